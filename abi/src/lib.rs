@@ -3,11 +3,14 @@
 //! On x86-64 and aarch64 a handle travels in one integer register, whether it is an `int` or a pointer.
 //! So one set of function types serves every MPI, and all that differs is the data in a [`Layout`].
 
+mod launcher;
 mod layout;
 pub mod loader;
 mod mpi;
 #[cfg(feature = "system-mpi")]
 mod system;
 
+pub use launcher::LibraryError;
 pub use layout::{Family, Handle, Layout};
+pub use mpi::world::{Pending, Traffic, World};
 pub use mpi::{DetectError, Mpi, Neighbours, Status};

@@ -51,6 +51,8 @@ macro_rules! call {
     (@word $argument:expr) => { usize };
 }
 
+pub mod world;
+
 /// Room for an `MPI_Status` of any family.
 #[derive(Clone, Copy, Default)]
 #[repr(C)]

@@ -43,6 +43,8 @@ pub fn layout(scope: Scope) -> Option<Layout> {
             comm_null: widen(mpi::RSMPI_COMM_NULL),
             request_null: widen(mpi::RSMPI_REQUEST_NULL),
             byte: widen(rankscope_byte),
+            float: widen(mpi::RSMPI_FLOAT),
+            sum: widen(mpi::RSMPI_SUM),
             any_source: mpi::RSMPI_ANY_SOURCE,
             any_tag: mpi::RSMPI_ANY_TAG,
             proc_null: mpi::RSMPI_PROC_NULL,

@@ -28,6 +28,8 @@ int main(void) {
     WORD(comm_null, MPI_COMM_NULL);
     WORD(request_null, MPI_REQUEST_NULL);
     WORD(byte, MPI_BYTE);
+    WORD(float, MPI_FLOAT);
+    WORD(sum, MPI_SUM);
     NUMBER(any_source, MPI_ANY_SOURCE);
     NUMBER(any_tag, MPI_ANY_TAG);
     NUMBER(proc_null, MPI_PROC_NULL);

@@ -2,6 +2,7 @@
 
 mod applications;
 mod bad_input;
+mod bench;
 mod call_paths;
 mod clock;
 mod cluster;

@@ -42,6 +42,8 @@ pub enum Command {
     Scaling(crate::compare::ScalingArguments),
     /// Run SQL over calls, messages, collectives and waits
     Query(crate::tables::Query),
+    /// Measure what this machine's MPI can do: mpirun -np 2 trace-analyze bench
+    Bench(crate::bench::Bench),
     /// Write a trace in another format
     Export(crate::export::Export),
     /// Serve the report with every event, to this host only
@@ -132,6 +134,9 @@ pub struct Selection {
     pub input: Input,
     #[command(flatten)]
     pub stretch: Stretch,
+    /// What `bench` measured: judge transfers by that machine or, for whatif, replay on it
+    #[arg(long, value_name = "machine.json")]
+    pub machine: Option<PathBuf>,
 }
 
 #[derive(Args, Clone, Default)]
@@ -152,16 +157,16 @@ pub struct WhatIf {
     #[command(flatten)]
     pub selection: Selection,
     /// Every transfer takes no time
-    #[arg(long, conflicts_with_all = ["latency", "bandwidth"])]
+    #[arg(long, conflicts_with_all = ["latency", "bandwidth", "machine"])]
     pub ideal_network: bool,
     /// All ranks have the same work, in every iteration
     #[arg(long)]
     pub balance: bool,
     /// The network has this latency, such as 2us
-    #[arg(long, value_name = "TIME", value_parser = quantity::time)]
+    #[arg(long, value_name = "TIME", value_parser = quantity::time, conflicts_with = "machine")]
     pub latency: Option<u64>,
     /// The network has this bandwidth, such as 12GB/s
-    #[arg(long, value_name = "RATE", value_parser = quantity::bandwidth)]
+    #[arg(long, value_name = "RATE", value_parser = quantity::bandwidth, conflicts_with = "machine")]
     pub bandwidth: Option<f64>,
     /// A function, or the computation before the MPI call at FILE:LINE, is FACTOR times as fast
     #[arg(long, value_name = "CODE=FACTOR", value_parser = code_and_factor)]

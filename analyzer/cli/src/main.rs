@@ -2,6 +2,7 @@
 
 mod analyse;
 mod arguments;
+mod bench;
 mod compare;
 mod export;
 mod figure;
@@ -47,6 +48,7 @@ fn dispatch(arguments: Arguments) -> Result<ExitCode> {
         Some(Command::Run(run)) => return launch::run(run),
         Some(Command::Diff(diff)) => return compare::diff(diff),
         Some(Command::Scaling(scaling)) => compare::scaling(scaling)?,
+        Some(Command::Bench(bench)) => bench::bench(bench)?,
         Some(Command::Lib) => output::print(format_args!("{}\n", library::unpack()?.display()))?,
         Some(Command::Status(status)) => status::status(status)?,
         Some(Command::Export(export)) => export::export(export)?,

@@ -30,6 +30,22 @@ pub fn bandwidth(text: &str) -> Result<f64, String> {
     scaled(&text, &units).filter(|&rate| rate > 0.0).ok_or("give a rate such as 12GB/s, 500MB/s or 100Gbit/s".into())
 }
 
+/// In bytes.
+pub fn message_size(text: &str) -> Result<usize, String> {
+    let units = [
+        ("kib", 1024.0),
+        ("mib", 1_048_576.0),
+        ("gib", 1_073_741_824.0),
+        ("kb", 1e3),
+        ("mb", 1e6),
+        ("gb", 1e9),
+        ("b", 1.0),
+        ("", 1.0),
+    ];
+    let bytes = scaled(text, &units).map(|bytes| bytes as usize).filter(|bytes| (1 << 16..=1 << 30).contains(bytes));
+    bytes.ok_or("give a size from 64KiB to 1GiB, such as 16MiB".into())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -22,6 +22,7 @@ struct Answer {
 }
 
 pub fn whatif(arguments: arguments::WhatIf) -> Result<()> {
+    let machine = arguments.selection.machine.as_deref().map(crate::bench::read).transpose()?;
     let progress = Progress::new();
     let (run, window) = analyse::load_window(&arguments.selection, &progress)?;
     if window.length() == 0 {
@@ -32,6 +33,7 @@ pub fn whatif(arguments: arguments::WhatIf) -> Result<()> {
         ideal_network: arguments.ideal_network,
         latency_ns: arguments.latency,
         bytes_per_s: arguments.bandwidth,
+        machine: machine.map(Into::into),
         balance: arguments.balance,
         faster: arguments.faster,
         removed_barriers: arguments.remove_barrier,

@@ -36,6 +36,7 @@ pub mod summary;
 pub mod units;
 pub mod waits;
 mod window;
+pub mod yardstick;
 
 pub use job::{Binding, Job};
 pub use load::{LoadError, LoadOptions, Progress, Source};

@@ -198,12 +198,12 @@ fn completed_sends(run: &Run, number: u32) -> impl Iterator<Item = (u32, u32, Me
     sends.filter_map(move |(send, index)| Some((send.completed()?, index, run.message(number, Kind::Send, index)?)))
 }
 
-fn is_buffered(function: Function) -> bool {
+pub(crate) fn is_buffered(function: Function) -> bool {
     use Function::*;
     matches!(function, Bsend | Bsend_c | Ibsend | Ibsend_c | Bsend_init | Bsend_init_c)
 }
 
-fn is_synchronous(function: Function) -> bool {
+pub(crate) fn is_synchronous(function: Function) -> bool {
     use Function::*;
     matches!(function, Ssend | Ssend_c | Issend | Issend_c | Ssend_init | Ssend_init_c)
 }

@@ -33,6 +33,7 @@ pub enum Anomaly {
     Oversubscribed,
     SharedCores,
     OutsideLoad,
+    SlowTransfers,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -99,6 +100,11 @@ fn message(anomaly: Anomaly, Tally { count, ranks, detail }: &Tally) -> String {
         MissingRanks => format!(
             "There is no file for {ranks}, so waits for them are unknown. Preload the library on every rank, \
              or copy the other hosts' files into this folder."
+        ),
+        SlowTransfers => format!(
+            "{} took far longer than this machine needs, {detail}. Look for other traffic on the network, \
+             data that is not contiguous, or a sender that computes before it completes the send.",
+            some("message")
         ),
         UnreadableRanks => format!("The analysis leaves out {ranks}: {detail}."),
         Unfinished => format!(

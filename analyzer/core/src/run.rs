@@ -195,6 +195,10 @@ pub fn of_rows<T>(items: &[T], rows: Range<u32>, row_of: impl Fn(&T) -> u32) -> 
 }
 
 impl Run {
+    pub fn crosses_hosts(&self, message: &crate::matching::Message) -> bool {
+        self.ranks[message.sender as usize].host != self.ranks[message.receiver as usize].host
+    }
+
     #[inline]
     pub fn start(&self, call: CallRef) -> Ns {
         self.ranks[call.rank as usize].start[call.row as usize]

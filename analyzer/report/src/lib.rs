@@ -20,7 +20,7 @@ use rankscope_core::{Details, Run, Summary};
 
 use self::page::Page;
 pub use self::served::Served;
-pub use self::sheet_page::sheet_page;
+pub use self::sheet_page::{machine_page, sheet_page};
 use self::timeline::Timeline;
 
 /// Small enough to mail.

@@ -3,8 +3,10 @@
 use anyhow::Result;
 use askama::Template;
 use rankscope_core::summary::Sheet;
+use rankscope_core::yardstick::Yardstick;
 
 use crate::assets::Assets;
+use crate::figures::{self, Figure};
 
 #[derive(Template)]
 #[template(path = "sheet_page.html")]
@@ -12,9 +14,16 @@ struct SheetPage<'a> {
     assets: Assets,
     headline: &'a str,
     notes: &'a [String],
+    figures: &'a [Figure],
     sheets: &'a [Sheet],
 }
 
 pub fn sheet_page(headline: &str, notes: &[String], sheets: &[Sheet]) -> Result<String> {
-    Ok(SheetPage { assets: Assets::new()?, headline, notes, sheets }.render()?)
+    Ok(SheetPage { assets: Assets::new()?, headline, notes, figures: &[], sheets }.render()?)
+}
+
+pub fn machine_page(yardstick: &Yardstick) -> Result<String> {
+    let (headline, notes, sheets) = (&yardstick.headline(), &yardstick.conclusions(), &yardstick.sheets(false));
+    Ok(SheetPage { assets: Assets::new()?, headline, notes, figures: &figures::machine(yardstick)?, sheets }
+        .render()?)
 }

@@ -1,5 +1,6 @@
 //! `cargo xtask bench`: what Rankscope costs, beside an untraced run and EZTrace.
 
+mod machine;
 mod measure;
 mod predictions;
 mod report;
@@ -26,8 +27,13 @@ const PACKAGES: &[Package] = &[
 type Part = fn(&Rig) -> Result<()>;
 
 /// The benchmarks that are not a workload beside EZTrace.
-const PARTS: &[(&str, Part)] =
-    &[("predictions", predictions::predictions), ("sampling", predictions::sampling), ("report", report::report)];
+const PARTS: &[(&str, Part)] = &[
+    ("predictions", predictions::predictions),
+    ("sampling", predictions::sampling),
+    ("report", report::report),
+    ("peers", machine::peers),
+    ("tcp", machine::tcp),
+];
 
 /// Measures the named workloads and parts, or all of them.
 pub fn run(names: &[&str]) -> Result<()> {

@@ -20,32 +20,35 @@ const EXAMPLES: &[(&str, usize, &str)] = &[
     ("no_progress", 2, "--overlap"),
 ];
 
+/// Traces a job, and gives its measured and its predicted seconds.
+pub fn whatif(rig: &Rig, job: &Command, question: &[&str]) -> Result<(f64, f64)> {
+    let trace = rig.folder.join("trace");
+    shell::empty_folder(&trace)?;
+    shell::read(
+        Command::new(&rig.trace_analyze)
+            .current_dir(&rig.folder)
+            .args(["run", "--no-report", "-o", "trace", "--"])
+            .wrap(job),
+    )?;
+    let json = shell::read(
+        Command::new(&rig.trace_analyze).current_dir(&rig.folder).arg("whatif").arg(trace).arg("--json").args(question),
+    )?;
+    let answer: serde_json::Value = serde_json::from_str(&json)?;
+    let number = |key: &str| answer[key].as_f64();
+    number("measured_s").zip(number("predicted_s")).context("whatif gave no prediction")
+}
+
 /// The measured and the predicted seconds of the quickest of a few runs, for the program as it is and fixed, in turn.
 fn compare(rig: &Rig, question: &str, [planted, fixed]: [&Command; 2]) -> Result<[f64; 3]> {
-    let whatif = |job: &Command, question: &[&str]| {
-        let trace = rig.folder.join("trace");
-        shell::empty_folder(&trace)?;
-        shell::read(
-            Command::new(&rig.trace_analyze)
-                .current_dir(&rig.folder)
-                .args(["run", "--no-report", "-o", "trace", "--"])
-                .wrap(job),
-        )?;
-        let json = shell::read(Command::new(&rig.trace_analyze).arg("whatif").arg(trace).arg("--json").args(question))?;
-        let number = |key: &str| {
-            json.split_once(key)?.1.trim_start_matches(['"', ':', ' ']).split([',', '\n']).next()?.parse::<f64>().ok()
-        };
-        number("measured_s").zip(number("predicted_s")).context("whatif gave no prediction")
-    };
     let (mut before, mut after) = ((f64::INFINITY, 0.0), f64::INFINITY);
     for _ in 0..REPEATS {
-        before = std::cmp::min_by(before, whatif(planted, &[question])?, |a, b| a.0.total_cmp(&b.0));
-        after = after.min(whatif(fixed, &["--ideal-network"])?.0);
+        before = std::cmp::min_by(before, whatif(rig, planted, &[question])?, |a, b| a.0.total_cmp(&b.0));
+        after = after.min(whatif(rig, fixed, &["--ideal-network"])?.0);
     }
     Ok([before.0, before.1, after])
 }
 
-fn print_row(name: &str, question: &str, [before, predicted, after]: [f64; 3], allowed: f64) {
+pub fn print_row(name: &str, question: &str, [before, predicted, after]: [f64; 3], allowed: f64) {
     let error = 100.0 * (predicted / after - 1.0);
     let verdict = if error.abs() <= allowed { "met" } else { "MISSED" };
     println!(

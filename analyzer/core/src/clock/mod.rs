@@ -5,7 +5,7 @@
 //! whatever still arrives before it was sent is moved (`repair`).
 
 mod local;
-mod offset;
+pub mod offset;
 mod repair;
 mod tree;
 

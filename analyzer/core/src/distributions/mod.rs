@@ -190,9 +190,7 @@ pub fn one_way_times<'a>(run: &'a Run, receiver: u32, window: &'a Window) -> imp
 }
 
 fn slow_pairs(run: &Run, window: &Window) -> Vec<SlowPair> {
-    let crosses = |message: &Message| {
-        u32::from(run.ranks[message.sender as usize].host != run.ranks[message.receiver as usize].host)
-    };
+    let crosses = |message: &Message| u32::from(run.crosses_hosts(message));
     let usual = Collected::over_ranks(run, |all, rank| {
         one_way_times(run, rank, window)
             .for_each(|(message, time)| all.add(crosses(&message), message.signature.bytes, time, message.sent()));

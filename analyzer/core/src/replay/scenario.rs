@@ -1,6 +1,7 @@
 //! A what-if question in the user's terms, and the changes that it means for one run.
 
 use std::fmt;
+use std::sync::Arc;
 
 use rankscope_format::{Class, Collective};
 
@@ -8,6 +9,7 @@ use super::{Changes, Network, Sites, Speedup};
 use crate::names::Place;
 use crate::run::Run;
 use crate::units;
+use crate::yardstick::Yardstick;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Scenario {
@@ -15,6 +17,8 @@ pub struct Scenario {
     /// Either of these alone leaves the other ideal.
     pub latency_ns: Option<u64>,
     pub bytes_per_s: Option<f64>,
+    /// In place of the three above.
+    pub machine: Option<Arc<Yardstick>>,
     pub balance: bool,
     /// A function or `FILE:LINE`, and how many times as fast.
     pub faster: Vec<(String, f64)>,
@@ -32,6 +36,10 @@ pub enum ScenarioError {
     NoSuchCode(String),
     #[error("this trace has no MPI_Barrier{}. `trace-analyze summary --details` lists the calls", if .0.is_empty() { String::new() } else { format!(" at `{}`", .0) })]
     NoSuchBarrier(String),
+    #[error(
+        "this trace spans several hosts, and the machine was measured on one. Run `trace-analyze bench` on two or more"
+    )]
+    NoLinkBetweenHosts,
 }
 
 fn is_named(place: &Place, name: &str) -> bool {
@@ -81,13 +89,17 @@ impl Scenario {
                 return Err(ScenarioError::NoSuchCode(name.clone()));
             }
         }
-        let network = Network {
+        if run.job.hosts.len() > 1 && self.machine.as_ref().is_some_and(|machine| machine.between_hosts.is_none()) {
+            return Err(ScenarioError::NoLinkBetweenHosts);
+        }
+        let is_linear = self.ideal_network || self.latency_ns.is_some() || self.bytes_per_s.is_some();
+        let linear = Network::Linear {
             latency_ns: self.latency_ns.unwrap_or(0) as f64,
             ns_per_byte: self.bytes_per_s.map_or(0.0, |rate| 1e9 / rate),
         };
         let all_if = |wanted| if wanted { Sites::All } else { Sites::None };
         Ok(Changes {
-            network: (self.ideal_network || self.latency_ns.is_some() || self.bytes_per_s.is_some()).then_some(network),
+            network: self.machine.clone().map(Network::Measured).or(is_linear.then_some(linear)),
             balanced: all_if(self.balance),
             speedups,
             removed: Sites::of(run, removed),
@@ -102,6 +114,10 @@ impl fmt::Display for Scenario {
         let flags =
             [(self.ideal_network, "an ideal network"), (self.balance, "balanced work"), (self.overlap, "full overlap")];
         let mut parts: Vec<String> = flags.into_iter().filter(|flag| flag.0).map(|flag| flag.1.into()).collect();
+        parts.extend(self.machine.iter().map(|machine| match machine.on_host {
+            Some(_) => "the measured machine".into(),
+            None => "the measured machine, a host for each rank".into(),
+        }));
         parts.extend(self.latency_ns.map(|ns| format!("a latency of {}", units::duration(units::seconds(ns)))));
         parts.extend(self.bytes_per_s.map(|rate| format!("a bandwidth of {}/s", units::bytes(rate as u64))));
         parts.extend(self.faster.iter().map(|(name, factor)| format!("{name} {factor}× as fast")));

@@ -2,6 +2,7 @@
 
 use rankscope_format::Class;
 
+use super::measured::Costs;
 use super::{Changes, Network};
 use crate::matching::Kind;
 use crate::needs::{Certainty, Need, Source};
@@ -41,19 +42,31 @@ impl Replayed<'_> {
         room
     }
 
+    #[inline]
+    fn costs<'a>(&'a self, network: &'a Network) -> Option<Costs<'a>> {
+        let Network::Measured(yardstick) = network else { return None };
+        Some(Costs { run: self.run, yardstick })
+    }
+
     /// When a need is met and its data has crossed the network.
     fn arrival(&self, network: &Network, call: CallRef, need: &Need, ready: Ns, time_of: &impl Fn(Source) -> Ns) -> Ns {
         let rank = &self.run.ranks[call.rank as usize];
+        let spans_hosts = self.run.job.hosts.len() > 1;
         match need.pattern.kind() {
             Some(kind @ (Kind::Send | Kind::Receive)) => {
                 let Some(message) = self.run.message(call.rank, kind, need.operation) else { return ready };
                 let (bytes, sent) = (message.signature.bytes, time_of(message.sent().into()));
+                let crosses_hosts = self.run.crosses_hosts(&message);
                 if self.run.class(rank.signature_of(call.row).site) == Class::Probe {
-                    return sent.saturating_add(network.message_ns(0));
+                    return sent.saturating_add(network.message_ns(0, crosses_hosts));
                 }
-                let is_rendezvous = kind == Kind::Send || bytes > self.run.eager_bytes;
-                sent.max(if is_rendezvous { time_of(message.posted().into()) } else { 0 })
-                    .saturating_add(network.message_ns(bytes))
+                let (is_rendezvous, flight) = match self.costs(network) {
+                    Some(costs) => (costs.is_rendezvous(&message), costs.flight_ns(&message)),
+                    None => {
+                        (kind == Kind::Send || bytes > self.run.eager_bytes, network.message_ns(bytes, crosses_hosts))
+                    }
+                };
+                sent.max(if is_rendezvous { time_of(message.posted().into()) } else { 0 }).saturating_add(flight)
             }
             Some(_) => {
                 let operation = &rank.operations.collectives[need.operation as usize];
@@ -72,9 +85,10 @@ impl Replayed<'_> {
                     kind,
                     members,
                     received.max(signature.bytes),
+                    spans_hosts,
                 ))
             }
-            None => time_of(need.source).saturating_add(network.message_ns(0)),
+            None => time_of(need.source).saturating_add(network.message_ns(0, spans_hosts)),
         }
     }
 }
@@ -103,7 +117,8 @@ impl Timing for Replayed<'_> {
         let site = rank.signature_of(call.row).site;
         let is_changed = self.window.overlap(measured.clone()) > 0;
         let network = changes.network.as_ref().filter(|_| is_changed && !is_off_the_network(run, site));
-        let is_ideal = network == Some(&Network::IDEAL);
+        let is_ideal = network.is_some_and(Network::is_ideal);
+        let costs = network.and_then(|network| self.costs(network));
         let is_overlapped = is_changed && changes.overlapped.has(site);
         if is_changed && changes.removed.has(site) {
             return start;
@@ -121,7 +136,7 @@ impl Timing for Replayed<'_> {
                 Pattern::LateReceiver => is_overlapped || (is_changed && changes.posted_early.has(site)),
                 _ => false,
             };
-            if !is_lifted {
+            if !is_lifted && !costs.is_some_and(|costs| costs.lifts(call.rank, need)) {
                 ready = ready.max(time_of(need.source));
                 arrived = arrived.max(
                     network
@@ -130,6 +145,8 @@ impl Timing for Replayed<'_> {
                 );
             }
         }
+        arrived =
+            arrived.max(costs.and_then(|costs| costs.busy_ns(call, needs)).map(|busy| start.saturating_add(busy)));
         let own = measured.end - measured_ready;
         let end = match arrived {
             _ if is_ideal || (is_changed && changes.instant.has(site)) => ready,

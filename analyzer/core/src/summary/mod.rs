@@ -20,14 +20,15 @@ use crate::job::Job;
 use crate::machine::Machine;
 use crate::phases::{self, Iterations, Phase};
 use crate::profile::Profile;
-use crate::quality::Warning;
+use crate::quality::{Anomaly, Quality, Warning};
 use crate::regions::{self, RegionRow};
 use crate::replay::{Changes, Network, Replayer};
 use crate::run::Run;
 use crate::sampled::Teams;
 use crate::status::Status;
-use crate::units::seconds;
+use crate::units::{duration, seconds};
 use crate::window::Window;
+use crate::yardstick::{self, SlowTransfer, Yardstick};
 
 #[derive(Serialize)]
 pub struct Summary {
@@ -48,6 +49,8 @@ pub struct Summary {
     pub threads: Option<Teams>,
     pub findings: Vec<Finding>,
     pub warnings: Vec<Warning>,
+    /// `None` unless the run was judged by a measured machine.
+    pub slow_transfers: Option<Vec<SlowTransfer>>,
     pub clock: ClockReport,
     pub messages: Messages,
     /// Costliest first, as are the tables below.
@@ -73,6 +76,30 @@ impl Summary {
             }
             Some(_) => Some("No single bottleneck costs more than 3% of the run."),
         }
+    }
+
+    /// Marks the transfers that the machine can do much faster, and fits the advice on overlap to it.
+    pub fn judge_by(&mut self, run: &Run, yardstick: &Yardstick) {
+        /// Of the run's time. Every machine holds up a message now and then.
+        const WORTH_A_WARNING: f64 = 0.01;
+        for finding in &mut self.findings {
+            yardstick::fit_advice(run, yardstick, finding);
+        }
+        let slow = yardstick::slow_transfers(run, &self.window, yardstick);
+        let lost_s: f64 = slow.iter().map(|row| row.time_s - row.machine_s).sum();
+        if let Some(worst) = slow.first().filter(|_| lost_s >= WORTH_A_WARNING * self.duration_s * self.ranks as f64) {
+            let mut quality = Quality::default();
+            quality.add(Anomaly::SlowTransfers, worst.slowest.rank, slow.iter().map(|row| row.messages).sum());
+            quality.explain(Anomaly::SlowTransfers, || {
+                let (took, needed) = (duration(worst.time_s), duration(worst.machine_s));
+                format!(
+                    "most of all from {}: {took} in place of {needed}",
+                    sheets::call(worst.function, worst.at.as_ref())
+                )
+            });
+            self.warnings.extend(quality.warnings());
+        }
+        self.slow_transfers = Some(slow);
     }
 
     pub fn of(run: &Run, window: Window) -> Self {
@@ -117,6 +144,7 @@ impl Summary {
             findings,
             from_s: seconds(window.times.start - run.span.start),
             warnings: quality.warnings(),
+            slow_transfers: None,
             regions,
             threads,
             clock: run.clock.clone(),

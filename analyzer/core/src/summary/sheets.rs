@@ -29,7 +29,7 @@ fn top<T>(most: usize, items: &[T], row: impl Fn(&T) -> Vec<String>) -> Vec<Vec<
     items.iter().take(most).map(row).collect()
 }
 
-fn call(function: Function, at: Option<&Location>) -> String {
+pub(super) fn call(function: Function, at: Option<&Location>) -> String {
     at.map_or(function.name().into(), |at| format!("{} in {}", function.name(), at.text))
 }
 
@@ -203,6 +203,11 @@ pub fn sheets(summary: &Summary, details: &Details, most: usize) -> Vec<Sheet> {
     let (spreads, heads) = (&details.distributions, ["count", "up to", "min", "median", "90%", "99%", "max", "call"]);
     add(out, "Call times", &heads, top(most, &spreads.calls, distribution));
     add(out, "One-way message times", &heads, top(most, &spreads.messages, distribution));
+    let slow = top(most, summary.slow_transfers.as_deref().unwrap_or_default(), |row| {
+        let what = call(row.function, row.at.as_ref());
+        vec![units::count(row.messages), units::bytes(row.bytes), duration(row.time_s), duration(row.machine_s), what]
+    });
+    add(out, "Slower than the machine", &["messages", "bytes", "took", "machine needs", "sent by"], slow);
     let outliers = top(most, &spreads.outliers, |row| {
         vec![
             duration(row.duration_s),

@@ -8,6 +8,7 @@ mod invariants;
 mod matching;
 mod status;
 mod waits;
+mod yardstick;
 
 use rankscope_core::format::RankFiles;
 use rankscope_core::waits::Pattern;

@@ -2,6 +2,7 @@
 
 mod balance;
 mod functions;
+mod machine;
 mod matrix;
 mod sketch;
 
@@ -10,6 +11,7 @@ use rankscope_core::Summary;
 
 pub use self::balance::balance;
 pub use self::functions::functions;
+pub use self::machine::machine;
 pub use self::matrix::{Measure, matrix_of};
 use self::sketch::Sketch;
 

@@ -1,4 +1,4 @@
-//! Boxes and labels, kept as a list so that they can be drawn at any scale.
+//! Boxes, lines and labels, kept as a list so that they can be drawn at any scale.
 
 use anyhow::{Result, anyhow};
 use plotters::coord::Shift;
@@ -20,6 +20,7 @@ type Point = (i32, i32);
 
 enum Mark {
     Box { corners: [Point; 2], is_filled: bool },
+    Line(Vec<Point>),
     Text { text: String, at: Point, anchor: HPos, is_upright: bool },
 }
 
@@ -39,6 +40,10 @@ impl Sketch {
 
     pub fn outline(&mut self, corners: [Point; 2]) {
         self.marks.push((Mark::Box { corners, is_filled: false }, palette::RULE));
+    }
+
+    pub fn line(&mut self, points: Vec<Point>, colour: Colour) {
+        self.marks.push((Mark::Line(points), colour));
     }
 
     pub fn text(&mut self, text: &str, colour: Colour, anchor: HPos, at: Point) {
@@ -94,6 +99,10 @@ impl Sketch {
                 Mark::Box { corners, is_filled } => {
                     let style = ShapeStyle { color: color.into(), filled: is_filled, stroke_width: scale as u32 };
                     area.draw(&Rectangle::new(corners.map(scaled), style))?;
+                }
+                Mark::Line(ref points) => {
+                    let points: Vec<Point> = points.iter().copied().map(scaled).collect();
+                    area.draw(&PathElement::new(points, color.stroke_width(2 * scale as u32)))?;
                 }
                 Mark::Text { ref text, at, anchor, is_upright } => {
                     let turn = if is_upright { FontTransform::None } else { FontTransform::Rotate270 };

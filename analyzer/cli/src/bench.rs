@@ -1,0 +1,101 @@
+//! `trace-analyze bench`, and reading the file that it writes.
+
+use std::cell::Cell;
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail};
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use rankscope_abi::{Mpi, World};
+use rankscope_core::yardstick::Yardstick;
+use rankscope_netbench::{Settings, Temperature};
+
+use crate::output::{self, STRONG, plain};
+use crate::{quantity, sheets};
+
+const USAGE: &str = "mpirun -np 2 trace-analyze bench";
+const NAME_THE_LIBRARY: &str = "the library of the MPI that starts the job with --mpi-library /path/to/libmpi.so";
+const BAR_WIDTH: usize = 50;
+
+#[derive(Args)]
+pub struct Bench {
+    /// The file to write; the page goes beside it, ending in .html
+    #[arg(short, long, value_name = "FILE.json", default_value = "machine.json")]
+    output: PathBuf,
+    /// The MPI's library [default: that of the launcher]
+    #[arg(long, value_name = "FILE")]
+    mpi_library: Option<PathBuf>,
+    /// Send the same data each time, what has just arrived, or data that is in no cache
+    #[arg(long, default_value = "echoed", value_parser = temperature())]
+    buffers: Temperature,
+    /// The largest message
+    #[arg(long, value_name = "SIZE", default_value = "4MiB", value_parser = quantity::message_size)]
+    max_size: usize,
+    /// How long each figure may take to become steady
+    #[arg(long, value_name = "TIME", default_value = "30ms", value_parser = quantity::time)]
+    patience: u64,
+}
+
+fn temperature() -> impl TypedValueParser<Value = Temperature> {
+    let named = |name: String| Temperature::ALL.into_iter().find(|known| known.name() == name).ok_or("unknown buffers");
+    PossibleValuesParser::new(Temperature::ALL.map(Temperature::name)).try_map(named)
+}
+
+/// A bar that only grows. A rank's stderr is the launcher's pipe, so nothing tells whether a line can be redrawn.
+fn growing_bar() -> impl Fn(f64) {
+    output::note(format_args!("{:-^BAR_WIDTH$}", " measuring "));
+    let drawn = Cell::new(0);
+    move |share| {
+        let length = (share * BAR_WIDTH as f64) as usize;
+        if length > drawn.get() {
+            let more = "=".repeat(length - drawn.replace(length));
+            let _ = write!(io::stderr(), "{more}{}", if length == BAR_WIDTH { "\n" } else { "" });
+        }
+    }
+}
+
+pub fn bench(arguments: Bench) -> Result<()> {
+    let page = arguments.output.with_extension("html");
+    if page == arguments.output {
+        bail!("-o names the JSON file, and the page is written beside it. Give a name such as machine.json");
+    }
+    let mpi = arguments.mpi_library.as_deref().map_or_else(Mpi::of_launcher, Mpi::in_library);
+    let mpi = mpi.map_err(|error| anyhow!("{error}. Name {NAME_THE_LIBRARY}"))?;
+    let world = World::start(mpi).context("this MPI did not start, or is older than MPI 3. Use another")?;
+    if world.size < 2 {
+        let version = world.mpi.version();
+        world.finish();
+        bail!(
+            "bench needs at least two ranks, and {version} sees one. Start it with: {USAGE}. If you did, name {NAME_THE_LIBRARY}"
+        );
+    }
+    let settings =
+        Settings { largest_bytes: arguments.max_size, patience_ns: arguments.patience, buffers: arguments.buffers };
+    let bar = (world.rank == 0).then(growing_bar);
+    let yardstick = rankscope_netbench::measure(&world, &settings, &|share| bar.iter().for_each(|bar| bar(share)));
+    world.finish();
+    if bar.is_none() {
+        return Ok(());
+    }
+    let conclusions: String = yardstick.conclusions().iter().map(|line| plain(line) + "\n").collect();
+    let (headline, tables) = (plain(&yardstick.headline()), sheets::text(&yardstick.sheets(true))?);
+    output::print(format_args!("{STRONG}{headline}{STRONG:#}\n{tables}\n{conclusions}"))?;
+    output::write_file(&arguments.output, &serde_json::to_vec_pretty(&yardstick)?)?;
+    output::write_file(&page, rankscope_report::machine_page(&yardstick)?.as_bytes())?;
+    output::note(format_args!("machine: {}\npage:    {}", arguments.output.display(), page.display()));
+    Ok(())
+}
+
+pub fn read(path: &Path) -> Result<Yardstick> {
+    let name = path.display();
+    let text =
+        fs::read_to_string(path).map_err(|error| anyhow!("cannot read {name}: {error}. Make it with: {USAGE}"))?;
+    let yardstick = Yardstick::from_json(&text)
+        .map_err(|error| anyhow!("{name}: {error}. Mend that, or measure again: {USAGE}"))?;
+    if yardstick.oversubscribed {
+        output::warning(&format!("{name} was measured with more ranks than processors, so its times are too long."));
+    }
+    Ok(yardstick)
+}

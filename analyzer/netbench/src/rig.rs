@@ -1,0 +1,166 @@
+//! What every measurement needs, and the loop that repeats one until it is steady.
+
+use rankscope_abi::{Pending, Traffic, World};
+
+use crate::Settings;
+use crate::buffers::Buffers;
+use crate::global_clock::GlobalClock;
+use crate::hosts::Hosts;
+
+/// The first calls of a size set up connections and touch pages.
+const WARM_UP_CALLS: usize = 2;
+const MOST_CALLS_IN_BATCH: f64 = 500.0;
+const BATCHES_IN_PATIENCE: f64 = 16.0;
+const FEWEST_BATCHES: usize = 3;
+const FEWEST_STEADY_BATCHES: usize = 8;
+/// Of the median, for its own uncertainty.
+const STEADY: f64 = 0.02;
+const TEXT_BYTES: usize = 256;
+
+/// Every rank's numbers. All give as many, and at least one.
+pub fn gather(world: &World, own: &[f64]) -> Vec<Vec<f64>> {
+    let all = world.gather(&own.iter().flat_map(|number| number.to_le_bytes()).collect::<Vec<u8>>());
+    all.as_chunks().0.chunks(own.len()).map(|rank| rank.iter().copied().map(f64::from_le_bytes).collect()).collect()
+}
+
+pub fn gather_text(world: &World, own: &str) -> Vec<String> {
+    let mut padded = own.as_bytes().to_vec();
+    padded.resize(TEXT_BYTES, b' ');
+    world.gather(&padded).chunks(TEXT_BYTES).map(|text| String::from_utf8_lossy(text).trim_end().into()).collect()
+}
+
+/// The lower quartile, the median and the upper quartile. Of an even number, the lower middle one is the median.
+fn quartiles(values: impl IntoIterator<Item = f64>) -> Option<[f64; 3]> {
+    let mut values: Vec<f64> = values.into_iter().collect();
+    values.sort_by(f64::total_cmp);
+    let last = values.len().checked_sub(1)?;
+    Some([last / 4, last / 2, last - last / 4].map(|index| values[index]))
+}
+
+pub fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
+    quartiles(values).map(|[_, median, _]| median)
+}
+
+fn is_steady(batches: &[f64]) -> bool {
+    batches.len() >= FEWEST_STEADY_BATCHES
+        && quartiles(batches.iter().copied())
+            .is_some_and(|[low, median, high]| (high - low) / (batches.len() as f64).sqrt() <= STEADY * median)
+}
+
+pub struct Rig<'a> {
+    pub world: &'a World,
+    pub settings: &'a Settings,
+    pub hosts: Hosts,
+    pub clock: GlobalClock<'a>,
+    buffers: Buffers,
+}
+
+pub struct Estimate {
+    /// The median of the batches' figures, so that an interruption spoils only its own batch.
+    pub ns: Option<f64>,
+    pub is_steady: bool,
+}
+
+impl Estimate {
+    pub fn seconds(&self) -> f64 {
+        self.ns.unwrap_or(0.0) / 1e9
+    }
+}
+
+impl<'a> Rig<'a> {
+    pub fn new(world: &'a World, settings: &'a Settings) -> Self {
+        let hosts = Hosts::of(world);
+        let buffers =
+            Buffers::new(settings.buffers, settings.largest_bytes, hosts.ranks[hosts.of_rank[world.rank]].len());
+        Self { world, settings, hosts, clock: GlobalClock::start(world), buffers }
+    }
+
+    #[inline]
+    pub fn run(&mut self, traffic: Traffic, bytes: usize) {
+        self.world.run(traffic, bytes, self.buffers.next(self.world.room(traffic, bytes), traffic));
+    }
+
+    pub fn during<T>(
+        &mut self,
+        traffic: Traffic,
+        bytes: usize,
+        meanwhile: impl FnOnce(&GlobalClock, &mut Pending) -> T,
+    ) -> T {
+        let buffers = self.buffers.next(self.world.room(traffic, bytes), traffic);
+        self.world.during(traffic, bytes, buffers, |pending| meanwhile(&self.clock, pending))
+    }
+
+    /// When one call began and returned.
+    #[inline]
+    pub fn timed(&mut self, traffic: Traffic, bytes: usize) -> [f64; 2] {
+        let start = self.clock.now();
+        self.run(traffic, bytes);
+        [start, self.clock.now()]
+    }
+
+    pub fn spin_until(&self, time: f64) {
+        while self.clock.now() < time {}
+    }
+
+    /// For measurements that compare the times of different ranks. Collective.
+    pub fn align_clocks(&mut self) {
+        self.clock.align(2.0 * self.settings.patience_ns as f64);
+    }
+
+    /// Runs batches until their figure is steady or patience ends. Collective.
+    ///
+    /// `batch` makes that many calls and gives as many numbers on every rank; `digest` turns all ranks' into one figure.
+    pub fn repeat(
+        &mut self,
+        mut batch: impl FnMut(&mut Self, usize) -> Vec<f64>,
+        mut digest: impl FnMut(&[Vec<f64>]) -> Option<f64>,
+    ) -> Estimate {
+        let (patience, mut calls, mut figures) = (self.settings.patience_ns as f64, WARM_UP_CALLS, Vec::new());
+        let mut spent = 0.0;
+        for done in 0.. {
+            self.world.mpi.barrier(self.world.mpi.layout.comm_world);
+            let start = self.clock.now();
+            let mut own = batch(self, calls);
+            own.push(self.clock.now() - start);
+            let mut all = gather(self.world, &own);
+            let took = all.iter_mut().filter_map(Vec::pop).fold(1.0, f64::max);
+            if done > 0 {
+                spent += took;
+                figures.extend(digest(&all));
+            }
+            if is_steady(&figures) || (done >= FEWEST_BATCHES && spent > patience) {
+                break;
+            }
+            calls = (calls as f64 * patience / BATCHES_IN_PATIENCE / took).clamp(1.0, MOST_CALLS_IN_BATCH) as usize;
+        }
+        Estimate { is_steady: is_steady(&figures), ns: median(figures) }
+    }
+
+    /// The time of one turn of a loop that is timed as a whole, on the slowest rank that takes part.
+    pub fn loop_average(&mut self, turn: &[Traffic], bytes: usize) -> Estimate {
+        self.repeat(
+            |rig, turns| vec![rig.time_loop(turn, bytes, turns)],
+            |all| all.iter().map(|own| own[0]).reduce(f64::max),
+        )
+    }
+
+    pub fn time_loop(&mut self, turn: &[Traffic], bytes: usize, turns: usize) -> f64 {
+        // One turn first, since ranks leave a barrier at different times.
+        turn.iter().for_each(|&traffic| self.run(traffic, bytes));
+        let start = self.clock.now();
+        (0..turns).for_each(|_| turn.iter().for_each(|&traffic| self.run(traffic, bytes)));
+        (self.clock.now() - start) / turns as f64
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_outlier_leaves_a_figure_steady_and_two_levels_do_not() {
+        assert!(is_steady(&[100.0, 101.0, 99.0, 100.0, 900.0, 100.0, 102.0, 100.0]));
+        assert!(!is_steady(&[100.0, 300.0].repeat(8)));
+        assert!(!is_steady(&[100.0; 3]));
+    }
+}
