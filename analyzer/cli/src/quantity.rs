@@ -1,4 +1,4 @@
-//! Times and rates, as people type them.
+//! Times, rates and sizes, as people type them.
 
 fn scaled(text: &str, units: &[(&str, f64)]) -> Option<f64> {
     let text = text.trim().to_lowercase();
@@ -23,10 +23,12 @@ pub fn bandwidth(text: &str) -> Result<f64, String> {
         ("mb/s", 1e6),
         ("gib/s", 1_073_741_824.0),
         ("mib/s", 1_048_576.0),
+        ("tbit/s", 1.25e11),
         ("gbit/s", 1.25e8),
         ("mbit/s", 1.25e5),
     ];
-    let text = text.replace("Gb/s", "Gbit/s").replace("Mb/s", "Mbit/s").replace("bps", "bit/s");
+    let text =
+        text.replace("Tb/s", "Tbit/s").replace("Gb/s", "Gbit/s").replace("Mb/s", "Mbit/s").replace("bps", "bit/s");
     scaled(&text, &units).filter(|&rate| rate > 0.0).ok_or("give a rate such as 12GB/s, 500MB/s or 100Gbit/s".into())
 }
 
@@ -57,6 +59,7 @@ mod tests {
             [1_500_000_000, 200_000_000, 2000, 1_000_000, 120_000_000_000].map(Ok)
         );
         assert_eq!(["12GB/s", "100Gb/s", "100 Gbps"].map(bandwidth), [12e9, 12.5e9, 12.5e9].map(Ok));
+        assert_eq!(["2TB/s", "2Tb/s", "2Tbps"].map(bandwidth), [2e12, 250e9, 250e9].map(Ok));
         assert!(["1,5", "-1", "soon", "inf"].map(time).iter().all(Result::is_err) && bandwidth("12").is_err());
     }
 }
