@@ -7,24 +7,21 @@ use rankscope_core::summary::Sheet;
 use rankscope_core::{Summary, units};
 
 use crate::output::plain;
+use crate::{status, verdict};
 
 pub fn text(summary: &Summary, sheets: &[Sheet]) -> Result<String> {
     let mut out = format!("# Rankscope: {}\n\n", escaped(&summary.job.command));
-    for (label, line) in summary.overview() {
-        writeln!(out, "- **{}:** {}", units::capitalised(label), escaped(&line))?;
-    }
+    summary.overview().iter().try_for_each(|(label, line)| bullet(&mut out, label, line))?;
     if !summary.status.is_clean() {
-        let mut status = String::new();
-        crate::status::write(&mut status, &summary.status, usize::MAX)?;
+        let mut state = String::new();
+        status::write(&mut state, &summary.status, usize::MAX)?;
         writeln!(out, "\n## State of the job\n")?;
         // Unlike a fence, an indented block cannot be closed by a name in it.
-        anstream::adapter::strip_str(&status).to_string().lines().try_for_each(|line| writeln!(out, "    {line}"))?;
+        anstream::adapter::strip_str(&state).to_string().lines().try_for_each(|line| writeln!(out, "    {line}"))?;
     }
     for (finding, number) in summary.findings.iter().zip(1..) {
         writeln!(out, "\n## {number}. {}\n", escaped(&finding.title))?;
-        for (label, text) in [("Cause", &finding.evidence), ("Felt at", &finding.felt), ("Try", &finding.advice)] {
-            writeln!(out, "- **{label}:** {}", escaped(text))?;
-        }
+        verdict::lines_of(finding).iter().try_for_each(|(label, line)| bullet(&mut out, label, line))?;
     }
     summary.all_clear().into_iter().try_for_each(|all_clear| writeln!(out, "\n{all_clear}"))?;
     summary.warnings.iter().try_for_each(|it| writeln!(out, "\n> **Warning:** {}", escaped(&it.message)))?;
@@ -35,6 +32,10 @@ pub fn text(summary: &Summary, sheets: &[Sheet]) -> Result<String> {
         }
     }
     Ok(out)
+}
+
+fn bullet(out: &mut String, label: &str, line: &str) -> std::fmt::Result {
+    writeln!(out, "- **{}:** {}", units::capitalised(label), escaped(line))
 }
 
 /// Names from the trace stay text. An underscore inside a word, as in `MPI_Send`, means nothing to Markdown.

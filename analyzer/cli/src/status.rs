@@ -7,9 +7,10 @@ use rankscope_core::quality::Anomaly;
 use rankscope_core::status::Status;
 use rankscope_core::units;
 
-use crate::output::{self, STRONG, plain};
+use crate::output::{self, STRONG};
 use crate::progress::Progress;
-use crate::{analyse, arguments, verdict};
+use crate::sheets::labelled;
+use crate::{analyse, arguments};
 
 const LINES_SHOWN: usize = 20;
 
@@ -46,15 +47,10 @@ pub fn write(out: &mut String, status: &Status, most: usize) -> std::fmt::Result
         groups.map(|group| format!("{}: {}", units::ranks(&group.ranks), group.description)).collect();
     for (label, lines) in [("problem", problems), ("where", groups)] {
         for (index, line) in lines.iter().take(most).enumerate() {
-            verdict::labelled(out, 3, if index == 0 { label } else { "" }, &plain(line))?;
+            labelled(out, 3, if index == 0 { label } else { "" }, line)?;
         }
         if lines.len() > most {
-            verdict::labelled(
-                out,
-                3,
-                "",
-                &format!("…and {} more, in `trace-analyze status --json`", lines.len() - most),
-            )?;
+            labelled(out, 3, "", &format!("…and {} more, in `trace-analyze status --json`", lines.len() - most))?;
         }
     }
     Ok(())

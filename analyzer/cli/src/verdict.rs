@@ -7,11 +7,11 @@ use rankscope_core::findings::Finding;
 use rankscope_core::quality::Anomaly;
 use rankscope_core::{Summary, units};
 
-use crate::output::{self, FAINT, STRONG, plain};
+use crate::output::{self, STRONG, plain};
+use crate::sheets::labelled;
 
 const FINDINGS_SHOWN: usize = 3;
 const STATUS_LINES_SHOWN: usize = 4;
-const WIDEST: usize = 120;
 
 pub fn print(summary: &Summary) -> Result<()> {
     output::print(text(summary)?)?;
@@ -21,22 +21,6 @@ pub fn print(summary: &Summary) -> Result<()> {
         .iter()
         .filter(|warning| warning.name != Anomaly::Unfinished)
         .for_each(|warning| output::warning(&warning.message));
-    Ok(())
-}
-
-/// A labelled line, wrapped under its own text on a terminal. In a pipe it stays whole, for `grep`.
-pub fn labelled(out: &mut String, indent: usize, label: &str, text: &str) -> std::fmt::Result {
-    const LABEL_WIDTH: usize = 9;
-    let is_terminal = std::io::IsTerminal::is_terminal(&std::io::stdout());
-    let width = if is_terminal {
-        textwrap::termwidth().min(WIDEST).saturating_sub(indent + LABEL_WIDTH).max(30)
-    } else {
-        usize::MAX
-    };
-    let options = textwrap::Options::new(width).break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation);
-    for (index, line) in textwrap::wrap(&plain(text), options).iter().enumerate() {
-        writeln!(out, "{:indent$}{FAINT}{:LABEL_WIDTH$}{FAINT:#}{line}", "", if index == 0 { label } else { "" })?;
-    }
     Ok(())
 }
 
@@ -60,9 +44,14 @@ fn text(summary: &Summary) -> Result<String> {
     Ok(out)
 }
 
+/// What stands under a finding's title, with its labels.
+pub fn lines_of(finding: &Finding) -> [(&str, &str); 3] {
+    [("cause", &finding.evidence), ("felt at", &finding.felt), ("try", &finding.advice)]
+}
+
 fn write_finding(out: &mut String, number: usize, finding: &Finding) -> std::fmt::Result {
     writeln!(out, "{STRONG}{number}. {}{STRONG:#}", plain(&finding.title))?;
-    for (label, text) in [("cause", &finding.evidence), ("felt at", &finding.felt), ("try", &finding.advice)] {
+    for (label, text) in lines_of(finding) {
         labelled(out, 3, label, text)?;
     }
     writeln!(out)
