@@ -6,18 +6,7 @@
 use std::ffi::{CStr, CString, c_int};
 
 use crate::layout::{Family, Handle, Layout};
-use crate::loader::{self, Scope};
-
-#[derive(Debug, thiserror::Error)]
-pub enum DetectError {
-    #[error("this MPI has no profiling interface (PMPI_Init), as with a serial stub; link a real MPI to trace it")]
-    NoProfilingInterface,
-    #[error(
-        "{0} is not of the Open MPI or MPICH families or the standard ABI; if it implements MPI 3, \
-         build trace-analyze with `--features system-mpi` and this MPI's mpicc on PATH"
-    )]
-    UnknownFamily(String),
-}
+use crate::loader::Scope;
 
 macro_rules! own_calls {
     ($($name:ident)*) => {
@@ -51,7 +40,10 @@ macro_rules! call {
     (@word $argument:expr) => { usize };
 }
 
+mod detect;
 pub mod world;
+
+pub use detect::DetectError;
 
 /// Room for an `MPI_Status` of any family.
 #[derive(Clone, Copy, Default)]
@@ -73,33 +65,6 @@ pub struct Mpi {
 }
 
 impl Mpi {
-    /// The MPI that code at `caller` uses: whichever module defines its `PMPI_Init`. Works before `MPI_Init`.
-    pub fn used_by(caller: usize) -> Result<Self, DetectError> {
-        let init = loader::next_definition(c"PMPI_Init", caller).ok_or(DetectError::NoProfilingInterface)?;
-        let name = loader::with_module_at(init, |module| module.name.to_owned()).unwrap_or_default();
-        Scope::of_loaded(&name)
-            .and_then(Self::in_scope)
-            .ok_or_else(|| DetectError::UnknownFamily(name.to_string_lossy().into()))
-    }
-
-    pub fn in_scope(scope: Scope) -> Option<Self> {
-        #[cfg(feature = "system-mpi")]
-        if let Some(layout) = crate::system::layout(scope) {
-            return Some(Self { family: Family::System, layout, scope, calls: Calls::find(scope) });
-        }
-        // An executable holds its own copy of the variables that it names, and that copy is the real one.
-        let variable = |name: &CStr| scope.symbol(name).map(|own| Scope::global().symbol(name).unwrap_or(own));
-        let (family, layout) = if abi_major_version(scope) >= 1 {
-            (Family::Standard, Layout::STANDARD)
-        } else if let Some(layout) = Layout::open_mpi(variable) {
-            (Family::OpenMpi, layout)
-        } else {
-            scope.symbol(c"MPIR_Dup_fn")?;
-            (Family::Mpich, Layout::MPICH)
-        };
-        Some(Self { family, layout, scope, calls: Calls::find(scope) })
-    }
-
     /// The first line of the library's description of itself.
     pub fn version(&self) -> String {
         let (mut text, mut length) = (vec![0u8; 1 << 14], 0);
@@ -279,15 +244,4 @@ impl Mpi {
         let (buffer, bytes) = (words.as_mut_ptr(), size_of_val(words));
         call!(self.Recv(buffer, bytes, self.layout.byte, source, tag, comm, self.layout.status_ignore))
     }
-}
-
-/// MPICH 5 and Intel MPI have the query in their native libraries too, and answer −1.
-fn abi_major_version(scope: Scope) -> c_int {
-    let (mut major, mut minor) = (-1, -1);
-    if let Some(address) = scope.symbol(c"PMPI_Abi_get_version") {
-        // SAFETY: the standard gives this signature and allows the call before `MPI_Init`.
-        let query: extern "C" fn(*mut c_int, *mut c_int) -> c_int = unsafe { std::mem::transmute(address) };
-        query(&raw mut major, &raw mut minor);
-    }
-    major
 }

@@ -8,7 +8,9 @@ use rankscope_abi::Traffic;
 use rankscope_core::distributions::Times;
 use rankscope_core::yardstick::{CollectiveSize, CollectiveTimes, Operation};
 
-use crate::rig::{Rig, gather, median};
+use crate::gather::gather;
+use crate::rig::Rig;
+use crate::statistics::median;
 
 const OPERATIONS: [(Operation, Traffic); 6] = [
     (Operation::Barrier, Traffic::Barrier),

@@ -6,7 +6,7 @@ use rankscope_abi::World;
 use rankscope_clock::{Clock, Leaders};
 use rankscope_core::clock::offset::{self, Bounds, Point};
 
-use crate::rig::{gather, gather_text};
+use crate::gather::{gather, gather_text};
 
 /// Long enough to learn the length of a tick, and then a first drift.
 const BASELINE: Duration = Duration::from_millis(50);
@@ -20,6 +20,8 @@ struct Line {
 }
 
 impl Line {
+    const SAME: Self = Self { at_zero: 0.0, slope: 1.0 };
+
     #[inline]
     fn at(self, x: f64) -> f64 {
         self.at_zero + self.slope * x
@@ -64,7 +66,7 @@ impl<'a> GlobalClock<'a> {
             scales: scales.iter().map(|scale| (scale[0].to_bits(), scale[1])).collect(),
             trips: Vec::new(),
             partner: 0,
-            correction: Line { at_zero: 0.0, slope: 1.0 },
+            correction: Line::SAME,
             error_ns: 0.0,
         };
         started.align(0.0);
@@ -91,11 +93,10 @@ impl<'a> GlobalClock<'a> {
         if self.is_shared_by_all {
             return;
         }
-        let (line, error_ns) =
-            self.measure_against_partner(horizon_ns).unwrap_or((Line { at_zero: 0.0, slope: 1.0 }, 0.0));
+        let (line, error_ns) = self.measure_against_partner(horizon_ns).unwrap_or((Line::SAME, 0.0));
         let all = gather(self.world, &[self.partner as f64, line.at_zero, line.slope, error_ns]);
         let to_rank_0 = |mut rank: usize| {
-            let (mut line, mut error_ns) = (Line { at_zero: 0.0, slope: 1.0 }, 0.0);
+            let (mut line, mut error_ns) = (Line::SAME, 0.0);
             while let (1.., &[partner, at_zero, slope, error]) = (rank, &all[rank][..]) {
                 (rank, line, error_ns) = (partner as usize, Line { at_zero, slope }.after(line), error_ns + error);
             }

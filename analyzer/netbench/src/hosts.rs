@@ -2,7 +2,7 @@
 
 use rankscope_abi::World;
 
-use crate::rig::{gather, gather_text};
+use crate::gather::{gather, gather_text};
 
 pub struct Hosts {
     pub names: Vec<String>,

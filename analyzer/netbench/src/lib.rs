@@ -4,12 +4,14 @@
 
 mod buffers;
 mod collectives;
+mod gather;
 mod global_clock;
 mod hosts;
 mod messages;
 mod overlap;
 mod rig;
 mod slow_pairs;
+mod statistics;
 
 use rankscope_abi::{Traffic, World};
 use rankscope_core::yardstick::{Link, Yardstick};

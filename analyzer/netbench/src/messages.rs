@@ -4,8 +4,10 @@ use rankscope_abi::Traffic::{self, ExchangeWith, ReceiveFrom, SendTo};
 use rankscope_core::distributions::{Spread, Times};
 use rankscope_core::yardstick::Transfer;
 
+use crate::gather::gather;
 use crate::hosts::Pairing;
-use crate::rig::{Rig, gather, median};
+use crate::rig::Rig;
+use crate::statistics::median;
 
 /// An eager send has completed after this many round trips, however slow or busy the machine is.
 const TRIPS_FOR_EAGER_SEND: usize = 8;

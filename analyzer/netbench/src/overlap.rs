@@ -5,7 +5,8 @@ use std::hint::black_box;
 use rankscope_abi::Traffic;
 use rankscope_core::yardstick::{Overlap, Phases, Polling};
 
-use crate::rig::{Rig, median};
+use crate::rig::Rig;
+use crate::statistics::median;
 
 const SMALLEST_BYTES: usize = 1024;
 const SIZE_STEP: usize = 4;

@@ -4,48 +4,16 @@ use rankscope_abi::{Pending, Traffic, World};
 
 use crate::Settings;
 use crate::buffers::Buffers;
+use crate::gather::gather;
 use crate::global_clock::GlobalClock;
 use crate::hosts::Hosts;
+use crate::statistics::{is_steady, median};
 
 /// The first calls of a size set up connections and touch pages.
 const WARM_UP_CALLS: usize = 2;
 const MOST_CALLS_IN_BATCH: f64 = 500.0;
 const BATCHES_IN_PATIENCE: f64 = 16.0;
 const FEWEST_BATCHES: usize = 3;
-const FEWEST_STEADY_BATCHES: usize = 8;
-/// Of the median, for its own uncertainty.
-const STEADY: f64 = 0.02;
-const TEXT_BYTES: usize = 256;
-
-/// Every rank's numbers. All give as many, and at least one.
-pub fn gather(world: &World, own: &[f64]) -> Vec<Vec<f64>> {
-    let all = world.gather(&own.iter().flat_map(|number| number.to_le_bytes()).collect::<Vec<u8>>());
-    all.as_chunks().0.chunks(own.len()).map(|rank| rank.iter().copied().map(f64::from_le_bytes).collect()).collect()
-}
-
-pub fn gather_text(world: &World, own: &str) -> Vec<String> {
-    let mut padded = own.as_bytes().to_vec();
-    padded.resize(TEXT_BYTES, b' ');
-    world.gather(&padded).chunks(TEXT_BYTES).map(|text| String::from_utf8_lossy(text).trim_end().into()).collect()
-}
-
-/// The lower quartile, the median and the upper quartile. Of an even number, the lower middle one is the median.
-fn quartiles(values: impl IntoIterator<Item = f64>) -> Option<[f64; 3]> {
-    let mut values: Vec<f64> = values.into_iter().collect();
-    values.sort_by(f64::total_cmp);
-    let last = values.len().checked_sub(1)?;
-    Some([last / 4, last / 2, last - last / 4].map(|index| values[index]))
-}
-
-pub fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
-    quartiles(values).map(|[_, median, _]| median)
-}
-
-fn is_steady(batches: &[f64]) -> bool {
-    batches.len() >= FEWEST_STEADY_BATCHES
-        && quartiles(batches.iter().copied())
-            .is_some_and(|[low, median, high]| (high - low) / (batches.len() as f64).sqrt() <= STEADY * median)
-}
 
 pub struct Rig<'a> {
     pub world: &'a World,
@@ -150,17 +118,5 @@ impl<'a> Rig<'a> {
         let start = self.clock.now();
         (0..turns).for_each(|_| turn.iter().for_each(|&traffic| self.run(traffic, bytes)));
         (self.clock.now() - start) / turns as f64
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_outlier_leaves_a_figure_steady_and_two_levels_do_not() {
-        assert!(is_steady(&[100.0, 101.0, 99.0, 100.0, 900.0, 100.0, 102.0, 100.0]));
-        assert!(!is_steady(&[100.0, 300.0].repeat(8)));
-        assert!(!is_steady(&[100.0; 3]));
     }
 }

@@ -4,7 +4,8 @@ use rankscope_core::yardstick::SlowLink;
 
 use crate::hosts::Pairing;
 use crate::messages::round_trip;
-use crate::rig::{Rig, median};
+use crate::rig::Rig;
+use crate::statistics::median;
 
 /// Up to this many ranks, every pair is tried. Beyond, each rank meets this many others.
 const MOST_ROUNDS: usize = 16;
