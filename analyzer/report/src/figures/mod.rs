@@ -4,6 +4,7 @@ mod balance;
 mod functions;
 mod machine;
 mod matrix;
+mod plot;
 mod sketch;
 
 use anyhow::{Result, bail};
