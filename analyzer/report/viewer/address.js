@@ -1,7 +1,7 @@
 // The view as the part of the page's address after `#`, so that it survives a reload and can be sent to someone.
 
+/** @import { CallEntry, Span } from "./manifest.js" */
 /** @import { Grouping } from "./rows.js" */
-/** @import { CallEntry, Span } from "./source.js" */
 
 /**
  * @typedef {object} Bookmark

@@ -80,7 +80,7 @@ export function rowsOf(table, call) {
 /**
  * The first call that touches a span, and the one after the last.
  * @param {Chunk} chunk
- * @param {import("./source.js").Span} span
+ * @param {import("./manifest.js").Span} span
  */
 export function callsIn({ calls }, span) {
   return [firstAtLeast(calls.end, span.from), firstAtLeast(calls.start, span.until)];

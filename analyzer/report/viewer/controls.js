@@ -1,7 +1,7 @@
 // Turns wheel, pointer and keys on the timeline into what they mean.
 
-import { element } from "./panel.js";
-import { HEAD_PX } from "./viewport.js";
+import { element } from "./markup.js";
+import { HEAD_PX, LEAST_DRAG_PX } from "./viewport.js";
 
 /** @import { Guide } from "./guide.js" */
 /** @import { Viewer } from "./viewer.js" */
@@ -10,7 +10,6 @@ const ZOOM_PER_WHEEL_PX = 1.003;
 const WHEEL_LINE_PX = 32;
 const ZOOM_PER_KEY = 1.4;
 const PAN_PER_KEY_PX = 90;
-const LEAST_DRAG_PX = 3;
 
 export class Controls {
   /** @type {{x: number, y: number, measures: boolean, hasMoved: boolean} | undefined} */

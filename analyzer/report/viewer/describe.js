@@ -1,15 +1,15 @@
 // Words for what is in view and under the pointer.
 
 import { firstAtLeast, rowsOf } from "./chunk.js";
+import { laneName } from "./rows.js";
 import { commonest, spanAt, spansIn } from "./spans.js";
 import { bytes, count, duration, instant } from "./units.js";
 import { holds } from "./viewport.js";
 
 /** @import { Chunk, Messages } from "./chunk.js" */
+/** @import { Lane, Manifest, Span } from "./manifest.js" */
 /** @import { Raster } from "./raster.js" */
-/** @import { Manifest } from "./rows.js" */
 /** @import { ExactPart, LaneScene, Scene, TrackScene } from "./scene.js" */
-/** @import { Lane, Span } from "./source.js" */
 /** @import { Viewport } from "./viewport.js" */
 
 /** @typedef {{lines: string[], span?: Span, isCall?: boolean}} Description The first line is the heading. */
@@ -20,10 +20,7 @@ const MOST_LINKS = 26;
 /** How far beside a thin call the pointer still means it. */
 const REACH_PX = 2;
 
-/** @param {Pick<Lane, "rank" | "thread">} lane */
-export const laneName = ({ rank, thread }) => (thread > 0 ? `rank ${rank}, thread ${thread}` : `rank ${rank}`);
-
-/** @type {(lane: LaneScene["lane"], callStart: number) => boolean} */
+/** @type {(lane: Lane, callStart: number) => boolean} */
 export const isStuck = (lane, callStart) => lane.stuck?.from === callStart;
 
 /**
@@ -135,7 +132,7 @@ export function siteOf({ sites, callers }, { signatures, calls }, call) {
   return caller !== null && callers[caller] ? [name, `in ${callers[caller]}`] : [name];
 }
 
-/** @type {(manifest: Manifest, lane: LaneScene["lane"], chunk: Chunk, call: number) => Description} */
+/** @type {(manifest: Manifest, lane: Lane, chunk: Chunk, call: number) => Description} */
 export function describeCall(manifest, lane, chunk, call) {
   const { calls, signatures, waits, polls } = chunk;
   const span = { from: calls.start[call], until: calls.end[call] };

@@ -5,8 +5,8 @@ import { decodeSpans, spanAt } from "./spans.js";
 import { holds } from "./viewport.js";
 
 /** @import { Chunk } from "./chunk.js" */
-/** @import { Manifest, Track } from "./rows.js" */
-/** @import { CallEntry, Source, Span } from "./source.js" */
+/** @import { CallEntry, Manifest, Span, Track } from "./manifest.js" */
+/** @import { Source } from "./source.js" */
 
 /** @typedef {CallEntry & {chunk: Chunk, call: number}} FoundCall */
 /** @typedef {{sites: boolean[], names: boolean[]}} Matches By site, and by the number of a track's span. */

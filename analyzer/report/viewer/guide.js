@@ -2,12 +2,14 @@
 
 import { describeCall, linksOf } from "./describe.js";
 import { Finder, matchesOf } from "./finder.js";
-import { element, showDetails } from "./panel.js";
+import { element } from "./markup.js";
+import { showDetails } from "./panel.js";
 import { clamp, intersection, isEmpty } from "./viewport.js";
 
 /** @import { Link } from "./describe.js" */
 /** @import { Hit } from "./finder.js" */
-/** @import { CallEntry, Source, Span } from "./source.js" */
+/** @import { CallEntry, Span } from "./manifest.js" */
+/** @import { Source } from "./source.js" */
 /** @import { Viewer } from "./viewer.js" */
 
 const NOT_HELD = "This file does not hold the calls here.";

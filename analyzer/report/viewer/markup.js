@@ -1,4 +1,7 @@
-// Making elements. Strings become text, never markup.
+// Finding and making elements. Strings become text, never markup.
+
+/** @param {string} selector */
+export const element = (selector) => /** @type {HTMLElement} */ (document.querySelector(selector));
 
 /**
  * @template {keyof HTMLElementTagNameMap} Tag

@@ -5,10 +5,10 @@ import { spanAt, spansIn } from "./spans.js";
 import { duration } from "./units.js";
 import { HEAD_PX, clamp, intersection, isEmpty } from "./viewport.js";
 
+/** @import { Span, Story } from "./manifest.js" */
 /** @import { Pen } from "./pen.js" */
-/** @import { Rows, Story } from "./rows.js" */
+/** @import { Rows } from "./rows.js" */
 /** @import { Joint } from "./scene.js" */
-/** @import { Span } from "./source.js" */
 /** @import { Spans } from "./spans.js" */
 
 /** With more legs in view, the lines between them would hide the rows. */

@@ -2,11 +2,9 @@
 
 import { MARGIN_PX, Pen } from "./pen.js";
 import { rasterOf } from "./scene.js";
-import { Viewport, holds } from "./viewport.js";
+import { LEAST_DRAG_PX, Viewport, holds } from "./viewport.js";
 
 /** @import { Data } from "./scene.js" */
-
-const LEAST_DRAG_PX = 3;
 
 export class Overview {
   /** @type {{x: number, time: number, grip: number | undefined} | undefined} `grip` is how far into the frame. */

@@ -1,9 +1,8 @@
 // The timeline's words on the page: the tooltip, and the details beneath.
 
-const TOOLTIP_GAP_PX = 14;
+import { element, make } from "./markup.js";
 
-/** @param {string} selector */
-export const element = (selector) => /** @type {HTMLElement} */ (document.querySelector(selector));
+const TOOLTIP_GAP_PX = 14;
 
 /**
  * @param {string[] | undefined} lines
@@ -33,10 +32,8 @@ const beside = (pointer, size, room) =>
  */
 export function showDetails(lines, buttons = [], story = undefined) {
   const [heading, ...rest] = lines;
-  const text = Object.assign(document.createElement("p"), { textContent: `${heading}\n${rest.join(" · ")}` });
-  const links = buttons.map(({ label, action }) =>
-    Object.assign(document.createElement("button"), { type: "button", textContent: label, onclick: action }),
-  );
+  const text = make("p", {}, [`${heading}\n${rest.join(" · ")}`]);
+  const links = buttons.map(({ label, action }) => make("button", { type: "button", onclick: action }, [label]));
   const account = document.querySelector(`.account [data-account="${story}"]`)?.cloneNode(true);
   element("#details").replaceChildren(text, ...links, account ?? "");
   element("#details").hidden = lines.length === 0;

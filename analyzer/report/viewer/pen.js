@@ -2,9 +2,9 @@
 
 import { clamp } from "./viewport.js";
 
+/** @import { Manifest, Span } from "./manifest.js" */
 /** @import { Raster } from "./raster.js" */
 /** @import { Arrow } from "./scene.js" */
-/** @import { Manifest, Span } from "./source.js" */
 /** @import { Viewport } from "./viewport.js" */
 
 export const TEXT_PX = 12;

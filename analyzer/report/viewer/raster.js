@@ -4,8 +4,7 @@
 import { callsIn, firstAtLeast } from "./chunk.js";
 
 /** @import { Chunk } from "./chunk.js" */
-/** @import { Manifest } from "./rows.js" */
-/** @import { Span } from "./source.js" */
+/** @import { Manifest, Span } from "./manifest.js" */
 
 /** @typedef {Pick<Manifest, "activities" | "sites" | "waiting" | "computing" | "stuck">} Activities */
 

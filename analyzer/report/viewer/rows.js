@@ -2,27 +2,8 @@
 
 import { count } from "./units.js";
 
-/** @import { CallEntry, Lane, Level, Manifest as Basics, Span } from "./source.js" */
-/** @import { SpansEntry } from "./spans.js" */
+/** @import { Group, Lane, Manifest, Track } from "./manifest.js" */
 
-/** @typedef {Span & {label: string, ranks: number[], levels: Level[]}} Group Its shares are of all its ranks' time. */
-/** @typedef {SpansEntry & {rank: number, thread: number, depth: number | null}} Track Sampled if it has no depth. */
-/** @typedef {{call: CallEntry, chain: (CallEntry & {late: number})[]}} Story Each link is a wait for lane `late`. */
-
-/**
- * @typedef {object} Structure
- * @property {number} stuck Indexes `activities`.
- * @property {(Lane & {stuck: Span | null})[]} lanes
- * @property {Group[]} everyone At most one.
- * @property {Group[]} hosts
- * @property {Group[]} alike
- * @property {Track[]} tracks
- * @property {string[]} trackNames May lack its last entries.
- * @property {SpansEntry} path Its numbers are lanes.
- * @property {SpansEntry | null} iterations
- * @property {(Story | null)[]} stories By finding, and last that of the calls that never returned.
- */
-/** @typedef {Structure & Basics} Manifest */
 /** @typedef {"ranks" | "hosts" | "alike"} Grouping */
 
 /**
@@ -37,6 +18,9 @@ import { count } from "./units.js";
 
 /** More ranks than this do not fit on a screen. */
 const MOST_UNGROUPED = 64;
+
+/** @param {Pick<Lane, "rank" | "thread">} lane */
+export const laneName = ({ rank, thread }) => (thread > 0 ? `rank ${rank}, thread ${thread}` : `rank ${rank}`);
 
 export class Rows {
   /** @type {Row[]} */
@@ -56,10 +40,10 @@ export class Rows {
     manifest.tracks.forEach((track) => this.ranks.get(track.rank)?.tracks.push(track));
     /** For each lane, its own row or the one that it is folded into. */
     this.ofLane = new Int32Array(manifest.lanes.length);
-    /** @type {Grouping[]} */
-    const fitting = /** @type {const} */ (["hosts", "alike"]).filter((it) => manifest[it].length > 0);
     const isCrowded = this.ranks.size > MOST_UNGROUPED;
-    const fits = fitting.find((it) => it !== "ranks" && manifest[it].length <= MOST_UNGROUPED);
+    const fits = /** @type {const} */ (["hosts", "alike"]).find(
+      (it) => manifest[it].length > 0 && manifest[it].length <= MOST_UNGROUPED,
+    );
     /** @type {Grouping} */
     this.grouping = (isCrowded && fits) || "ranks";
     this.build();
@@ -115,7 +99,7 @@ export class Rows {
     const key = lanes.length + tracks.length > 1 ? `rank${rank}` : undefined;
     /** @param {number} lane */
     const threadOf = (lane) => this.manifest.lanes[lane].thread;
-    const label = threadOf(lanes[0]) > 0 ? `rank ${rank}, thread ${threadOf(lanes[0])}` : `rank ${rank}`;
+    const label = laneName(this.manifest.lanes[lanes[0]]);
     const own = this.list.push({ label, indent, key, lane: lanes[0] }) - 1;
     lanes.forEach((lane) => (this.ofLane[lane] = own));
     if (!key || !this.open.has(key)) return;

@@ -5,8 +5,8 @@ import { Raster } from "./raster.js";
 import { holds, intersection, isEmpty } from "./viewport.js";
 
 /** @import { Chunk } from "./chunk.js" */
-/** @import { Group, Manifest, Rows, Track } from "./rows.js" */
-/** @import { ChunkEntry, Lane, Span } from "./source.js" */
+/** @import { ChunkEntry, Group, Lane, Manifest, Span, Track } from "./manifest.js" */
+/** @import { Rows } from "./rows.js" */
 /** @import { Spans } from "./spans.js" */
 /** @import { Viewport } from "./viewport.js" */
 
@@ -25,7 +25,7 @@ import { holds, intersection, isEmpty } from "./viewport.js";
 /**
  * @typedef {object} LaneScene
  * @property {number} index Of its row.
- * @property {Manifest["lanes"][number]} lane
+ * @property {Lane} lane
  * @property {Spans} [samples]
  * @property {Raster} raster
  * @property {ExactPart[]} exact
@@ -77,7 +77,7 @@ export function compose(data, view, columns) {
   return { lanes, groups, tracks, strip, iterations, arrows, joints };
 }
 
-/** @type {(data: Data, lane: LaneScene["lane"], view: Viewport, columns: number) => Omit<LaneScene, "index">} */
+/** @type {(data: Data, lane: Lane, view: Viewport, columns: number) => Omit<LaneScene, "index">} */
 function composeLane(data, lane, view, columns) {
   const [raster, [first, end]] = [new Raster(data.manifest, view, columns), view.visibleLanes];
   const span = intersection(lane, view);

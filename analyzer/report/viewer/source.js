@@ -1,43 +1,9 @@
-// Where the timeline's data comes from. All times are nanoseconds.
+// Where the timeline's data comes from.
 
 /**
- * Numbered blocks of bytes. Block 0 is the manifest, which says what the others hold.
+ * Numbered blocks of bytes. The timeline's block 0 is the manifest, which says what the others hold.
  * @typedef {object} Source
  * @property {(block: number) => Promise<Uint8Array>} read
- */
-
-/** @typedef {{from: number, until: number}} Span */
-/** @typedef {Span & {calls: number, block: number}} ChunkEntry */
-/** @typedef {Span & {lane: number}} CallEntry */
-/** @typedef {{binNs: number, firstBlock: number}} Level */
-
-/**
- * One thread of one rank.
- * @typedef {object} Lane
- * @property {number} rank
- * @property {number} thread
- * @property {number} from
- * @property {number} until
- * @property {Span | null} unsound Calls were lost somewhere in this stretch.
- * @property {Level[]} levels Finest first. Bins start at `from`.
- * @property {ChunkEntry[]} chunks In order of time. Where there is none, only shares are known.
- */
-
-/**
- * @typedef {object} Manifest
- * @property {number} origin The time shown as 0.
- * @property {Span} extent Everything, with start-up and shut-down.
- * @property {Span} window What the analysis covers.
- * @property {number} tileBins
- * @property {{label: string, colour: string}[]} activities
- * @property {number} waiting Indexes `activities`, as does `computing`.
- * @property {number} computing
- * @property {string[]} patterns
- * @property {[name: string, activity: number, caller: number | null][]} sites
- * @property {string[]} callers May lack its last entries, as may `scopes`.
- * @property {string[]} scopes
- * @property {Lane[]} lanes
- * @property {(CallEntry | null)[]} worstCalls By finding.
  */
 
 /**
@@ -65,9 +31,9 @@ async function fetchBlock(block) {
 }
 
 /**
+ * Block 0, which is JSON.
  * @param {Source} source
- * @returns {Promise<Manifest>}
  */
-export async function readManifest(source) {
+export async function readFirstBlock(source) {
   return JSON.parse(new TextDecoder().decode(await source.read(0)));
 }

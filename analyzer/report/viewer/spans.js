@@ -2,9 +2,8 @@
 
 import { firstAtLeast, tableReader } from "./chunk.js";
 
-/** @import { Span } from "./source.js" */
+/** @import { Span } from "./manifest.js" */
 /** @typedef {ReturnType<typeof decodeSpans>} Spans */
-/** @typedef {{block: number, isPartial: boolean}} SpansEntry */
 
 /** @param {Uint8Array} bytes */
 export function decodeSpans(bytes) {

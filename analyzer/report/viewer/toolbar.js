@@ -1,7 +1,7 @@
 // The controls around the timeline, and the page's address, which keeps what they and the view are set to.
 
 import { fromHash, toHash } from "./address.js";
-import { element } from "./panel.js";
+import { element } from "./markup.js";
 
 /** @import { Guide } from "./guide.js" */
 /** @import { Grouping } from "./rows.js" */

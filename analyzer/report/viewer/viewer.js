@@ -3,19 +3,20 @@
 import { Blocks } from "./blocks.js";
 import { decodeChunk } from "./chunk.js";
 import { describeRow, describeStrip, describeView } from "./describe.js";
+import { element } from "./markup.js";
 import { drawChain, drawCollectives, drawMeasure, drawPath } from "./overlay.js";
 import { Overview } from "./overview.js";
 import { Painter } from "./painter.js";
-import { element, showFailure, showTooltip } from "./panel.js";
+import { showFailure, showTooltip } from "./panel.js";
 import { Pen } from "./pen.js";
 import { Rows } from "./rows.js";
 import { compose } from "./scene.js";
 import { decodeSpans } from "./spans.js";
 import { HEAD_PX, Viewport, isEmpty } from "./viewport.js";
 
-/** @import { Manifest } from "./rows.js" */
+/** @import { CallEntry, Manifest, Span } from "./manifest.js" */
 /** @import { Scene } from "./scene.js" */
-/** @import { CallEntry, Source, Span } from "./source.js" */
+/** @import { Source } from "./source.js" */
 
 const SPARE_BLOCKS = 256;
 

@@ -1,10 +1,12 @@
 // The timeline's geometry: which times and lanes are in view, and where. Lengths are CSS pixels on the canvas.
 
-/** @import { Span } from "./source.js" */
+/** @import { Span } from "./manifest.js" */
 
 /** Above the lanes lie the time axis, the iterations and the strip of all ranks. */
 export const HEAD_PX = 72;
 export const STRIP = { top: 36, height: 26 };
+/** A pointer that moves less has only clicked. */
+export const LEAST_DRAG_PX = 3;
 const SHORTEST_NS = 20;
 const LANE_PX = { least: 8, named: 19, most: 40, all: 480 };
 

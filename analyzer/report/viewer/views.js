@@ -1,18 +1,17 @@
 // Everything under the timeline: the views that follow its range, and the page's own tables and figures.
 
 import { snap } from "./bins.js";
-import { make } from "./markup.js";
+import { element, make } from "./markup.js";
 import { offerToSave } from "./saving.js";
-import { embeddedSource } from "./source.js";
+import { embeddedSource, readFirstBlock } from "./source.js";
 import { Tab } from "./tab.js";
 import { enliven } from "./table.js";
 import { duration } from "./units.js";
 
 /** @import { Bins } from "./bins.js" */
 
-const section = /** @type {HTMLElement} */ (document.querySelector("#views"));
 /** @param {string} selector */
-const part = (selector) => /** @type {HTMLElement} */ (section.querySelector(selector));
+const part = (selector) => element(`#views ${selector}`);
 
 class Views {
   #chosen = 0;
@@ -75,14 +74,11 @@ document.querySelectorAll("[data-sheet]").forEach((sheet) => {
   sheet.addEventListener("toggle", () => sheet.querySelectorAll("table").forEach(enliven), { once: true });
 });
 
-const block = embeddedSource(part("#bins").textContent ?? "").read(0);
-const ready = block.then((bytes) => {
-  /** @type {Bins} */
-  const bins = JSON.parse(new TextDecoder().decode(bytes));
+const ready = readFirstBlock(embeddedSource(part("#bins").textContent ?? "")).then((/** @type {Bins} */ bins) => {
   if (bins.views.length === 0) return undefined;
   const views = new Views(bins);
   views.choose(0);
-  section.hidden = false;
+  element("#views").hidden = false;
   return views;
 });
 document.addEventListener("rankscope:range", async (event) => {
