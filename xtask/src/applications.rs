@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 use rankscope_machine::matrix::INTEL;
-use rankscope_machine::workspace;
 
 use crate::packages::{self, Package};
 use crate::{matrix, shell};
@@ -20,7 +19,5 @@ pub fn run() -> Result<()> {
     packages::install(PACKAGES)?;
     // The Intel MPI Benchmarks come with Intel MPI.
     matrix::install_privately(&INTEL)?;
-    let mut cargo = workspace::cargo();
-    cargo.args(["test", "--release", "--package", "rankscope-tests", "--test", "suite", "--"]);
-    shell::run(cargo.args(["--ignored", "--test-threads=1", "large_applications::"]))
+    shell::run_suite(&["--ignored", "--test-threads=1", "large_applications::"])
 }

@@ -4,8 +4,8 @@ use std::fs;
 use std::os::unix::fs::symlink;
 
 use anyhow::Result;
+use rankscope_machine::find_program;
 use rankscope_machine::matrix::{MEMBERS, MPI4PY, Member, Origin, Packages};
-use rankscope_machine::{find_program, workspace};
 
 use crate::packages::{self, Package};
 use crate::shell;
@@ -26,9 +26,7 @@ const PACKAGES: &[Package] = &[
 
 pub fn run() -> Result<()> {
     install(|_| true)?;
-    let mut cargo = workspace::cargo();
-    cargo.args(["test", "--release", "--package", "rankscope-tests", "--test", "suite", "--", "--include-ignored"]);
-    shell::run(cargo.args(["matrix::", "layouts::", "function_table::", "other_mpis::"]))
+    shell::run_suite(&["--include-ignored", "matrix::", "layouts::", "function_table::", "other_mpis::"])
 }
 
 pub fn install_for_tests() -> Result<()> {

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
-use rankscope_machine::command_line;
+use rankscope_machine::{command_line, workspace};
 
 /// Shows the command, then runs it on this terminal.
 pub fn run(command: &mut Command) -> Result<()> {
@@ -14,6 +14,11 @@ pub fn run(command: &mut Command) -> Result<()> {
     let status = command.status().with_context(|| format!("cannot start `{line}`"))?;
     ensure!(status.success(), "`{line}` failed ({status})");
     Ok(())
+}
+
+/// Runs the tests of `tests/suite` that these arguments of the test runner choose.
+pub fn run_suite(choice: &[&str]) -> Result<()> {
+    run(workspace::cargo().args(["test", "--release", "--package=rankscope-tests", "--test=suite", "--"]).args(choice))
 }
 
 /// Runs the command silently and returns its standard output.
