@@ -3,7 +3,7 @@
 //! ```ignore
 //! for mpi in mpis() {
 //!     let sandbox = Sandbox::new();
-//!     let program = sandbox.compile(&mpi, "tests/programs/ring.c");
+//!     let program = sandbox.compile(&mpi, RING);
 //!     let recording = sandbox.record(mpi.launch(2, program).arg("10"));
 //!     assert_eq!(recording.summary.messages.matched, 20);
 //! }
@@ -12,6 +12,7 @@
 //! A failed test shows every command that it ran, with its output, and keeps its folder.
 
 mod cluster;
+pub mod counting;
 mod outcome;
 mod place;
 mod prerequisites;
@@ -22,7 +23,10 @@ mod turn;
 pub use cluster::{Cluster, Host};
 pub use outcome::Outcome;
 pub use place::Place;
-pub use prerequisites::{debian_library, matrix_mpis, mpich, mpis, open_mpi, require, trace_analyze};
+pub use prerequisites::{debian_library, debian_mpi4py, matrix_mpis, mpich, mpis, open_mpi, require, trace_analyze};
 pub use rankscope_machine::{Mpi, Wrap, find_program};
 pub use sandbox::{Recording, Sandbox};
 pub use summary::Summary;
+
+/// The plainest job: its ranks pass a message around as often as its argument says.
+pub const RING: &str = "tests/programs/ring.c";

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::sync::LazyLock;
 use std::{env, thread};
 
@@ -37,6 +38,13 @@ pub fn mpis() -> Vec<Mpi> {
 pub fn matrix_mpis() -> Vec<(&'static str, Mpi)> {
     let find = |member: &matrix::Member| if member.in_ci { require(member.name, member.find()) } else { member.find() };
     matrix::MEMBERS.iter().filter_map(|member| Some((member.name, find(member)?))).collect()
+}
+
+/// Debian's Python with its mpi4py, which is built for Open MPI alone.
+pub fn debian_mpi4py() -> Option<&'static str> {
+    const PYTHON: &str = "/usr/bin/python3";
+    let import = Command::new(PYTHON).args(["-c", "import mpi4py"]).output();
+    require("mpi4py", import.is_ok_and(|import| import.status.success()).then_some(PYTHON))
 }
 
 /// Where Debian keeps the library with that file name.

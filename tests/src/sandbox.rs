@@ -1,10 +1,13 @@
 //! A test's own folder, and running commands in it.
 
+use std::fs::Permissions;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{fs, thread};
 
 use rankscope_machine::{Mpi, Wrap, command_line, workspace};
+use serde::de::DeserializeOwned;
 use tempfile::TempDir;
 
 use crate::turn::Turn;
@@ -70,6 +73,19 @@ impl Sandbox {
         outcome
     }
 
+    /// `env`, for a program that must run as an ordinary user, whose home is the sandbox.
+    pub fn without_root(&self) -> Command {
+        let mut command = Command::new("env");
+        command.env("HOME", self.path(""));
+        if self.path("").metadata().unwrap().uid() == 0 {
+            command.args(["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]);
+            for folder in ["", "tmp"] {
+                fs::set_permissions(self.path(folder), Permissions::from_mode(0o777)).unwrap();
+            }
+        }
+        command
+    }
+
     /// Builds `source`, given from the top of the repository, and returns the executable.
     #[track_caller]
     pub fn compile(&self, mpi: &Mpi, source: &str) -> PathBuf {
@@ -96,11 +112,29 @@ impl Sandbox {
         self.run(Command::new(trace_analyze()).arg("run").args(options).arg("--").wrap(job))
     }
 
+    /// Traces `job` into [`Sandbox::TRACE`], without a report and however it ends.
+    #[track_caller]
+    pub fn trace_only(&self, job: &Command) -> Outcome {
+        self.trace(&["--no-report", "-o", Self::TRACE], job)
+    }
+
+    /// `$(trace-analyze lib)`
+    #[track_caller]
+    pub fn library(&self) -> String {
+        self.analyze(&["lib"]).expect_success().stdout.trim_end().into()
+    }
+
+    /// `trace-analyze ARGUMENTS --json`
+    #[track_caller]
+    pub fn json<T: DeserializeOwned>(&self, arguments: &[&str]) -> T {
+        let json = self.analyze(&[arguments, &["--json"]].concat()).expect_success().stdout;
+        serde_json::from_str(&json).expect("the output has the documented keys")
+    }
+
     /// `trace-analyze summary TRACE --json`
     #[track_caller]
     pub fn summary(&self, trace: &str) -> Summary {
-        let json = self.analyze(&["summary", trace, "--json"]).expect_success().stdout;
-        serde_json::from_str(&json).expect("the summary has the documented keys")
+        self.json(&["summary", trace])
     }
 
     /// Traces `job` into [`Sandbox::TRACE`], in place of any earlier trace there, and requires that
@@ -110,7 +144,7 @@ impl Sandbox {
         if self.path(Self::TRACE).exists() {
             fs::remove_dir_all(self.path(Self::TRACE)).unwrap();
         }
-        let job = self.trace(&["--no-report", "-o", Self::TRACE], job).expect_success();
+        let job = self.trace_only(job).expect_success();
         assert!(!job.stderr.contains("rankscope:"), "the tracer complained");
         let summary = self.summary(Self::TRACE);
         summary.assert_sound();

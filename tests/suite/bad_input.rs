@@ -4,9 +4,8 @@
 use std::fs;
 use std::process::Command;
 
-use rankscope_tests::{Sandbox, mpich, open_mpi};
+use rankscope_tests::{RING, Sandbox, mpich, open_mpi};
 
-const RING: &str = "tests/programs/ring.c";
 const RANK_0: &str = "trace/rank-0.trace";
 const RANK_1: &str = "trace/rank-1.trace";
 const MAGIC: &[u8] = b"RANKSCOP";

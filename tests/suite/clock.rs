@@ -41,7 +41,7 @@ impl Trial {
         let mut job = mpi.launch(host_count, "-host");
         job.arg(["a", "b", "c", "d"][..host_count].join(",")).arg(cluster.with_host_clock()).arg(program).arg(ending);
         let job = cluster.on_login(job.env("RANKSCOPE_CLOCK", "monotonic"));
-        let job = sandbox.trace(&["--no-report", "-o", Sandbox::TRACE], &job);
+        let job = sandbox.trace_only(&job);
 
         let run = Run::load(Source::Folder(sandbox.path(Sandbox::TRACE)), &LoadOptions::default()).unwrap();
         assert_eq!(run.clock.clocks, host_count);

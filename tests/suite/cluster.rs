@@ -148,8 +148,8 @@ fn the_users_preload_and_forwarded_variables_are_kept() {
             job.args(["./surroundings", "COLOUR", "LD_PRELOAD", "RANKSCOPE_MAX_SIZE"]);
             let outcome =
                 site.record(job.envs([("COLOUR", "red"), ("LD_PRELOAD", THEIRS), ("RANKSCOPE_MAX_SIZE", "1GB")]));
-            let library = site.sandbox.analyze(&["lib"]).stdout;
-            assert_eq!(seen(&outcome, "LD_PRELOAD"), [format!("{THEIRS}:{}", library.trim()).as_str(); 3]);
+            let library = site.sandbox.library();
+            assert_eq!(seen(&outcome, "LD_PRELOAD"), [format!("{THEIRS}:{library}").as_str(); 3]);
             assert_eq!(seen(&outcome, "COLOUR"), ["red"; 3]);
             assert_eq!(seen(&outcome, "RANKSCOPE_MAX_SIZE"), ["1GB"; 3]);
         }
@@ -217,17 +217,6 @@ fn hosts_with_other_clocks_give_a_sound_trace() {
         assert!((4800..5200).contains(&(clock("east") - clock(Cluster::LOGIN))));
         assert_eq!(seen(&outcome, "FAKETIME"), ["", "", "+0 x1.0002"]);
         assert!(site.sandbox.summary(Sandbox::TRACE).duration_s < 1000.0);
-    }
-}
-
-#[test]
-fn a_batch_systems_warning_signal_reaches_the_job() {
-    // The job waits until `run` catches signal 12, the last that it prepares for.
-    let script = "trap 'exit 7' USR1; trap 'exit 8' USR2
-        until grep -q 'SigCgt.*[89a-f]..$' /proc/$PPID/status; do sleep 0.01; done; sleep 0.1
-        kill -$0 $PPID; while kill -0 $PPID; do sleep 0.01; done";
-    for (signal, code) in [("USR1", 7), ("USR2", 8)] {
-        Sandbox::new().trace(&[], Command::new("sh").args(["-c", script, signal])).expect_code(code);
     }
 }
 

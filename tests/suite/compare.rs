@@ -31,10 +31,6 @@ fn write(sandbox: &Sandbox, folder: &str, ranks: u32, line: u32, work_ms: u64, e
         .for_each(|(files, rank)| synthetic::write(&sandbox.path(folder), rank, files).unwrap());
 }
 
-fn json_of(sandbox: &Sandbox, arguments: &[&str]) -> Value {
-    serde_json::from_str(&sandbox.analyze(&[arguments, &["--json"]].concat()).expect_success().stdout).unwrap()
-}
-
 fn ms(seconds: &Value) -> f64 {
     (seconds.as_f64().unwrap() * 1e3).round()
 }
@@ -44,7 +40,7 @@ fn a_change_is_found_at_its_call_although_lines_have_moved() {
     let sandbox = Sandbox::new();
     write(&sandbox, "old", 2, 10, 9, 0);
     write(&sandbox, "new", 2, 50, 9, 4);
-    let diff = json_of(&sandbox, &["diff", "old", "new", "--html", "diff.html"]);
+    let diff: Value = sandbox.json(&["diff", "old", "new", "--html", "diff.html"]);
     assert_eq!((ms(&diff["before_s"]), ms(&diff["after_s"]), &diff["margin_s"]), (200.0, 240.0, &Value::Null));
     let changes: Vec<_> = diff["changes"]
         .as_array()
@@ -90,7 +86,7 @@ fn scaling_gives_the_pop_table_and_what_grows() {
     let sandbox = Sandbox::new();
     write(&sandbox, "np4", 4, 10, 10, 8);
     write(&sandbox, "np1", 1, 10, 39, 0);
-    let scaling = json_of(&sandbox, &["scaling", "np4", "np1"]);
+    let scaling: Value = sandbox.json(&["scaling", "np4", "np1"]);
     let largest = &scaling["runs"][1];
     let figures = [&largest["speedup"], &largest["computation_scalability"], &largest["efficiency"]["load_balance"]];
     assert_eq!(figures.map(ms), [800.0 / 300.0, 780.0 / 880.0, 220.0 / 280.0].map(|figure| ms(&json!(figure))));

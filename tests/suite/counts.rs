@@ -1,42 +1,8 @@
 //! Calls, messages and bytes are exact. The programs count their own calls; the traffic is worked
 //! out here from their sources.
 
-use std::collections::BTreeMap;
-
-use rankscope_tests::{Mpi, Recording, Sandbox, mpis};
-
-pub const INT_BYTES: u64 = 4;
-
-/// A scenario's name, its messages, and the ints in all of them.
-type Scenario = (&'static str, u64, u64);
-
-#[track_caller]
-pub fn assert_every_call_counted(Recording { job, summary }: &Recording) {
-    let mut made = BTreeMap::new();
-    for line in job.lines_after("called ") {
-        let (function, calls) = line.split_once(' ').unwrap();
-        *made.entry(function).or_default() += calls.parse::<u64>().unwrap();
-    }
-    let endings = made.get("MPI_Finalize").or(made.get("MPI_Session_finalize"));
-    assert_eq!(*endings.expect("the ranks report their calls"), summary.ranks as u64, "ranks that reported");
-    assert_eq!(summary.calls(), made);
-}
-
-pub fn check_scenarios(source: &str, ranks: usize, scenarios: &[Scenario]) {
-    check_scenarios_under(mpis(), source, ranks, scenarios);
-}
-
-pub fn check_scenarios_under(mpis: impl IntoIterator<Item = Mpi>, source: &str, ranks: usize, scenarios: &[Scenario]) {
-    for mpi in mpis {
-        let sandbox = Sandbox::new();
-        let program = sandbox.compile(&mpi, source);
-        for &(name, messages, ints) in scenarios {
-            let recording = sandbox.record(mpi.launch(ranks, &program).arg(name));
-            assert_every_call_counted(&recording);
-            assert_eq!(recording.summary.traffic(), (messages, ints * INT_BYTES), "{name}");
-        }
-    }
-}
+use rankscope_tests::counting::{INT_BYTES, Scenario, assert_every_call_counted, check_scenarios};
+use rankscope_tests::{RING, Sandbox, mpis};
 
 fn check_point_to_point(scenarios: &[Scenario]) {
     check_scenarios("tests/programs/point_to_point.c", 2, scenarios);
@@ -106,7 +72,7 @@ fn messages_match_on_new_communicators() {
 
 #[test]
 fn a_long_run_loses_nothing_between_blocks() {
-    check_scenarios("tests/programs/ring.c", 1, &[("500000", 500_000, 500_000)]);
+    check_scenarios(RING, 1, &[("500000", 500_000, 500_000)]);
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::process::Command;
 
 use rankscope_machine::{matrix, workspace};
-use rankscope_tests::{Sandbox, Summary, find_program, open_mpi, require, trace_analyze};
+use rankscope_tests::{RING, Sandbox, Summary, find_program, open_mpi, require, trace_analyze};
 use serde_json::{Value, from_value};
 
 const EXPORTED: &str = "exported/traces.otf2";
@@ -103,7 +103,7 @@ fn a_perfetto_export_parses_with_perfettos_classes() {
     let python = Some(matrix::PERFETTO.prefix().join("bin/python")).filter(|python| python.exists());
     let (Some(mpi), Some(python)) = (open_mpi(), require("Perfetto's Python package", python)) else { return };
     let sandbox = Sandbox::new();
-    let program = sandbox.compile(&mpi, "tests/programs/ring.c");
+    let program = sandbox.compile(&mpi, RING);
     let summary = sandbox.record(mpi.launch(2, program).arg("10")).summary;
     let export = ["export", Sandbox::TRACE, "--format", "perfetto", "-o", "ring.pftrace"];
     sandbox.analyze(&export).expect_success();

@@ -1,10 +1,9 @@
 //! Beyond messages and blocking collectives: calls, messages and bytes are exact there too.
 
-use std::collections::BTreeMap;
-
+use rankscope_tests::counting::{
+    INT_BYTES, assert_every_call_counted, assert_ints_moved, check_scenarios, check_scenarios_under,
+};
 use rankscope_tests::{Mpi, Sandbox, Summary, mpich, mpis, open_mpi};
-
-use crate::counts::{INT_BYTES, assert_every_call_counted, check_scenarios, check_scenarios_under};
 
 const GROUPS: &str = "tests/programs/features/groups.c";
 const MPI_4: &str = "tests/programs/features/mpi4.c";
@@ -14,13 +13,6 @@ fn record(mpi: &Mpi, source: &str, flags: &[&str], ranks: usize, scenario: &str)
     let recording = sandbox.record(mpi.launch(ranks, sandbox.compile_with(mpi, source, flags)).arg(scenario));
     assert_every_call_counted(&recording);
     recording.summary
-}
-
-/// `expected` lists every function that moves data, with its ints over all ranks.
-#[track_caller]
-pub fn assert_ints_moved(summary: &Summary, expected: &[(impl AsRef<str>, u64)]) {
-    let bytes: BTreeMap<&str, u64> = expected.iter().map(|(name, ints)| (name.as_ref(), ints * INT_BYTES)).collect();
-    assert_eq!(summary.bytes(), bytes);
 }
 
 #[test]
@@ -148,7 +140,7 @@ fn a_false_status_names_no_sender() {
     let Some(mpi) = mpich() else { return };
     let sandbox = Sandbox::new();
     let mut job = mpi.launch(2, sandbox.compile(&mpi, MPI_4));
-    sandbox.trace(&["--no-report", "-o", Sandbox::TRACE], job.arg("immediate_swap_with_wildcard")).expect_success();
+    sandbox.trace_only(job.arg("immediate_swap_with_wildcard")).expect_success();
     let summary = sandbox.summary(Sandbox::TRACE);
     assert_eq!(summary.trace_warnings(), ["unknown_wildcards", "unmatched_sends"]);
     assert_eq!((summary.traffic(), summary.messages.unmatched_sends), ((0, 0), 2));
@@ -165,7 +157,7 @@ fn a_spawned_job_has_its_own_trace() {
     let Some(mpi) = open_mpi() else { return };
     let sandbox = Sandbox::new();
     let job = mpi.launch(1, sandbox.compile(&mpi, "tests/programs/features/spawn.c"));
-    let job = sandbox.trace(&["--no-report", "-o", Sandbox::TRACE], &job).expect_success();
+    let job = sandbox.trace_only(&job).expect_success();
     let (parent, children) = (sandbox.summary(Sandbox::TRACE), sandbox.summary("trace.2"));
     for summary in [&parent, &children] {
         assert!(summary.complete);

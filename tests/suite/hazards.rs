@@ -4,19 +4,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use rankscope_tests::{Recording, Sandbox, mpis, open_mpi, require};
-
-use crate::counts::{INT_BYTES, assert_every_call_counted, check_scenarios};
-use crate::features::assert_ints_moved;
+use rankscope_tests::counting::{INT_BYTES, assert_every_call_counted, assert_ints_moved, check_scenarios};
+use rankscope_tests::{RING, Recording, Sandbox, debian_mpi4py, mpis, open_mpi};
 
 const ARGUMENTS: &str = "tests/programs/hazards/arguments.c";
 const HANDLES: &str = "tests/programs/hazards/handles.c";
 const PROCESS: &str = "tests/programs/hazards/process.c";
-const RING: &str = "tests/programs/ring.c";
-
-fn library(sandbox: &Sandbox) -> PathBuf {
-    sandbox.analyze(&["lib"]).expect_success().stdout.trim_end().into()
-}
 
 /// Runs `job` with the launcher itself preloaded too.
 fn run_preloaded(sandbox: &Sandbox, mut job: Command, libraries: &[&Path]) -> Recording {
@@ -100,7 +93,7 @@ fn a_job_that_never_finalizes() {
     for mpi in mpis() {
         let sandbox = Sandbox::new();
         let mut job = mpi.launch(2, sandbox.compile(&mpi, PROCESS));
-        sandbox.trace(&["--no-report", "-o", Sandbox::TRACE], job.arg("never_finalize"));
+        sandbox.trace_only(job.arg("never_finalize"));
         let summary = sandbox.summary(Sandbox::TRACE);
         assert_eq!((summary.complete, summary.trace_warnings()), (false, vec!["unfinished"]));
         assert_eq!(summary.calls(), [("MPI_Init", 2), ("MPI_Sendrecv", 2)].into());
@@ -114,7 +107,7 @@ fn preloaded_into_the_launcher_and_shells() {
         let sandbox = Sandbox::new();
         let mut job = mpi.launch(2, "sh");
         job.args(["-c", r#"ls / | sort > /dev/null && "$0" 10; exit $?"#]).arg(sandbox.compile(&mpi, RING));
-        let recording = run_preloaded(&sandbox, job, &[&library(&sandbox)]);
+        let recording = run_preloaded(&sandbox, job, &[sandbox.library().as_ref()]);
         assert_every_call_counted(&recording);
         assert_eq!((recording.summary.traffic(), recording.job.stderr.as_str()), ((20, 20 * INT_BYTES), ""));
     }
@@ -124,7 +117,7 @@ fn preloaded_into_the_launcher_and_shells() {
 fn a_second_tool_before_us_and_after_us() {
     for mpi in mpis() {
         let sandbox = Sandbox::new();
-        let (ring, ours) = (sandbox.compile(&mpi, RING), library(&sandbox));
+        let (ring, ours) = (sandbox.compile(&mpi, RING), PathBuf::from(sandbox.library()));
         let tool = sandbox.compile_with(&mpi, "tests/programs/hazards/other_tool.c", &["-shared", "-fPIC"]);
         for order in [[&*tool, &*ours], [&*ours, &*tool]] {
             let mut job = mpi.launch(2, &ring);
@@ -150,21 +143,18 @@ fn a_serial_stub_runs_untouched() {
         .expect_success();
     sandbox.run(Command::new("cc").args(["-o", "serial"]).args([&source, &stub])).expect_success();
 
-    let outcome = sandbox.run(Command::new(sandbox.path("serial")).env("LD_PRELOAD", library(&sandbox)));
+    let outcome = sandbox.run(Command::new(sandbox.path("serial")).env("LD_PRELOAD", sandbox.library()));
     let outcome = outcome.expect_success().expect_message(&["untraced", "serial stub"]);
     assert_eq!((outcome.stdout.as_str(), outcome.stderr.lines().count()), ("sum 42\n", 1));
     assert!(!sandbox.path("rankscope-trace").exists());
 }
 
-/// Debian builds mpi4py for Open MPI alone.
 #[test]
 fn a_pool_of_mpi4py_futures() {
-    const PYTHON: &str = "/usr/bin/python3";
+    let Some((mpi, python)) = open_mpi().zip(debian_mpi4py()) else { return };
     let sandbox = Sandbox::new();
-    let has_mpi4py = sandbox.run(Command::new("env").args([PYTHON, "-c", "import mpi4py"])).code == 0;
-    let Some((mpi, ())) = open_mpi().zip(require("mpi4py", has_mpi4py.then_some(()))) else { return };
     let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("programs/hazards/futures.py");
-    let Recording { job, summary } = sandbox.record(mpi.launch(3, PYTHON).args(["-m", "mpi4py.futures"]).arg(script));
+    let Recording { job, summary } = sandbox.record(mpi.launch(3, python).args(["-m", "mpi4py.futures"]).arg(script));
     assert_eq!(job.stdout, "sum 55\n");
     // Ten tasks and their results, and a farewell to each of two workers.
     let (calls, messages) = (summary.calls(), 2 * 10 + 2);

@@ -3,15 +3,12 @@
 use std::fs;
 use std::process::Command;
 
-use rankscope_tests::{Mpi, Sandbox, mpis, open_mpi};
-
-const RING: &str = "tests/programs/ring.c";
+use rankscope_tests::{Mpi, RING, Sandbox, mpis, open_mpi};
 
 /// `mpirun -np 2 env LD_PRELOAD=$(trace-analyze lib) SETTINGS PROGRAM`
 fn preloaded(sandbox: &Sandbox, mpi: &Mpi, settings: &[&str], source: &str) -> Command {
-    let library = sandbox.analyze(&["lib"]).expect_success().stdout;
     let mut job = mpi.launch(2, "env");
-    job.arg(format!("LD_PRELOAD={}", library.trim_end())).args(settings);
+    job.arg(format!("LD_PRELOAD={}", sandbox.library())).args(settings);
     job.arg(sandbox.compile(mpi, source));
     job
 }
@@ -110,5 +107,16 @@ fn the_tracer_moves_on_from_a_folder_that_holds_a_trace() {
             summary.assert_sound();
             assert_eq!(summary.messages.matched, 2 * laps, "{folder}");
         }
+    }
+}
+
+#[test]
+fn a_batch_systems_warning_signal_reaches_the_job() {
+    // The job waits until `run` catches signal 12, the last that it prepares for.
+    let script = "trap 'exit 7' USR1; trap 'exit 8' USR2
+        until grep -q 'SigCgt.*[89a-f]..$' /proc/$PPID/status; do sleep 0.01; done; sleep 0.1
+        kill -$0 $PPID; while kill -0 $PPID; do sleep 0.01; done";
+    for (signal, code) in [("USR1", 7), ("USR2", 8)] {
+        Sandbox::new().trace(&[], Command::new("sh").args(["-c", script, signal])).expect_code(code);
     }
 }

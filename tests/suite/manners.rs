@@ -3,7 +3,7 @@
 use std::io;
 use std::process::Command;
 
-use rankscope_tests::{Sandbox, open_mpi, trace_analyze};
+use rankscope_tests::{RING, Sandbox, open_mpi, trace_analyze};
 
 #[test]
 fn every_subcommand_has_examples_completions_and_a_section_in_the_man_page() {
@@ -30,7 +30,7 @@ fn every_subcommand_has_examples_completions_and_a_section_in_the_man_page() {
 fn colour_is_for_terminals_and_a_closed_pipe_is_no_error() {
     let Some(mpi) = open_mpi() else { return };
     let sandbox = Sandbox::new();
-    let ring = sandbox.compile(&mpi, "tests/programs/ring.c");
+    let ring = sandbox.compile(&mpi, RING);
     sandbox.record(mpi.launch(1, ring).arg("10"));
 
     let piped = sandbox.analyze(&["summary", Sandbox::TRACE, "--details"]).expect_success();

@@ -1,14 +1,10 @@
 //! An MPI of no known family runs untouched, and is traced with the `system-mpi` feature.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::fs;
 use std::process::Command;
 
 use rankscope_machine::workspace;
-use rankscope_tests::{Mpi, Outcome, Sandbox, Wrap, debian_library, mpich, require};
-
-const RING: &str = "tests/programs/ring.c";
-const NOBODY: &str = "65534";
+use rankscope_tests::{Mpi, Outcome, RING, Sandbox, Wrap, debian_library, mpich, require};
 
 #[track_caller]
 fn assert_ran_untraced(job: Outcome) {
@@ -22,19 +18,13 @@ fn lam_runs_untouched_with_one_line() {
     let Some(lam) = require("LAM/MPI", Mpi::from_debian("lam")) else { return };
     let sandbox = Sandbox::new();
     sandbox.compile(&lam, RING);
-    fs::copy(sandbox.analyze(&["lib"]).stdout.trim(), sandbox.path("librankscope.so")).unwrap();
-    let mut job = Command::new("env");
+    fs::copy(sandbox.library(), sandbox.path("librankscope.so")).unwrap();
     // LAM is for ordinary users only.
-    if sandbox.path("").metadata().unwrap().uid() == 0 {
-        job.args(["setpriv", "--clear-groups", "--reuid", NOBODY, "--regid", NOBODY]);
-        for folder in ["", "tmp"] {
-            fs::set_permissions(sandbox.path(folder), Permissions::from_mode(0o777)).unwrap();
-        }
-    }
+    let mut job = sandbox.without_root();
     // With lazy binding, LAM fails in MPI_Init about every other time, untraced too.
     let script = "lamboot -H -s || exit; trap 'lamhalt -H' EXIT; \
                   mpirun.lam -np 2 env LD_BIND_NOW=1 LD_PRELOAD=$PWD/librankscope.so RANKSCOPE_DIR=$PWD/trace ./ring 3";
-    assert_ran_untraced(sandbox.run(job.env("HOME", sandbox.path("")).args(["sh", "-c", script])));
+    assert_ran_untraced(sandbox.run(job.args(["sh", "-c", script])));
     assert!(!sandbox.path(Sandbox::TRACE).exists());
 }
 
@@ -65,7 +55,7 @@ fn the_feature_traces_an_unknown_family() {
         rank.env("LD_LIBRARY_PATH", sandbox.path("")).env("RANKSCOPE_DIR", sandbox.path(Sandbox::TRACE));
         sandbox.run(mpi.launch(2, "env").wrap(&rank))
     };
-    assert_ran_untraced(run_with(sandbox.analyze(&["lib"]).stdout.trim()));
+    assert_ran_untraced(run_with(&sandbox.library()));
 
     run_with(target.join("debug/librankscope.so").to_str().unwrap()).expect_success();
     let summary = sandbox.summary(Sandbox::TRACE);

@@ -4,7 +4,7 @@ use std::fs;
 use std::process::Command;
 
 use rankscope_machine::matrix::DUCKDB;
-use rankscope_tests::{Sandbox, Summary, open_mpi, require, trace_analyze};
+use rankscope_tests::{RING, Sandbox, Summary, open_mpi, require, trace_analyze};
 
 /// How the first row of each of the manual's queries begins, for `tables.c`.
 const FIRST_ROWS: [&str; 10] = [
@@ -76,7 +76,7 @@ fn the_tables_hold_what_the_program_did() {
 
 #[test]
 fn bad_sql_is_explained_and_touches_no_file() {
-    let Some((sandbox, _)) = recorded("tests/programs/ring.c", 1, &["1"]) else { return };
+    let Some((sandbox, _)) = recorded(RING, 1, &["1"]) else { return };
     fs::write(sandbox.path("own.csv"), "a\n1\n").unwrap();
     for (sql, cause) in [
         ("SELEKT 1", "SELEKT"),
@@ -105,7 +105,7 @@ fn duckdb_reads_the_same_totals_from_parquet_and_csv() {
     let python = Some(DUCKDB.prefix().join("bin/python")).filter(|python| python.exists());
     let Some(python) = require("DuckDB", python) else { return };
     // The ring has more rows than one batch, and no waits.
-    for (source, ranks, laps) in [("tests/programs/tables.c", 2, "0"), ("tests/programs/ring.c", 1, "140000")] {
+    for (source, ranks, laps) in [("tests/programs/tables.c", 2, "0"), (RING, 1, "140000")] {
         let Some((sandbox, summary)) = recorded(source, ranks, &[laps]) else { return };
         let nanoseconds = |seconds: f64| (seconds * 1e9).round() as u64;
         let time = nanoseconds(summary.functions.iter().map(|function| function.time_s).sum());
@@ -122,7 +122,7 @@ fn duckdb_reads_the_same_totals_from_parquet_and_csv() {
 
 #[test]
 fn a_long_answer_is_cut_short_in_the_terminal_and_may_be_by_its_reader() {
-    let Some((sandbox, _)) = recorded("tests/programs/ring.c", 1, &["20000"]) else { return };
+    let Some((sandbox, _)) = recorded(RING, 1, &["20000"]) else { return };
     let shown = sandbox.analyze(&["query", Sandbox::TRACE, "SELECT tag FROM messages"]).expect_success().stdout;
     assert!(shown.ends_with("… and 19000 more rows; --csv prints them all\n"));
     let script = r#"set -o pipefail; "$0" query trace 'SELECT * FROM calls' --csv | head -c 4"#;

@@ -17,12 +17,11 @@ fn record_stripped(sandbox: &Sandbox, mpi: &Mpi) {
     );
     let program =
         sandbox.compile_with(mpi, "tests/programs/code/two_functions.c", &["-L.", "-lkernels", "-Wl,-rpath,$ORIGIN"]);
-    sandbox.trace(&["--no-report", "-o", "trace"], &mpi.launch(1, program)).expect_success();
+    sandbox.trace_only(&mpi.launch(1, program)).expect_success();
 }
 
 fn summary(sandbox: &Sandbox, options: &[&str]) -> Summary {
-    serde_json::from_str(&sandbox.analyze(&[&["summary", "trace", "--json"], options].concat()).expect_success().stdout)
-        .unwrap()
+    sandbox.json(&[&["summary", "trace"], options].concat())
 }
 
 fn names(summary: &Summary) -> Vec<&str> {

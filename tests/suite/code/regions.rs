@@ -1,6 +1,4 @@
-use std::process::Command;
-
-use rankscope_tests::{Sandbox, Summary, mpis, open_mpi, require};
+use rankscope_tests::{Sandbox, Summary, debian_mpi4py, mpis, open_mpi};
 
 use super::source;
 
@@ -16,16 +14,14 @@ fn marks_from_c_are_phases_and_pcontrol_pauses() {
         let sandbox = Sandbox::alone();
         let job = mpi.launch(2, sandbox.compile(&mpi, "tests/programs/code/regions.c"));
         sandbox.run(&job).expect_success();
-        sandbox.trace(&["--no-report", "-o", "trace"], &job).expect_success();
+        sandbox.trace_only(&job).expect_success();
         let summary = sandbox.summary("trace");
         assert_eq!(visits(&summary), [("output", 6), ("solve", 6)]);
         assert_eq!((summary.calls()["MPI_Barrier"], summary.traffic(), summary.complete), (6, (6, 24), true));
         assert!(summary.warnings.iter().any(|warning| warning.name == "paused"));
         assert!(summary.phases.iter().any(|phase| phase.name == "solve"));
 
-        let in_region = |name| -> Summary {
-            serde_json::from_str(&sandbox.analyze(&["summary", "trace", "--json", "--region", name]).stdout).unwrap()
-        };
+        let in_region = |name| sandbox.json::<Summary>(&["summary", "trace", "--region", name]);
         assert_eq!(in_region("solve").findings[0].cause.ranks, [1]);
         assert!(in_region("output").wait_by_rank_s("late_sender")[0] < summary.wait_by_rank_s("late_sender")[0] / 2.0);
         sandbox
@@ -48,11 +44,9 @@ fn marks_from_fortran() {
 
 #[test]
 fn marks_from_python() {
-    const PYTHON: &str = "/usr/bin/python3";
+    let Some((mpi, python)) = open_mpi().zip(debian_mpi4py()) else { return };
     let sandbox = Sandbox::new();
-    let has_mpi4py = sandbox.run(Command::new("env").args([PYTHON, "-c", "import mpi4py"])).code == 0;
-    let Some((mpi, ())) = open_mpi().zip(require("mpi4py", has_mpi4py.then_some(()))) else { return };
-    let mut job = mpi.launch(2, PYTHON);
+    let mut job = mpi.launch(2, python);
     job.args(["-B", &source("tests/programs/code/regions.py")]).env("PYTHONPATH", source("include"));
     sandbox.run(&job).expect_success();
     assert_eq!(visits(&sandbox.record(&job).summary), [("solve", 6)]);

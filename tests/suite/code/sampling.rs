@@ -1,6 +1,4 @@
-use std::fs::{self, Permissions};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
-use std::process::Command;
+use std::fs;
 
 use rankscope_tests::{Place, Sandbox, Summary, Wrap, find_program, mpis, open_mpi, require, trace_analyze};
 
@@ -44,14 +42,7 @@ fn an_unprivileged_user_gets_the_same() {
     let sandbox = Sandbox::alone();
     let program = two_functions(&sandbox, &mpi);
     fs::copy(trace_analyze(), sandbox.path("trace-analyze")).unwrap();
-    ["", "tmp"]
-        .iter()
-        .for_each(|folder| fs::set_permissions(sandbox.path(folder), Permissions::from_mode(0o777)).unwrap());
-    let mut command = Command::new("env");
-    command.env("HOME", sandbox.path(""));
-    if program.metadata().unwrap().uid() == 0 {
-        command.args(["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]);
-    }
+    let mut command = sandbox.without_root();
     command.arg(sandbox.path("trace-analyze")).args(["run", "-o", "trace", "--"]).wrap(mpi.launch(2, program).arg("6"));
     sandbox.run(&command).expect_success();
     assert_names_the_uneven_function(&sandbox.summary("trace"));

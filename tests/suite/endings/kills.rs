@@ -22,7 +22,7 @@ fn kill_under_each_mpi(seeds: Range<usize>) {
             let moment = 1 + random % if mishap == "timer" { 20_000 } else { 16 };
             let mut job = churn.job(1 + usize::from(seed % 3 == 2), LAPS, mishap, moment);
             job.env("RANKSCOPE_MAX_SIZE", MAX_SIZES[seed % MAX_SIZES.len()]);
-            assert_ne!(churn.sandbox.trace(&["--no-report", "-o", Sandbox::TRACE], &job).code, 0);
+            assert_ne!(churn.sandbox.trace_only(&job).code, 0);
 
             let summary = churn.sandbox.summary(Sandbox::TRACE);
             assert!(!summary.complete);

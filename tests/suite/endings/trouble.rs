@@ -11,14 +11,10 @@ use super::churn::Churn;
 const LAPS: u64 = 60_000;
 
 impl Churn {
-    fn record(&self, job: &Command) -> Outcome {
-        self.sandbox.trace(&["--no-report", "-o", Sandbox::TRACE], job)
-    }
-
     /// `env SETTINGS PROGRAM ARGUMENTS`, traced into `folder` if there is one.
     fn rank_tracing_into(&self, folder: Option<&str>) -> Vec<String> {
-        let library = self.sandbox.analyze(&["lib"]).expect_success().stdout;
-        let settings = folder.map(|dir| [format!("LD_PRELOAD={}", library.trim()), format!("RANKSCOPE_DIR={dir}")]);
+        let library = self.sandbox.library();
+        let settings = folder.map(|dir| [format!("LD_PRELOAD={library}"), format!("RANKSCOPE_DIR={dir}")]);
         let program = [self.program.display().to_string(), LAPS.to_string(), "none".into(), "0".into()];
         settings.into_iter().flatten().chain(program).collect()
     }
@@ -97,7 +93,7 @@ fn a_log_at_the_file_size_limit_too() {
         fs::write(churn.sandbox.path("log"), vec![b'\n'; 300_000]).unwrap();
         let mut job = churn.mpi.launch(1, "sh");
         job.args(["-c", r#"exec "$@" 2>>log"#, "sh"]).arg(&churn.program).args([&LAPS.to_string(), "limit", "300000"]);
-        assert_unharmed(churn.record(&job), 0, "");
+        assert_unharmed(churn.sandbox.trace_only(&job), 0, "");
         assert_stopped_early(&churn.sandbox.summary(Sandbox::TRACE));
     }
 }
@@ -105,14 +101,14 @@ fn a_log_at_the_file_size_limit_too() {
 #[test]
 fn a_folder_that_vanishes() {
     for churn in Churn::under_each_mpi() {
-        assert_unharmed(churn.record(&churn.job(2, LAPS, "vanish", 0)), 2, "deleted");
+        assert_unharmed(churn.sandbox.trace_only(&churn.job(2, LAPS, "vanish", 0)), 2, "deleted");
     }
 }
 
 #[test]
 fn a_file_size_limit() {
     for churn in Churn::under_each_mpi() {
-        assert_unharmed(churn.record(&churn.job(2, LAPS, "limit", 300_000)), 1, "ulimit -f");
+        assert_unharmed(churn.sandbox.trace_only(&churn.job(2, LAPS, "limit", 300_000)), 1, "ulimit -f");
         assert_stopped_early(&churn.sandbox.summary(Sandbox::TRACE));
     }
 }

@@ -28,7 +28,7 @@ pub struct Watched {
 
 /// `hangs.c:LINE`, for the line with the comment `// MARK`.
 pub fn line(mark: &str) -> String {
-    format!("hangs.c:{})", Place::marked("", SOURCE, mark).line.unwrap())
+    format!("hangs.c:{})", Place::marked_line(SOURCE, mark))
 }
 
 pub fn watch(mpi: &Mpi, scenario: &str, is_ripe: impl Fn(&Value) -> bool, then: Then) -> Watched {
