@@ -18,6 +18,7 @@ mod function_table;
 mod hazards;
 mod large_applications;
 mod launching;
+mod layers;
 mod layouts;
 mod manners;
 mod manual;
