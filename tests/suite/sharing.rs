@@ -17,8 +17,7 @@ fn recorded() -> Option<Sandbox> {
 }
 
 fn json(sandbox: &Sandbox, options: &[&str]) -> Value {
-    let outcome = sandbox.analyze(&[&["summary", "trace", "--json"], options].concat());
-    serde_json::from_str(&outcome.expect_success().stdout).unwrap()
+    sandbox.json(&[&["summary", "trace"], options].concat())
 }
 
 #[test]
@@ -89,6 +88,16 @@ fn anonymised_results_keep_their_numbers_and_lose_paths_hosts_and_source() {
     fs::remove_file(sandbox.path("mixed")).unwrap();
     fs::remove_file(sandbox.path("trace").join(rankscope_core::format::folder::NAMES)).unwrap();
     assert!(assert_discreet().contains("mixed is not here"));
+
+    let trace = sandbox.path("trace").display().to_string();
+    let compared = |options: &[&str]| {
+        let printed = sandbox.analyze(&[&["diff", &trace, &trace, "--html", "diff.html"], options].concat());
+        let printed = printed.expect_success();
+        [fs::read_to_string(sandbox.path("diff.html")).unwrap(), printed.stdout, printed.stderr].concat()
+    };
+    assert!(compared(&[]).contains(secrets[0]));
+    let anonymous = compared(&["--anonymise"]);
+    assert!(anonymous.contains("after, run 1: ") && secrets.iter().all(|secret| !anonymous.contains(secret)));
 }
 
 #[test]

@@ -20,7 +20,7 @@ const ROWS_PRINTED: usize = 6;
 const ROWS_ON_PAGE: usize = 200;
 
 #[derive(Args)]
-pub struct Common {
+struct Common {
     #[command(flatten)]
     stretch: Stretch,
     /// Print every number as JSON
@@ -29,12 +29,12 @@ pub struct Common {
     /// Also write the tables as a page
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
+    /// Leave out paths, host names and the traces' names
+    #[arg(long, alias = "anonymize")]
+    anonymise: bool,
 }
 
 #[derive(Args)]
-#[command(after_help = "Examples:
-  trace-analyze diff old new
-  trace-analyze diff baseline-runs new-runs --fail-if-slower 5")]
 pub struct DiffArguments {
     /// A trace, or a folder of repeated runs' traces
     before: PathBuf,
@@ -48,7 +48,6 @@ pub struct DiffArguments {
 }
 
 #[derive(Args)]
-#[command(after_help = "Example:\n  trace-analyze scaling np16 np32 np64 --html scaling.html")]
 pub struct ScalingArguments {
     /// Traces of one program at several rank counts, or folders of them
     #[arg(required = true, value_name = "TRACE")]
@@ -78,18 +77,20 @@ fn runs_at(path: &Path) -> Vec<PathBuf> {
 }
 
 impl Common {
-    /// Adds each run's warnings to `notes`.
-    fn digests(&self, path: &Path, notes: &mut Vec<String>) -> Result<Vec<Digest>> {
-        let digest = |trace: PathBuf| {
-            let run = analyse::open(&Input { trace: Some(trace.clone()), ..Input::default() }, &Progress::new())?;
+    /// Adds each run's warnings to `notes`. If anonymised, they go under `alias`: a folder's name can hold a job's number.
+    fn digests(&self, path: &Path, alias: &str, notes: &mut Vec<String>) -> Result<Vec<Digest>> {
+        let digest = |(trace, number): (PathBuf, u32)| {
+            let input = Input { trace: Some(trace.clone()), anonymise: self.anonymise, ..Input::default() };
+            let run = analyse::open(&input, &Progress::new())?;
             let summary = Summary::of(&run, analyse::window(&run, &self.stretch)?);
             if summary.duration_s == 0.0 {
                 bail!("{} holds no time between MPI_Init and MPI_Finalize. Leave it out", trace.display());
             }
-            notes.extend(summary.warnings.iter().map(|warning| format!("{}: {}", trace.display(), warning.message)));
+            let name = if self.anonymise { format!("{alias}, run {number}") } else { trace.display().to_string() };
+            notes.extend(summary.warnings.iter().map(|warning| format!("{name}: {}", warning.message)));
             Ok(Digest::of(&run, &summary))
         };
-        runs_at(path).into_iter().map(digest).collect()
+        runs_at(path).into_iter().zip(1..).map(digest).collect()
     }
 
     fn show(
@@ -116,7 +117,8 @@ impl Common {
 
 pub fn diff(DiffArguments { before, after, fail_if_slower, common }: DiffArguments) -> Result<ExitCode> {
     let mut notes = Vec::new();
-    let (before, after) = (common.digests(&before, &mut notes)?, common.digests(&after, &mut notes)?);
+    let (before, after) =
+        (common.digests(&before, "before", &mut notes)?, common.digests(&after, "after", &mut notes)?);
     let all = || before.iter().chain(&after);
     if all().any(|run| run.ranks != before[0].ranks) {
         notes.push("The runs have different numbers of ranks; `trace-analyze scaling` compares those.".into());
@@ -137,8 +139,8 @@ pub fn diff(DiffArguments { before, after, fail_if_slower, common }: DiffArgumen
 
 pub fn scaling(ScalingArguments { traces, weak, common }: ScalingArguments) -> Result<()> {
     let (mut runs, mut notes) = (Vec::new(), Vec::new());
-    for path in &traces {
-        runs.extend(common.digests(path, &mut notes)?);
+    for (path, number) in traces.iter().zip(1..) {
+        runs.extend(common.digests(path, &format!("trace {number}"), &mut notes)?);
     }
     if runs.iter().any(|run| !run.complete) {
         bail!(

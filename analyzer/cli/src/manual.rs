@@ -18,6 +18,9 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("Who waits for whom in a job that hangs", "trace-analyze status TRACE"),
     ("What perfect balance would gain", "trace-analyze whatif TRACE --balance"),
     ("What a function twice as fast would gain", "trace-analyze whatif TRACE --faster refine=2"),
+    ("What changed between two runs", "trace-analyze diff old new"),
+    ("A gate for CI, over repeated runs", "trace-analyze diff baseline-runs new-runs --fail-if-slower 5"),
+    ("Speed-up and what limits it, also as a page", "trace-analyze scaling np16 np32 np64 --html scaling.html"),
     ("List the tables and columns", "trace-analyze query --tables"),
     ("Each rank's waiting", "trace-analyze query TRACE 'SELECT rank, SUM(wait_ns) FROM calls GROUP BY rank'"),
     ("For pandas, DuckDB or Spark", "trace-analyze export TRACE --format parquet -o tables"),
@@ -29,12 +32,9 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("Read it without installing it", "trace-analyze man | man -l -"),
 ];
 
-/// The command line, with examples under each subcommand that brings none of its own.
+/// The command line, with examples under each subcommand.
 pub fn command() -> Command {
     Arguments::command().mut_subcommands(|command| {
-        if command.get_after_help().is_some() {
-            return command;
-        }
         let words = format!("trace-analyze {}", command.get_name());
         let own = EXAMPLES.iter().filter(|(_, line)| line.contains(&words));
         let text: String = own.map(|(purpose, line)| format!("\n  # {purpose}\n  {line}")).collect();
