@@ -9,8 +9,8 @@ use rankscope_machine::matrix::INTEL;
 use rankscope_machine::{Mpi, workspace};
 use serde_json::Value;
 
-use super::measure::Rig;
 use super::predictions::{print_row, whatif};
+use super::rig::Rig;
 use crate::packages::{self, Package};
 use crate::{matrix, shell};
 
@@ -98,10 +98,8 @@ pub fn peers(rig: &Rig) -> Result<()> {
 
 pub fn tcp(rig: &Rig) -> Result<()> {
     shell::empty_folder(&rig.folder)?;
-    let stencil = rig.folder.join("stencil");
-    shell::read(&mut rig.mpi.compile(&workspace::root().join("tests/benchmarks/stencil.c"), &stencil))?;
+    let stencil = rig.compile("tests/benchmarks/stencil.c")?.display().to_string();
     let lopsided = workspace::root().join("tests/programs/code/lopsided.lammps").display().to_string();
-    let stencil = stencil.display().to_string();
     let jobs: [(&str, &[&str]); 4] = [
         ("stencil, 512 B rows", &[&stencil, "64", "64", "10000"]),
         ("stencil, 32 kB rows", &[&stencil, "4096", "8", "3000"]),

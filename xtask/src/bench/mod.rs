@@ -1,9 +1,14 @@
 //! `cargo xtask bench`: what Rankscope costs, beside an untraced run and EZTrace.
 
+mod commands;
+mod jobs;
 mod machine;
 mod measure;
+mod pauses;
 mod predictions;
 mod report;
+mod rig;
+mod serve;
 mod table;
 mod workloads;
 
@@ -11,7 +16,8 @@ use anyhow::{Context, Result, bail};
 use rankscope_machine::{Mpi, find_program, workspace};
 
 use crate::packages::{self, Package};
-use measure::{REPEATS, Rig};
+use measure::REPEATS;
+use rig::Rig;
 use workloads::{WORKLOADS, Workload};
 
 const PACKAGES: &[Package] = &[
@@ -19,6 +25,7 @@ const PACKAGES: &[Package] = &[
     Package::named("libopenmpi-dev"),
     Package::named("gfortran"),
     Package::named("lammps"),
+    Package::named("hpcc"),
     Package::named("time").unless_on_path("time"),
     Package::named("eztrace").unless_on_path("eztrace"),
     Package::named("otf2-tools").unless_on_path("otf2-print"),
@@ -28,11 +35,14 @@ type Part = fn(&Rig) -> Result<()>;
 
 /// The benchmarks that are not a workload beside EZTrace.
 const PARTS: &[(&str, Part)] = &[
+    ("pauses", pauses::pauses),
     ("predictions", predictions::predictions),
     ("sampling", predictions::sampling),
     ("report", report::report),
     ("peers", machine::peers),
     ("tcp", machine::tcp),
+    // Last, since it puts the build with polars in the place of the one without.
+    ("commands", commands::commands),
 ];
 
 /// Measures the named workloads and parts, or all of them.
@@ -60,8 +70,8 @@ pub fn run(names: &[&str]) -> Result<()> {
         );
     }
     for workload in workloads {
-        println!("\n{}: {}", workload.name, workload.description);
-        print!("{}", table::render(&rig.measure(workload)?, workload));
+        println!("\n{}: {}\n", workload.name, workload.description);
+        table::print_workload(&rig.measure(workload)?, workload);
     }
     PARTS.iter().filter(|(name, _)| is_wanted(name)).try_for_each(|(_, part)| part(&rig))
 }

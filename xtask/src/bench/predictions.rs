@@ -1,12 +1,11 @@
 //! `whatif` beside the measured time of the fixed program, and what sampling costs.
 
-use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use rankscope_machine::{Wrap, workspace};
+use rankscope_machine::workspace;
 
-use super::measure::Rig;
+use super::rig::Rig;
 use crate::shell;
 
 const REPEATS: usize = 3;
@@ -23,16 +22,8 @@ const EXAMPLES: &[(&str, usize, &str)] = &[
 /// Traces a job, and gives its measured and its predicted seconds.
 pub fn whatif(rig: &Rig, job: &Command, question: &[&str]) -> Result<(f64, f64)> {
     let trace = rig.folder.join("trace");
-    shell::empty_folder(&trace)?;
-    shell::read(
-        Command::new(&rig.trace_analyze)
-            .current_dir(&rig.folder)
-            .args(["run", "--no-report", "-o", "trace", "--"])
-            .wrap(job),
-    )?;
-    let json = shell::read(
-        Command::new(&rig.trace_analyze).current_dir(&rig.folder).arg("whatif").arg(trace).arg("--json").args(question),
-    )?;
+    shell::read(&mut rig.traced(job, &trace)?)?;
+    let json = shell::read(rig.analyze().arg("whatif").arg(trace).arg("--json").args(question))?;
     let answer: serde_json::Value = serde_json::from_str(&json)?;
     let number = |key: &str| answer[key].as_f64();
     number("measured_s").zip(number("predicted_s")).context("whatif gave no prediction")
@@ -62,8 +53,7 @@ pub fn predictions(rig: &Rig) -> Result<()> {
         "\n| program | `whatif` | measured | predicted | fixed, measured | error | target |\n|---|---|---|---|---|---|---|"
     );
     for &(name, ranks, question) in EXAMPLES {
-        let program = rig.folder.join(name);
-        shell::read(&mut rig.mpi.compile(&workspace::root().join(format!("examples/{name}.c")), &program))?;
+        let program = rig.compile(&format!("examples/{name}.c"))?;
         let times =
             compare(rig, question, [&rig.mpi.launch(ranks, &program), rig.mpi.launch(ranks, &program).arg("fixed")])?;
         print_row(name, question, times, 5.0);
@@ -83,18 +73,13 @@ pub fn predictions(rig: &Rig) -> Result<()> {
 pub fn sampling(rig: &Rig) -> Result<()> {
     const TURNS: usize = 15;
     shell::empty_folder(&rig.folder)?;
-    let program = rig.folder.join("compute");
-    shell::read(&mut rig.mpi.compile(&workspace::root().join("tests/benchmarks/compute.c"), &program))?;
-    let seconds = |mode: &str, trace: &Path| {
-        shell::empty_folder(trace)?;
-        let mut traced = Command::new(&rig.trace_analyze);
-        traced.env("RANKSCOPE_SAMPLE", mode).args(["run", "--no-report", "-o"]).arg(trace).arg("--");
-        anyhow::Ok(shell::read(traced.wrap(&rig.mpi.launch(1, &program)))?.trim().parse::<f64>()?)
+    let job = rig.mpi.launch(1, rig.compile("tests/benchmarks/compute.c")?);
+    let seconds = |mode: &str| {
+        let mut traced = rig.traced(&job, &rig.folder.join("trace"))?;
+        anyhow::Ok(shell::read(traced.env("RANKSCOPE_SAMPLE", mode))?.trim().parse::<f64>()?)
     };
-    let trace = rig.folder.join("trace");
-    let mut added = (0..TURNS)
-        .map(|_| Ok(100.0 * (seconds("auto", &trace)? / seconds("off", &trace)? - 1.0)))
-        .collect::<Result<Vec<f64>>>()?;
+    let mut added =
+        (0..TURNS).map(|_| Ok(100.0 * (seconds("auto")? / seconds("off")? - 1.0))).collect::<Result<Vec<f64>>>()?;
     added.sort_by(f64::total_cmp);
     let [low, median, high] = [1, 2, 3].map(|quarter| added[quarter * TURNS / 4]);
     let verdict = if median < 1.0 { "met" } else { "MISSED" };

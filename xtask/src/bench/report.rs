@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::measure::Rig;
+use super::rig::Rig;
 use crate::{checks, packages, shell};
 
 pub fn report(rig: &Rig) -> Result<()> {

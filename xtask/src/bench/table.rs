@@ -1,28 +1,34 @@
-//! A workload's figures as a table, each judged against its target.
+//! Figures as Markdown tables; a workload's are judged against its targets.
+
+use std::fmt::Display;
 
 use super::measure::Row;
 use super::workloads::{Limit, Metric, Workload};
 
-pub fn render(rows: &[Row], workload: &Workload) -> String {
-    let peer = if workload.is_variant() { "plain C" } else { "EZTrace" };
-    let mut table = line(["", "untraced", "Rankscope", peer, "ratio", "target"]);
-    for row in rows {
-        let limit = workload.targets.iter().find(|(metric, _)| *metric == row.metric);
-        table += &line([
-            label(row.metric),
-            &row.untraced.map(figure).unwrap_or_default(),
-            &figure(row.rankscope),
-            &row.peer.map(figure).unwrap_or_default(),
-            &row.peer.map(|peer| format!("{:.2}", row.rankscope / peer)).unwrap_or_default(),
-            &limit.map(|(_, limit)| judge(row, *limit)).unwrap_or_default(),
-        ]);
-    }
-    table
+pub fn print_heading<'a>(corner: &str, titles: impl IntoIterator<Item = &'a str>) {
+    let titles: Vec<&str> = titles.into_iter().collect();
+    print_line(corner, &titles);
+    println!("|---|{}", "---|".repeat(titles.len()));
 }
 
-fn line([label, untraced, rankscope, peer, ratio, target]: [&str; 6]) -> String {
-    let line = format!("  {label:<20}{untraced:>9}{rankscope:>11}{peer:>9}{ratio:>7}  {target}");
-    format!("{}\n", line.trim_end())
+pub fn print_line(label: &str, cells: impl IntoIterator<Item = impl Display>) {
+    println!("| {label} |{}", cells.into_iter().map(|cell| format!(" {cell} |")).collect::<String>());
+}
+
+pub fn print_workload(rows: &[Row], workload: &Workload) {
+    let peer = if workload.is_variant() { "plain C" } else { "EZTrace" };
+    print_heading("", ["untraced", "Rankscope", peer, "ratio", "target"]);
+    for row in rows {
+        let limit = workload.targets.iter().find(|(metric, _)| *metric == row.metric);
+        let cells = [
+            row.untraced.map(figure),
+            Some(figure(row.rankscope)),
+            row.peer.map(figure),
+            row.peer.map(|peer| format!("{:.3}", row.rankscope / peer)),
+            limit.map(|(_, limit)| judge(row, *limit)),
+        ];
+        print_line(label(row.metric), cells.map(Option::unwrap_or_default));
+    }
 }
 
 fn label(metric: Metric) -> &'static str {

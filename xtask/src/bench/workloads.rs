@@ -1,11 +1,10 @@
 //! What is measured, and the targets that it is held to.
 
-/// A program in `tests/benchmarks/` that reports through `benchmark.h`.
+/// A program in `tests/benchmarks/` that runs on one rank and reports through `benchmark.h`.
 pub struct Workload {
     pub name: &'static str,
     pub description: &'static str,
     pub source: &'static str,
-    pub ranks: usize,
     pub targets: &'static [(Metric, Limit)],
 }
 
@@ -33,7 +32,7 @@ const MEMORY: (Metric, Limit) = (Metric::AddedMib, Limit::Absolute(8.0));
 const LIKE_PLAIN: &[(Metric, Limit)] = &[(Metric::AddedNs, Limit::TimesPlain(2.0)), MEMORY];
 
 const fn variant(name: &'static str, source: &'static str, description: &'static str) -> Workload {
-    Workload { name, description, source, ranks: 1, targets: LIKE_PLAIN }
+    Workload { name, description, source, targets: LIKE_PLAIN }
 }
 
 pub const WORKLOADS: &[Workload] = &[
@@ -41,7 +40,6 @@ pub const WORKLOADS: &[Workload] = &[
         name: "self-message",
         description: "one rank, MPI_Irecv + MPI_Send + MPI_Wait to itself",
         source: "self_message.c",
-        ranks: 1,
         targets: &[
             (Metric::AddedNs, Limit::TimesPeer(0.2)),
             (Metric::BytesPerCall, Limit::Absolute(6.0)),
@@ -54,7 +52,6 @@ pub const WORKLOADS: &[Workload] = &[
         name: "failed-poll",
         description: "one rank, MPI_Test on a receive that is not ready",
         source: "failed_poll.c",
-        ranks: 1,
         targets: &[(Metric::AddedNs, Limit::TimesPeer(0.2)), MEMORY],
     },
     variant("fortran", "self_message.f90", "self-message through `use mpi_f08`"),
