@@ -30,33 +30,98 @@ pub struct PollTiming {
 #[derive(Clone, Copy)]
 struct Numbered<K> {
     key: K,
-    /// The block's sequence number + 1, so that a new block empties the cache for free.
-    block: u32,
+    /// Counts only in this generation, so that a new block empties the cache for free.
+    generation: u32,
     number: u32,
 }
 
 struct Numbering<K> {
     cache: Box<[Numbered<K>; 1 << CACHE_BITS]>,
+    generation: u32,
     next: u32,
 }
 
 impl<K: Copy + Default + PartialEq> Numbering<K> {
     fn new() -> Self {
-        let empty = vec![Numbered { key: K::default(), block: 0, number: 0 }; 1 << CACHE_BITS];
-        Self { cache: empty.try_into().unwrap_or_else(|_| unreachable!("the lengths are equal")), next: 0 }
+        let empty = vec![Numbered { key: K::default(), generation: 0, number: 0 }; 1 << CACHE_BITS];
+        Self {
+            cache: empty.try_into().unwrap_or_else(|_| unreachable!("the lengths are equal")),
+            generation: 1,
+            next: 0,
+        }
+    }
+
+    fn clear(&mut self) {
+        (self.generation, self.next) = (self.generation + 1, 0);
     }
 
     /// The key's number, or `None` when it has just been given the next one.
     #[inline(always)]
-    fn find(&mut self, key: K, mixed: u64, block: u32) -> Option<u64> {
+    fn find(&mut self, key: K, mixed: u64) -> Option<u64> {
         let entry = &mut self.cache[(mixed.wrapping_mul(HASH_FACTOR) >> (64 - CACHE_BITS)) as usize];
-        if entry.key == key && entry.block == block {
+        if entry.key == key && entry.generation == self.generation {
             return Some(entry.number.into());
         }
-        *entry = Numbered { key, block, number: self.next };
+        *entry = Numbered { key, generation: self.generation, number: self.next };
         self.next += 1;
         None
     }
+}
+
+/// The signatures and handles that the block has defined.
+struct Dictionary {
+    signatures: Numbering<(u64, u64, u64)>,
+    handles: Numbering<u64>,
+    last_new_handle: u64,
+}
+
+impl Dictionary {
+    #[inline(always)]
+    fn put(&mut self, block: &mut [u8], mut at: usize, signature: Signature, shape: u64, handle: Option<u64>) -> usize {
+        let Signature { site, scope, peer, tag, bytes } = signature;
+        let shaped_site = u64::from(site) << 2 | shape | if handle.is_some() { HANDLE } else { 0 };
+        let key = (shaped_site << 32 | u64::from(scope), pair(peer as u32, tag as u32), bytes);
+        let mixed = key.0.wrapping_mul(HASH_FACTOR).rotate_left(26) ^ key.1 ^ key.2.rotate_left(13);
+        at = match self.signatures.find(key, mixed) {
+            Some(number) => put(block, at, FIRST_SIGNATURE + number),
+            None => put_all(block, at, &[DEFINE, shaped_site, scope.into(), zigzag(peer), zigzag(tag), bytes]),
+        };
+        let Some(handle) = handle else { return at };
+        match self.handles.find(handle, handle) {
+            Some(number) => put(block, at, number + 1),
+            None => put_all(block, at, &[0, handle ^ std::mem::replace(&mut self.last_new_handle, handle)]),
+        }
+    }
+
+    fn len(&self) -> usize {
+        (self.signatures.next + self.handles.next) as usize
+    }
+
+    fn clear(&mut self) {
+        self.signatures.clear();
+        self.handles.clear();
+        self.last_new_handle = 0;
+    }
+}
+
+/// For the rarer items, whose code would otherwise lie in the way of the common ones.
+#[inline(never)]
+fn put_all(block: &mut [u8], at: usize, values: &[u64]) -> usize {
+    values.iter().fold(at, |at, &value| put(block, at, value))
+}
+
+/// Every call lasts at least a tick, or it would look to be still in progress.
+#[inline(always)]
+fn put_times(block: &mut [u8], at: usize, last_end: &mut u64, start: u64, end: u64) -> usize {
+    let start = start.max(*last_end);
+    let end = end.max(start + 1);
+    let at = put(block, at, start - std::mem::replace(last_end, end));
+    put(block, at, end - start)
+}
+
+#[inline(always)]
+fn commit(slot: &Slot, sequence: u32, length: usize) {
+    slot.set(live::POSITION, pair(sequence, length as u32));
 }
 
 /// A finished block.
@@ -72,9 +137,7 @@ pub struct Stream<S> {
     sequence: u32,
     length: usize,
     last_end: u64,
-    last_new_handle: u64,
-    signatures: Numbering<(u64, u64, u64)>,
-    handles: Numbering<u64>,
+    dictionary: Dictionary,
     timing: PollTiming,
     poll_sites: usize,
     short_gaps: u32,
@@ -88,9 +151,7 @@ impl<S: DerefMut<Target = Slot>> Stream<S> {
             sequence: 0,
             length: 0,
             last_end: now,
-            last_new_handle: 0,
-            signatures: Numbering::new(),
-            handles: Numbering::new(),
+            dictionary: Dictionary { signatures: Numbering::new(), handles: Numbering::new(), last_new_handle: 0 },
             timing,
             poll_sites: 0,
             short_gaps: 0,
@@ -110,9 +171,10 @@ impl<S: DerefMut<Target = Slot>> Stream<S> {
     /// Notes the call about to be made, for whoever reads the slot before it returns.
     #[inline(always)]
     pub fn enter(&mut self, call: Signature, start: u64) {
-        self.slot.set(live::SITE_AND_SCOPE, pair(call.site, call.scope));
-        self.slot.set(live::PEER_AND_TAG, pair(call.peer as u32, call.tag as u32));
-        self.slot.set(live::ENTERED, start);
+        let slot = &*self.slot;
+        slot.set(live::SITE_AND_SCOPE, pair(call.site, call.scope));
+        slot.set(live::PEER_AND_TAG, pair(call.peer as u32, call.tag as u32));
+        slot.set(live::ENTERED, start);
     }
 
     /// Notes the requests that the call about to be made waits for.
@@ -134,7 +196,7 @@ impl<S: DerefMut<Target = Slot>> Stream<S> {
     #[inline(always)]
     pub fn part(&mut self, part: Signature, handle: Option<u64>) {
         self.close_polls();
-        self.length = self.put_signature(part, PART, handle);
+        self.length = self.dictionary.put(&mut self.slot.block, self.length, part, PART, handle);
     }
 
     /// Appends a finished call. Check [`Self::is_full`] after it.
@@ -143,41 +205,41 @@ impl<S: DerefMut<Target = Slot>> Stream<S> {
     #[inline(always)]
     pub fn call(&mut self, call: Signature, handle: Option<u64>, start: u64, end: u64) {
         self.close_polls();
-        let at = self.put_signature(call, 0, handle);
-        self.length = self.put_times(at, start, end);
-        self.commit();
+        let slot = &mut *self.slot;
+        let at = self.dictionary.put(&mut slot.block, self.length, call, 0, handle);
+        let length = put_times(&mut slot.block, at, &mut self.last_end, start, end);
+        commit(slot, self.sequence, length);
+        self.length = length;
     }
 
     /// Appends the beginning or end of a region. Check [`Self::is_full`] after it.
     #[inline]
     pub fn mark(&mut self, region: u32, is_end: bool, now: u64) {
         self.close_polls();
-        for value in [MARK, u64::from(region) << 1 | u64::from(is_end), now.saturating_sub(self.last_end)] {
-            self.length = put(&mut self.slot.block, self.length, value);
-        }
+        let values = [MARK, u64::from(region) << 1 | u64::from(is_end), now.saturating_sub(self.last_end)];
+        self.length = put_all(&mut self.slot.block, self.length, &values);
         self.commit();
     }
 
     /// Folds a poll that found nothing into the open run. Check [`Self::is_full`] after it.
     #[inline(always)]
     pub fn failed_poll(&mut self, site: u32, start: u64, end: u64) {
-        let short_gap = start.saturating_sub(self.slot.get(live::POLLS_END)) < self.timing.spin_gap;
+        let slot = &*self.slot;
+        let short_gap = start.saturating_sub(slot.get(live::POLLS_END)) < self.timing.spin_gap;
         let same_kind = if self.short_gaps >= SPIN_STREAK {
             short_gap
         } else {
             self.short_gaps = if short_gap { self.short_gaps + 1 } else { 0 };
-            self.short_gaps < SPIN_STREAK
-                && end.saturating_sub(self.slot.get(live::POLLS_START)) < self.timing.longest_run
+            self.short_gaps < SPIN_STREAK && end.saturating_sub(slot.get(live::POLLS_START)) < self.timing.longest_run
         };
-        let row = (0..self.poll_sites)
-            .map(|index| live::POLL_TABLE + 3 * index)
-            .find(|&row| self.slot.get(row) == site.into());
+        let row =
+            (0..self.poll_sites).map(|index| live::POLL_TABLE + 3 * index).find(|&row| slot.get(row) == site.into());
         let end = end.max(start + 1);
         match row {
             Some(row) if same_kind => {
-                self.slot.set(row + 2, self.slot.get(row + 2) + (end - start));
-                self.slot.set(row + 1, self.slot.get(row + 1) + 1);
-                self.slot.set(live::POLLS_END, end);
+                slot.set(row + 2, slot.get(row + 2) + (end - start));
+                slot.set(row + 1, slot.get(row + 1) + 1);
+                slot.set(live::POLLS_END, end);
             }
             _ => self.add_poll_site(site, start, end, same_kind, short_gap),
         }
@@ -187,13 +249,13 @@ impl<S: DerefMut<Target = Slot>> Stream<S> {
     pub fn run_of_polls(&mut self, site: u32, start: u64, end: u64, count: u64, spinning: bool) {
         self.close_polls();
         let at = put(&mut self.slot.block, self.length, POLLS);
-        self.length = self.put_times(at, start, end);
-        for value in [1 << 1 | u64::from(spinning), site.into(), count, end.saturating_sub(start)] {
-            self.length = put(&mut self.slot.block, self.length, value);
-        }
+        let at = put_times(&mut self.slot.block, at, &mut self.last_end, start, end);
+        let values = [1 << 1 | u64::from(spinning), site.into(), count, end.saturating_sub(start)];
+        self.length = put_all(&mut self.slot.block, at, &values);
         self.commit();
     }
 
+    #[cold]
     fn add_poll_site(&mut self, site: u32, start: u64, end: u64, same_kind: bool, short_gap: bool) {
         let streak = if short_gap && self.poll_sites > 0 { self.short_gaps } else { 0 };
         if !same_kind || self.poll_sites == live::MAX_POLL_SITES {
@@ -222,59 +284,22 @@ impl<S: DerefMut<Target = Slot>> Stream<S> {
         }
     }
 
+    #[cold]
     fn put_polls(&mut self) {
         let run = live::open_polls(|word| self.slot.get(word));
         let mut at = put(&mut self.slot.block, self.length, POLLS);
-        at = self.put_times(at, run.start, run.end);
+        at = put_times(&mut self.slot.block, at, &mut self.last_end, run.start, run.end);
         at = put(&mut self.slot.block, at, (run.site_count as u64) << 1 | u64::from(run.spinning));
         for site in run.sites() {
-            for value in [site.site.into(), site.count, site.inside] {
-                at = put(&mut self.slot.block, at, value);
-            }
+            at = put_all(&mut self.slot.block, at, &[site.site.into(), site.count, site.inside]);
         }
         (self.length, self.poll_sites, self.short_gaps) = (at, 0, 0);
         self.commit();
     }
 
     #[inline(always)]
-    fn put_signature(&mut self, signature: Signature, shape: u64, handle: Option<u64>) -> usize {
-        let Signature { site, scope, peer, tag, bytes } = signature;
-        let shaped_site = u64::from(site) << 2 | shape | if handle.is_some() { HANDLE } else { 0 };
-        let key = (shaped_site << 32 | u64::from(scope), pair(peer as u32, tag as u32), bytes);
-        let mixed = key.0.wrapping_mul(HASH_FACTOR).rotate_left(26) ^ key.1 ^ key.2.rotate_left(13);
-        let block = &mut self.slot.block;
-        let mut at = self.length;
-        match self.signatures.find(key, mixed, self.sequence + 1) {
-            Some(number) => at = put(block, at, FIRST_SIGNATURE + number),
-            None => {
-                for value in [DEFINE, shaped_site, scope.into(), zigzag(peer), zigzag(tag), bytes] {
-                    at = put(block, at, value);
-                }
-            }
-        }
-        let Some(handle) = handle else { return at };
-        match self.handles.find(handle, handle, self.sequence + 1) {
-            Some(number) => put(block, at, number + 1),
-            None => {
-                at = put(block, at, 0);
-                put(block, at, handle ^ std::mem::replace(&mut self.last_new_handle, handle))
-            }
-        }
-    }
-
-    /// Every call lasts at least a tick, or it would look to be still in progress.
-    #[inline(always)]
-    fn put_times(&mut self, at: usize, start: u64, end: u64) -> usize {
-        let start = start.max(self.last_end);
-        let end = end.max(start + 1);
-        let at = put(&mut self.slot.block, at, start - self.last_end);
-        self.last_end = end;
-        put(&mut self.slot.block, at, end - start)
-    }
-
-    #[inline(always)]
     fn commit(&mut self) {
-        self.slot.set(live::POSITION, pair(self.sequence, self.length as u32));
+        commit(&self.slot, self.sequence, self.length);
     }
 
     #[inline(always)]
@@ -285,7 +310,7 @@ impl<S: DerefMut<Target = Slot>> Stream<S> {
     /// Hands the block to `store`, then starts the next.
     pub fn flush(&mut self, store: impl FnOnce(Block)) {
         self.close_polls();
-        let is_worth_packing = (self.signatures.next + self.handles.next) as usize * BYTES_PER_DEFINITION > self.length;
+        let is_worth_packing = self.dictionary.len() * BYTES_PER_DEFINITION > self.length;
         store(Block { sequence: self.sequence, bytes: &self.slot.block[..self.length], is_worth_packing });
         self.sequence += 1;
         self.length = 0;
@@ -294,7 +319,7 @@ impl<S: DerefMut<Target = Slot>> Stream<S> {
     }
 
     fn start_block(&mut self) {
-        (self.signatures.next, self.handles.next, self.last_new_handle) = (0, 0, 0);
+        self.dictionary.clear();
         self.slot.block[..8].copy_from_slice(&self.last_end.to_le_bytes());
         self.length = 8;
         self.commit();

@@ -31,8 +31,8 @@ impl<const F: usize> Recording<F> {
 
     /// Takes what can be known without asking MPI, which has not judged the arguments yet.
     #[inline(always)]
-    pub fn new(call: Call<F>, thread: ThreadRef, site: u32) -> Self {
-        let mut recording = Self { call, signature: Signature::at(site), result: 0, thread, start: 0, end: 0 };
+    pub fn new(call: Call<F>, thread: ThreadRef, site: u32, start: u64) -> Self {
+        let mut recording = Self { call, signature: Signature::at(site), result: 0, thread, start, end: 0 };
         if let Some(key) = recording.scope_key() {
             recording.signature.scope = thread.get().scopes.id(thread.get().process, key);
         }
@@ -126,7 +126,6 @@ impl<const F: usize> Recording<F> {
     #[inline(always)]
     pub fn forward_after(&mut self, work: impl FnOnce()) -> bool {
         let next = self.call.export.next(self.call.return_address);
-        self.start = self.thread().clock.now();
         self.thread().stream.enter(self.signature, self.start);
         work();
         self.result = self.call.forward_to(next);

@@ -43,8 +43,10 @@ pub fn record<const F: usize>(call: Call<F>) -> c_int {
             None => return lifecycle::unrecorded(call.retyped()),
         },
     };
-    let Some(site) = paths::site_of(thread.get(), &call) else { return call.forward() };
-    let recording = &mut Recording::new(call, thread, site);
+    // Reading the counter waits for earlier loads. Read first, it lets our look-ups overlap with the real call.
+    let mut start = thread.get().clock.now();
+    let Some(site) = paths::site_of(thread.get(), &call, &mut start) else { return call.forward() };
+    let recording = &mut Recording::new(call, thread, site, start);
     match call.row().class {
         Class::Send | Class::Access | Class::Write | Class::CollectiveWrite => point_to_point::send(recording),
         Class::Receive => point_to_point::receive(recording),

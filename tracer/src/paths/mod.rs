@@ -35,12 +35,16 @@ pub struct Sites {
     modules: FxHashMap<(std::ffi::CString, usize), u32>,
 }
 
-/// The call's site, or `None` if the call is not the application's.
+/// The call's site, or `None` if the call is not the application's. Learning a path puts `start` off.
 #[inline(always)]
-pub fn site_of<const F: usize>(thread: &mut Thread, call: &Call<F>) -> Option<u32> {
+pub fn site_of<const F: usize>(thread: &mut Thread, call: &Call<F>, start: &mut u64) -> Option<u32> {
     match thread.paths.find(call) {
         Lookup::Known(site) => (site != NOT_THE_APPLICATION).then_some(site),
-        Lookup::New(fork) => learn_as_pause(thread, call.retyped(), fork),
+        Lookup::New(fork) => {
+            let site = learn_as_pause(thread, call.retyped(), fork);
+            *start = thread.clock.now();
+            site
+        }
     }
 }
 

@@ -4,6 +4,8 @@
 //! helper called from two lines. So the slots' values form a trie. Its unbranched stretches lie side by side,
 //! so that the processor can check them all at once.
 
+use std::hash::Hash;
+
 use rankscope_format::Function;
 use rustc_hash::FxHashMap;
 
@@ -71,8 +73,8 @@ impl PathTrie {
             let value = unsafe { (step.address as *const usize).read_volatile() };
             index = match value == step.value {
                 true => index + 1,
-                false => match self.forks.get(&(index as u32, value)) {
-                    Some(&next) => next as usize,
+                false => match look_up(&self.forks, (index as u32, value)) {
+                    Some(next) => next as usize,
                     None => return Lookup::New(Some((index as u32, value))),
                 },
             };
@@ -104,7 +106,8 @@ impl PathTrie {
     }
 }
 
+#[cold]
 #[inline(never)]
-fn look_up(roots: &FxHashMap<RootKey, u32>, key: RootKey) -> Option<u32> {
-    roots.get(&key).copied()
+fn look_up<K: Eq + Hash>(steps: &FxHashMap<K, u32>, key: K) -> Option<u32> {
+    steps.get(&key).copied()
 }
