@@ -1,12 +1,13 @@
 //! One thread's events.
 
-use rankscope_core::{Ns, Rank, Run, of_rows};
+use rankscope_core::{Ns, Rank, Run};
 use rankscope_format::record::ScopeKind;
 use rankscope_format::{Class, Function, Signature, peer};
 use rustc_hash::FxHashMap;
 
 use super::definitions::Definitions;
 use super::operations::{self, End, Extras};
+use crate::by_row::ByRow;
 use crate::nesting::{self, Step};
 use crate::otf2::vocabulary::{self as words, Extra};
 use crate::otf2::{Event, Location, Result};
@@ -24,6 +25,7 @@ pub fn thread(
         return Ok(());
     }
     let mut switches = switches(rank).into_iter().filter(|_| thread == 0).peekable();
+    let mut ends = ByRow::starting_at(rank.threads[thread].start, ends, |end| end.row);
     let (mut epochs, mut now) = (Epochs::default(), 0);
     for step in nesting::steps(rank, thread) {
         let (start, end) = match step {
@@ -54,7 +56,7 @@ pub fn thread(
         let mut extras = extras_of(run, rank, row, definitions);
         extras.extend(context.map(|context| (Extra::CallPath, context.into())));
         location.write(start, Event::Enter { region }, &extras)?;
-        for &own in of_rows(ends, row..row + 1, |own| own.row) {
+        for &own in ends.take(row) {
             if let Some((event, extras)) = operations::event(run, number, own, definitions) {
                 location.write(if own.is_completion { end } else { start }, event, &extras)?;
             }

@@ -19,7 +19,7 @@ pub fn write_otf2(run: &Run, folder: &Path) -> Result<(), Error> {
 }
 
 fn write(run: &Run, folder: &Path) -> otf2::Result<()> {
-    let archive = Archive::create(folder)?;
+    let archive = Archive::create(folder, run.ranks.len())?;
     let mut definitions = Definitions::new(run);
     let mut event_counts = Vec::new();
     for (rank, number) in run.ranks.iter().zip(0..) {

@@ -79,7 +79,7 @@ struct Thread {
 /// Messages and collectives number their requests together, and each window its accesses.
 type Request = (Option<u32>, u64);
 
-struct Gathering<'a> {
+pub struct Gathering<'a> {
     archive: &'a Archive,
     steps: Vec<(usize, Step<'a>)>,
     threads: Vec<Thread>,
@@ -90,18 +90,19 @@ struct Gathering<'a> {
     paths: FxHashMap<(usize, u32), Rc<Vec<Frame>>>,
 }
 
-/// Each step with its thread.
-pub fn steps(archive: &Archive, threads: usize, events: Vec<(usize, Stamped)>) -> Vec<(usize, Step<'_>)> {
-    let (threads, requests, paths) = (vec![Thread::default(); threads], FxHashMap::default(), FxHashMap::default());
-    let mut gathering = Gathering { archive, steps: Vec::new(), threads, requests, handles: 0, paths };
-    for (thread, event) in events {
-        gathering.take(thread, &event);
+impl<'a> Gathering<'a> {
+    pub fn new(archive: &'a Archive, threads: usize) -> Self {
+        let (threads, requests, paths) = (vec![Thread::default(); threads], FxHashMap::default(), FxHashMap::default());
+        Self { archive, steps: Vec::new(), threads, requests, handles: 0, paths }
     }
-    gathering.steps
-}
 
-impl Gathering<'_> {
-    fn take(&mut self, thread: usize, stamped: &Stamped) {
+    /// Each step with its thread.
+    pub fn finish(self) -> Vec<(usize, Step<'a>)> {
+        self.steps
+    }
+
+    /// Give the events of all threads in the order of time.
+    pub fn take(&mut self, thread: usize, stamped: &Stamped) {
         let time = self.archive.ns(stamped.time);
         match (stamped.event, self.threads[thread].call) {
             (Event::MeasurementOnOff { mode }, _) => {
@@ -276,7 +277,10 @@ impl Gathering<'_> {
             self.handles += 1;
             self.handles
         });
-        self.call(step).started.push(Operation { kind, envelope, handle });
+        let started = &mut self.call(step).started;
+        // Most calls start one, and a first push would make room for four.
+        started.reserve_exact(usize::from(started.is_empty()));
+        started.push(Operation { kind, envelope, handle });
     }
 
     fn complete(&mut self, step: usize, request: Request, mend: impl FnOnce(&mut Operation)) {

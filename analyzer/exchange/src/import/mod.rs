@@ -6,12 +6,15 @@ mod encode;
 mod scopes;
 
 use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rankscope_core::quality::Anomaly;
 use rankscope_core::{LoadOptions, Run, Source};
 use rankscope_format::{Function, RankFiles};
+use rayon::prelude::*;
 
 use self::archive::Archive;
+use self::calls::Gathering;
 use crate::Error;
 use crate::otf2::{self, Reader};
 
@@ -32,25 +35,41 @@ pub fn load_otf2(anchor: &Path, options: &LoadOptions) -> Result<Run, Error> {
     Ok(run)
 }
 
-/// Each rank's files, and the calls that must have communicated although the trace does not say with whom.
-fn read(anchor: &Path, options: &LoadOptions) -> otf2::Result<Vec<(RankFiles, Vec<Function>)>> {
-    let mut reader = Reader::open(anchor)?;
-    let archive = Archive::of(reader.definitions()?, anchor)?;
-    reader.select(archive.ranks.iter().flat_map(|rank| &rank.locations).map(|location| location.id))?;
-    let mut ranks = Vec::new();
-    for (process, rank) in archive.ranks.iter().zip(0..) {
-        (options.progress)("reading OTF2", rank as usize, archive.ranks.len());
-        let mut events = Vec::new();
-        for (location, thread) in process.locations.iter().zip(0..) {
-            let own = reader.events(location.id, location.events);
-            let own = own.map_err(|cause| format!("{cause} (location {})", location.id))?;
-            events.extend(own.into_iter().map(|event| (thread, event)));
-        }
-        // One thread may complete what another started.
-        if process.locations.len() > 1 {
-            events.sort_by_key(|(_, event)| event.time);
-        }
-        ranks.push(encode::rank(&archive, rank, calls::steps(&archive, process.locations.len(), events)));
+/// A rank's files, and the calls that must have communicated although the trace does not say with whom.
+type Imported = (RankFiles, Vec<Function>);
+
+fn read(anchor: &Path, options: &LoadOptions) -> otf2::Result<Vec<Imported>> {
+    let archive = Archive::of(Reader::open(anchor)?.definitions()?, anchor)?;
+    let (progress, done) = (options.progress, AtomicUsize::new(0));
+    let read = |rank| {
+        progress("reading OTF2", done.fetch_add(1, Ordering::Relaxed), archive.ranks.len());
+        read_rank(anchor, &archive, rank)
+    };
+    // All are kept, so that the error told is the first rank's and not the quickest thread's.
+    let ranks: Vec<_> = (0..archive.ranks.len() as u32).into_par_iter().map(read).collect();
+    let (ranks, are_mapped): (Vec<_>, Vec<_>) = ranks.into_iter().collect::<otf2::Result<_>>()?;
+    // An archive may do without local definitions, but not for some locations only.
+    let are_mapped = are_mapped.concat();
+    if are_mapped.contains(&true) && are_mapped.contains(&false) {
+        return Err("some locations' .def files are missing".into());
     }
     Ok(ranks)
+}
+
+/// Also tells whether each location has local definitions. A reader serves one thread, so each rank opens its own.
+fn read_rank(anchor: &Path, archive: &Archive, rank: u32) -> otf2::Result<(Imported, Vec<bool>)> {
+    let locations = &archive.ranks[rank as usize].locations;
+    let mut reader = Reader::open(anchor)?;
+    reader.select(locations.iter().map(|location| location.id))?;
+    let (mut gathering, mut held, mut are_mapped) = (Gathering::new(archive, locations.len()), Vec::new(), Vec::new());
+    for (thread, location) in locations.iter().enumerate() {
+        // One thread may complete what another started, so the events of several are merged first.
+        let mut take =
+            |event| if locations.len() > 1 { held.push((thread, event)) } else { gathering.take(thread, &event) };
+        let is_mapped = reader.events(location.id, location.events, &mut take);
+        are_mapped.push(is_mapped.map_err(|cause| format!("{cause} (location {})", location.id))?);
+    }
+    held.sort_by_key(|(_, event)| event.time);
+    held.into_iter().for_each(|(thread, event)| gathering.take(thread, &event));
+    Ok((encode::rank(archive, rank, gathering.finish()), are_mapped))
 }

@@ -16,10 +16,13 @@ pub struct Stamped {
     pub attributes: Vec<(u32, u64)>,
 }
 
-/// Appends to the vector that was registered with the callbacks.
-fn push<T>(records: Handle, record: T) -> i32 {
-    // SAFETY: the reader registers a `Vec<T>`, and leaves it alone while the library reads.
-    unsafe { &mut *records.cast::<Vec<T>>() }.push(record);
+/// What is registered with the callbacks, to take each record as it is read.
+pub type Sink<'a, T> = &'a mut dyn FnMut(T);
+
+fn push<T>(sink: Handle, record: T) -> i32 {
+    // SAFETY: the reader registers a `Sink<T>`, and leaves it alone while the library reads.
+    let sink = unsafe { &mut *sink.cast::<Sink<T>>() };
+    sink(record);
     CONTINUE
 }
 
@@ -40,7 +43,7 @@ macro_rules! events {
         pub enum Event { $($name { $($field: $type),* }),* }
 
         impl Event {
-            /// The callbacks expect a `Vec<Stamped>`.
+            /// The callbacks expect a `Sink<Stamped>`.
             pub(super) fn set_callbacks(callbacks: Handle) -> Result<()> {
                 $({
                     extern "C" fn on(_location: u64, time: u64, _position: u64, events: Handle, list: Handle, $($field: $type),*) -> i32 {
@@ -102,7 +105,7 @@ macro_rules! definitions {
         }
 
         impl Definition {
-            /// The callbacks expect a `Vec<Definition>`.
+            /// The callbacks expect a `Sink<Definition>`.
             pub(super) fn set_callbacks(callbacks: Handle) -> Result<()> {
                 $({
                     extern "C" fn on(definitions: Handle, $($field: $type),*) -> i32 {

@@ -1,6 +1,7 @@
 //! Writes an archive, one location at a time, and then its definitions.
 
 use std::ffi::c_char;
+use std::ops::RangeInclusive;
 use std::path::Path;
 use std::ptr;
 
@@ -12,8 +13,10 @@ const WRITE: u8 = 0;
 const POSIX_FILES: u8 = 1;
 const UNCOMPRESSED: u8 = 1;
 const EVENT_CHUNK: u64 = 1 << 20;
-/// The largest allowed, since a group of all ranks must fit into one chunk.
-const DEFINITION_CHUNK: u64 = 1 << 24;
+/// The library clears a whole chunk of definitions for every location, so they are no larger than they must be.
+const DEFINITION_CHUNK: RangeInclusive<u64> = 1 << 20..=1 << 24;
+/// A group of all ranks must fit into one chunk.
+const BYTES_PER_MEMBER: u64 = 10;
 
 #[repr(C)]
 struct FlushCallbacks {
@@ -42,11 +45,13 @@ pub struct Location<'a> {
 
 impl Archive {
     /// Makes `folder`, with the anchor file `traces.otf2`.
-    pub fn create(folder: &Path) -> Result<Self> {
+    pub fn create(folder: &Path, ranks: usize) -> Result<Self> {
+        let definition_chunk =
+            (ranks as u64 * BYTES_PER_MEMBER).clamp(*DEFINITION_CHUNK.start(), *DEFINITION_CHUNK.end());
         let folder = c_path(folder)?;
         let handle = made(call!(Archive_Open(
             folder.as_ptr() => *const c_char, c"traces".as_ptr() => *const c_char, WRITE => u8,
-            EVENT_CHUNK => u64, DEFINITION_CHUNK => u64, POSIX_FILES => u8, UNCOMPRESSED => u8
+            EVENT_CHUNK => u64, definition_chunk => u64, POSIX_FILES => u8, UNCOMPRESSED => u8
         ) -> Handle))?;
         call!(Archive_SetFlushCallbacks(
             handle => Handle, &FLUSH_CALLBACKS => *const FlushCallbacks, ptr::null_mut() => Handle

@@ -8,11 +8,16 @@ pub const INSTANT: i32 = 3;
 pub const STATE_CLEARED: u32 = 1;
 pub const NEEDS_STATE: u32 = 2;
 
-/// Traces written one after another are one trace.
-#[derive(Message)]
-pub struct Trace {
-    #[prost(message, optional, tag = "1")]
-    pub packet: Option<TracePacket>,
+/// The key of `Trace.packet`: field 1, with a length. A trace is nothing but that field, repeated.
+const PACKET: u8 = 1 << 3 | 2;
+
+impl TracePacket {
+    #[inline]
+    pub fn put(mut self, out: &mut Vec<u8>) {
+        self.trusted_packet_sequence_id = 1;
+        out.push(PACKET);
+        self.encode_length_delimited(out).expect("a vector grows");
+    }
 }
 
 #[derive(Message)]
@@ -23,12 +28,12 @@ pub struct TracePacket {
     pub trusted_packet_sequence_id: u32,
     #[prost(message, optional, tag = "11")]
     pub track_event: Option<TrackEvent>,
-    #[prost(message, optional, tag = "12")]
-    pub interned_data: Option<InternedData>,
+    #[prost(message, optional, boxed, tag = "12")]
+    pub interned_data: Option<Box<InternedData>>,
     #[prost(uint32, tag = "13")]
     pub sequence_flags: u32,
-    #[prost(message, optional, tag = "60")]
-    pub track_descriptor: Option<TrackDescriptor>,
+    #[prost(message, optional, boxed, tag = "60")]
+    pub track_descriptor: Option<Box<TrackDescriptor>>,
 }
 
 #[derive(Message)]
