@@ -1,8 +1,7 @@
 //! The table `calls`.
 
 use rankscope_core::matching::Kind;
-use rankscope_core::waits::Wait;
-use rankscope_core::{CallRef, Rank};
+use rankscope_core::{CallRef, Ns, Rank};
 use rankscope_format::Class;
 
 use crate::source::{Source, integer, known};
@@ -12,6 +11,7 @@ use crate::table::{Definition, Rows};
 pub struct Call {
     at: CallRef,
     bytes: u64,
+    wait: Ns,
 }
 
 pub const TABLE: Definition<Call> = Definition {
@@ -27,7 +27,7 @@ pub const TABLE: Definition<Call> = Definition {
         ("repeats", "the calls that the row stands for: 1, or the failed polls", Integer(repeats)),
         ("start_ns", "when it began", Integer(|source, call| source.start(call.at))),
         ("duration_ns", "the time inside it, waiting included", Integer(duration)),
-        ("wait_ns", "the part of that spent waiting for another rank", Integer(wait)),
+        ("wait_ns", "the part of that spent waiting for another rank", Integer(|_, call| integer(call.wait))),
         ("bytes", "what the operations that it starts send, read or write", Integer(|_, call| integer(call.bytes))),
         ("communicator", "or the window or file", Text(scope)),
         ("caller", "the application's function that made it", Text(|source, call| source.caller(call.at))),
@@ -38,7 +38,11 @@ pub const TABLE: Definition<Call> = Definition {
 
 fn rows<'a>(source: &'a Source<'a>) -> Rows<'a, Call> {
     let all = source.ranks().flat_map(|(rank, number)| {
-        rank.rows().zip(bytes_by_row(rank)).map(move |(row, bytes)| Call { at: CallRef { rank: number, row }, bytes })
+        let mut waits = rank.waits.iter().peekable();
+        rank.rows().zip(bytes_by_row(rank)).map(move |(row, bytes)| {
+            let wait = std::iter::from_fn(|| waits.next_if(|wait| wait.row == row)).map(|wait| wait.length()).sum();
+            Call { at: CallRef { rank: number, row }, bytes, wait }
+        })
     });
     let run = source.run;
     Box::new(all.filter(move |call| {
@@ -67,10 +71,6 @@ fn repeats(source: &Source, call: &Call) -> Option<i64> {
 
 fn duration(source: &Source, call: &Call) -> Option<i64> {
     source.end(call.at)?.checked_sub(source.start(call.at)?)
-}
-
-fn wait(source: &Source, call: &Call) -> Option<i64> {
-    integer(source.rank(call.at).waits_of(call.at.row..call.at.row + 1).iter().map(Wait::length).sum::<u64>())
 }
 
 fn scope<'a>(source: &'a Source, call: &Call) -> Option<&'a str> {

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use polars_io::parquet::write::ParquetWriter;
 use rankscope_core::{Run, Window};
+use rayon::prelude::*;
 
 use crate::source::Source;
 use crate::table::Batches;
@@ -22,16 +23,15 @@ pub fn export(run: &Run, format: Format, folder: &Path) -> Result<(), Error> {
     let window = Window::whole(run);
     let source = Source::new(run, &window);
     fs::create_dir(folder)?;
-    for table in TABLES {
+    TABLES.par_iter().try_for_each(|table| {
         let (extension, write): (_, fn(&mut BufWriter<File>, Batches) -> _) = match format {
             Format::Parquet => ("parquet", write_parquet),
             Format::Csv => ("csv", write_csv),
         };
         let mut out = BufWriter::new(File::create(folder.join(table.name()).with_extension(extension))?);
         write(&mut out, table.batches(&source, &|_| true))?;
-        out.flush()?;
-    }
-    Ok(())
+        Ok(out.flush()?)
+    })
 }
 
 fn write_parquet(out: &mut BufWriter<File>, mut batches: Batches) -> Result<(), Error> {

@@ -1,6 +1,8 @@
 //! A table is a way to list rows, and for each column a way to read a row's cell.
 
 use polars_core::prelude::*;
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use crate::source::Source;
 
@@ -31,7 +33,7 @@ pub struct Heading {
 
 pub type Batches<'a> = Box<dyn Iterator<Item = PolarsResult<DataFrame>> + 'a>;
 
-pub trait Table {
+pub trait Table: Sync {
     fn name(&self) -> &'static str;
 
     /// What one row is.
@@ -43,7 +45,7 @@ pub trait Table {
     fn batches<'a>(&'a self, source: &'a Source<'a>, is_wanted: &'a dyn Fn(&str) -> bool) -> Batches<'a>;
 }
 
-impl<Row> Table for Definition<Row> {
+impl<Row: Sync> Table for Definition<Row> {
     fn name(&self) -> &'static str {
         self.name
     }
@@ -58,13 +60,13 @@ impl<Row> Table for Definition<Row> {
 
     fn batches<'a>(&'a self, source: &'a Source<'a>, is_wanted: &'a dyn Fn(&str) -> bool) -> Batches<'a> {
         let (mut rows, mut is_first) = ((self.rows)(source).fuse(), true);
+        let wanted = self.columns.iter().enumerate().filter(|(index, (name, ..))| *index == 0 || is_wanted(name));
+        let wanted: Vec<_> = wanted.map(|(_, column)| column).collect();
         Box::new(std::iter::from_fn(move || {
             let batch: Vec<Row> = rows.by_ref().take(BATCH_ROWS).collect();
             (std::mem::take(&mut is_first) || !batch.is_empty()).then(|| {
-                let wanted =
-                    self.columns.iter().enumerate().filter(|(index, (name, ..))| *index == 0 || is_wanted(name));
-                let columns = wanted.map(|(_, (name, _, cell))| cell.column(name, source, &batch));
-                DataFrame::new(batch.len(), columns.collect())
+                let columns = wanted.par_iter().map(|(name, _, cell)| cell.column(name, source, &batch));
+                DataFrame::new(batch.len(), columns.collect::<PolarsResult<_>>()?)
             })
         }))
     }
@@ -79,14 +81,29 @@ impl<Row> Cell<Row> {
         }
     }
 
-    fn column(&self, name: &str, source: &Source, rows: &[Row]) -> Column {
-        let (name, rows) = (name.into(), rows.iter());
-        match self {
-            Self::Integer(read) => {
-                Int64Chunked::from_iter_options(name, rows.map(|row| read(source, row))).into_column()
-            }
-            Self::Text(read) => StringChunked::from_iter_options(name, rows.map(|row| read(source, row))).into_column(),
-            Self::Flag(read) => BooleanChunked::from_iter_values(name, rows.map(read)).into_column(),
-        }
+    fn column(&self, name: &str, source: &Source, rows: &[Row]) -> PolarsResult<Column> {
+        let rows = rows.iter();
+        let column = match self {
+            Self::Integer(read) => rows.map(|row| read(source, row)).collect::<Int64Chunked>().into_column(),
+            Self::Text(read) => texts(rows.map(|row| read(source, row)))?.into_column(),
+            Self::Flag(read) => rows.map(read).collect::<BooleanChunked>().into_column(),
+        };
+        Ok(column.with_name(name.into()))
     }
+}
+
+/// A few names fill all rows. Each is stored once, known by its address, and the cells refer to it.
+fn texts<'a>(cells: impl Iterator<Item = Option<&'a str>>) -> PolarsResult<StringChunked> {
+    let (mut distinct, mut numbers) = (Vec::new(), FxHashMap::default());
+    let number = |cell: Option<&'a str>| {
+        let address = cell.map(std::ptr::from_ref);
+        numbers.get(&address).copied().unwrap_or_else(|| {
+            let number = distinct.len() as IdxSize;
+            distinct.push(cell);
+            numbers.insert(address, number);
+            number
+        })
+    };
+    let cells = IdxCa::from_vec(PlSmallStr::EMPTY, cells.map(number).collect());
+    distinct.into_iter().collect::<StringChunked>().take(&cells)
 }
