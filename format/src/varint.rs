@@ -1,28 +1,23 @@
 //! Integers of up to 56 bits in one to eight bytes.
 //!
-//! The first byte's trailing zeros give the length. Unlike LEB128 this needs no branch, and call
-//! durations are too noisy for a branch on their length to be predicted.
+//! The first byte's trailing zeros give the length, so unlike LEB128 no loop is needed.
 
 pub const MAX: u64 = (1 << 56) - 1;
 
-/// Writes eight bytes at `at` and returns where the next value starts.
+const ONE_BYTE: u64 = 1 << 7;
+
+/// Writes up to eight bytes at `at` and returns where the next value starts.
+///
+/// The branch pays: numbers repeat, and a time of more than one byte is so long that a wrong guess does not show.
 #[inline(always)]
 pub fn put(out: &mut [u8], at: usize, value: u64) -> usize {
-    if value >= 1 << 14 {
-        return put_long(out, at, value & MAX);
+    if value < ONE_BYTE {
+        out[at] = (value << 1 | 1) as u8;
+        return at + 1;
     }
-    // Nearly all values are this short, and finding the highest bit is slow on AMD's processors.
-    put_with(out, at, value, u32::from(value >= 1 << 7))
-}
-
-#[cold]
-#[inline(never)]
-fn put_long(out: &mut [u8], at: usize, value: u64) -> usize {
-    put_with(out, at, value, (value | 1).ilog2() / 7)
-}
-
-#[inline(always)]
-fn put_with(out: &mut [u8], at: usize, value: u64, extra_bytes: u32) -> usize {
+    let value = value & MAX;
+    // (bit * 37) >> 8 is bit / 7 for every bit below 56.
+    let extra_bytes = ((value | 1).ilog2() * 37) >> 8;
     out[at..at + 8].copy_from_slice(&((value << 1 | 1) << extra_bytes).to_le_bytes());
     at + 1 + extra_bytes as usize
 }
