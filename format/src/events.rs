@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use serde::{Deserialize, Serialize};
+
 use crate::item::{DEFINE, FIRST_SIGNATURE, HANDLE, MARK, PART, POLLS, Signature};
 use crate::limits;
 use crate::live::MAX_POLL_SITES;
@@ -26,7 +28,7 @@ pub struct Events {
 }
 
 /// A part of a call. A call that has a handle itself is its own last part.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Part {
     pub call: u32,
     pub signature: u32,
@@ -40,7 +42,7 @@ impl Part {
 
 /// Marks a row as failed polls. A spin's row covers all its time. Polls spread through work began at `from`,
 /// and their row holds only the time inside MPI, gathered at the end.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Polls {
     pub call: u32,
     pub spinning: bool,

@@ -275,3 +275,10 @@ impl serde::Serialize for Function {
         serializer.serialize_str(self.name())
     }
 }
+
+impl<'de> serde::Deserialize<'de> for Function {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let name = <&str>::deserialize(deserializer)?;
+        Ok(Self::named(name).unwrap_or(if name == Self::Tracer.name() { Self::Tracer } else { Self::Unknown }))
+    }
+}

@@ -12,6 +12,8 @@
 //!
 //! A call's parts come before it. Numbers start afresh in each block, so that blocks decode alone.
 
+use serde::{Deserialize, Serialize};
+
 pub(crate) const DEFINE: u64 = 0;
 pub(crate) const POLLS: u64 = 1;
 pub(crate) const MARK: u64 = 2;
@@ -24,7 +26,7 @@ pub(crate) const PART: u64 = 2;
 ///
 /// A call's own signature says what it sends or, if it only receives, from whom. Its parts say what
 /// else it receives, or which requests it starts or completes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Signature {
     /// The function and call path: a [`crate::record::Site`].
     pub site: u32,

@@ -7,6 +7,8 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use serde::{Deserialize, Serialize};
+
 use crate::events::{PollRun, PollSite};
 use crate::item::Signature;
 
@@ -35,7 +37,7 @@ pub(crate) const AWAITED: usize = AWAITED_COUNT + 1;
 pub(crate) const MAX_AWAITED: usize = HEAD_WORDS - AWAITED;
 
 /// The latest sign that a rank was alive.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Life {
     pub tick: u64,
     pub unix_ms: u64,

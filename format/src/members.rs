@@ -43,6 +43,17 @@ impl Members {
             .map_or(peer::OUTSIDE, |run| run.first.wrapping_add(run.stride.wrapping_mul((index - before) as i32)))
     }
 
+    /// The inverse of [`Self::get`].
+    pub fn position(&self, rank: i32) -> Option<usize> {
+        let befores = std::iter::once(0).chain(self.0.iter().map(|run| run.end));
+        self.0.iter().zip(befores).find_map(|(run, before)| {
+            let (distance, stride) = (i64::from(rank) - i64::from(run.first), i64::from(run.stride));
+            let steps = distance.checked_div(stride).unwrap_or(0);
+            let is_inside = steps * stride == distance && (0..i64::from(run.end - before)).contains(&steps);
+            is_inside.then(|| before as usize + steps as usize)
+        })
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = i32> + '_ {
         (0..self.len()).map(|index| self.get(index))
     }
@@ -76,7 +87,9 @@ mod tests {
     #[test]
     fn lists_come_back_and_regular_ones_are_one_run() {
         for list in [vec![], vec![3], vec![5, 4, 3, 9, 11, 13, 0], vec![0, 1, peer::OUTSIDE, peer::OUTSIDE]] {
-            assert_eq!(list.iter().copied().collect::<Members>().iter().collect::<Vec<_>>(), list);
+            let members: Members = list.iter().copied().collect();
+            assert_eq!(members.iter().collect::<Vec<_>>(), list);
+            (0..15).for_each(|rank| assert_eq!(members.position(rank), list.iter().position(|&it| it == rank)));
         }
         assert_eq!((0..1000).collect::<Members>(), Members::world(1000));
         assert_eq!((0..1).collect::<Members>(), Members::world(1));

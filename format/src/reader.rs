@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use serde::{Deserialize, Serialize};
+
 use crate::events::Events;
 use crate::frame::{self, Frame, Frames, PackedBlock};
 use crate::item::Signature;
@@ -41,7 +43,7 @@ pub struct Gap {
 }
 
 /// Where a thread was when its slot was last written.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct LastCall {
     pub row: u32,
     /// False if the thread had just left the call: a failed poll.

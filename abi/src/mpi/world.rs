@@ -9,7 +9,7 @@ use crate::layout::Handle;
 use crate::loader::Scope;
 
 own_calls! {
-    Allgather Allreduce Alltoall Barrier Bcast Finalize Iallgather Iallreduce Ialltoall Ibarrier Ibcast Init Irecv Ireduce Isend
+    Abort Allgather Allreduce Alltoall Barrier Bcast Finalize Iallgather Iallreduce Ialltoall Ibarrier Ibcast Init Irecv Ireduce Isend
     Recv Reduce Send Sendrecv Test Wait
 }
 
@@ -54,6 +54,11 @@ impl World {
         let (rank, size) = world.mpi.rank_and_size(world.mpi.layout.comm_world)?;
         (world.rank, world.size) = (rank as usize, size as usize);
         Some(world)
+    }
+
+    pub fn abort(&self, code: c_int) -> ! {
+        call!(self.Abort(self.mpi.layout.comm_world, code));
+        std::process::exit(code)
     }
 
     pub fn finish(self) {

@@ -15,7 +15,7 @@ impl Run {
         let rename = |host: &mut String| *host = hosts.get(host).cloned().unwrap_or_default();
 
         // Arguments can hold anything: paths, hosts, accounts.
-        let executable = self.ranks.iter().find_map(|rank| rank.header.command.first());
+        let executable = self.ranks.outlines().find_map(|rank| rank.header.command.first());
         let job = &mut self.job;
         job.program = executable.map_or("", |path| file_name(path)).into();
         job.command = job.program.clone();
@@ -24,10 +24,11 @@ impl Run {
         job.mpi = without_folders(job.mpi.split(',').next().unwrap_or_default());
         job.hosts.iter_mut().for_each(rename);
         job.binding.iter_mut().flatten().for_each(|binding| rename(&mut binding.host));
-        for header in self.ranks.iter_mut().map(|rank| &mut rank.header) {
+        self.ranks.change(|rank| {
+            let header = &mut rank.header;
             rename(&mut header.host);
             (header.command, header.job, header.batch_job, header.clock, header.mpi) = Default::default();
-        }
+        });
 
         // Without its folder, no source file can be found and quoted.
         for place in &mut self.places {

@@ -4,10 +4,12 @@ use std::fs;
 use std::path::Path;
 
 use rankscope_format::record::Header;
-use rankscope_format::{Members, RankTrace, folder};
+use rankscope_format::{Members, folder};
 use serde::Serialize;
 
-use crate::load::Interner;
+use crate::interner::Interner;
+use crate::load::Head;
+use crate::team::Team;
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Job {
@@ -35,10 +37,10 @@ pub struct Binding {
 
 impl Job {
     /// Also gives each rank's index into [`Self::hosts`].
-    pub(crate) fn describe(traces: &[Option<RankTrace>], trace_folder: Option<&Path>) -> (Self, Vec<u32>) {
-        let headers = || traces.iter().map(|trace| trace.as_ref().map(|trace| &trace.header));
+    pub(crate) fn describe(heads: &[Option<Head>], trace_folder: Option<&Path>, team: &Team) -> (Self, Vec<u32>) {
+        let headers = || heads.iter().map(|head| head.as_ref().map(|head| &head.header));
         let first = headers().flatten().next().cloned().unwrap_or_default();
-        let launched = trace_folder.and_then(|path| fs::read_to_string(path.join(folder::COMMAND)).ok());
+        let launched = team.on(0, || fs::read_to_string(trace_folder?.join(folder::COMMAND)).ok());
         // A rank that was started through ssh knows nothing of the batch system.
         let batch_job = headers().flatten().map(|header| &header.batch_job).find(|number| !number.is_empty());
         let mut hosts = Interner::default();

@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use rayon::prelude::*;
 
 use crate::quality::{Anomaly, Quality};
-use crate::run::{Ending, Ns, Rank, Run};
+use crate::rank::{Ending, Rank};
+use crate::run::{Ns, Run};
 use crate::sampled::in_window;
 use crate::units;
 use crate::window::{Window, overlap};
@@ -28,28 +29,16 @@ pub struct Machine {
 
 impl Machine {
     pub fn of(run: &Run, window: &Window) -> Self {
-        // Several ranks may wait for one entry, and are delayed once.
-        let mut delays: Vec<(crate::CallRef, Ns)> = Vec::new();
         let (stolen, stolen_from_work): (Vec<f64>, Vec<f64>) =
-            run.ranks.par_iter().map(|rank| stolen(rank, window)).unzip();
-        if stolen.iter().any(|&time| time >= LEAST_STOLEN_NS) {
-            delays.par_extend(
-                run.ranks
-                    .par_iter()
-                    .flat_map_iter(|rank| rank.waits.iter().map(|wait| (wait.culprit, window.overlap(wait.times())))),
-            );
-            delays.par_sort_unstable();
-        }
-        let mut caused = vec![0.0; run.ranks.len()];
-        delays
-            .chunk_by(|a, b| a.0 == b.0)
-            .for_each(|same| caused[same[0].0.rank as usize] += same[same.len() - 1].1 as f64);
+            run.ranks.map(|rank, _| stolen(rank, window)).into_iter().unzip();
+        let is_stolen = stolen.iter().any(|&time| time >= LEAST_STOLEN_NS);
+        let caused = if is_stolen { delay_caused(run, window) } else { vec![0.0; run.ranks.count()] };
         // No scheduler explains why one rank needs more CPU time than the others.
-        let cpu_time = |rank: &Rank| {
+        let cpu_time = |rank: &Rank, _| {
             in_window(rank, window).filter(|sample| sample.thread == 0).map(|sample| f64::from(sample.weight)).sum()
         };
-        let cpu_times: Vec<f64> = run.ranks.iter().map(cpu_time).collect();
-        let (all_cpu_time, others) = (cpu_times.iter().sum::<f64>(), (run.ranks.len() - 1).max(1) as f64);
+        let cpu_times: Vec<f64> = run.ranks.map(cpu_time);
+        let (all_cpu_time, others) = (cpu_times.iter().sum::<f64>(), (run.ranks.count() - 1).max(1) as f64);
         let blame = |rank: usize| {
             let share = match stolen_from_work[rank] / caused[rank] {
                 _ if stolen_from_work[rank] < LEAST_STOLEN_NS => return 0.0,
@@ -61,7 +50,7 @@ impl Machine {
             if is_overloaded { share.min(1.0 - (cpu_times[rank] - usual) / caused[rank]).max(0.0) } else { share }
         };
         let share = |time: f64| if time < LEAST_STOLEN_NS { 0.0 } else { time / window.length() as f64 };
-        Self { blame: (0..run.ranks.len()).map(blame).collect(), stolen: stolen.into_iter().map(share).collect() }
+        Self { blame: (0..run.ranks.count()).map(blame).collect(), stolen: stolen.into_iter().map(share).collect() }
     }
 
     pub fn is_disturbed(&self) -> bool {
@@ -70,7 +59,7 @@ impl Machine {
 
     pub fn add_warnings(&self, run: &Run, quality: &mut Quality) {
         let mut by_host: BTreeMap<u32, BTreeMap<_, Vec<u32>>> = BTreeMap::new();
-        for (rank, number) in run.ranks.iter().zip(0..).filter(|(rank, _)| rank.ending != Ending::Missing) {
+        for (rank, number) in run.ranks.outlines().zip(0..).filter(|(rank, _)| rank.ending != Ending::Missing) {
             by_host.entry(rank.host).or_default().entry(&rank.header.cpus).or_default().push(number);
         }
         for (host, bindings) in by_host {
@@ -79,8 +68,7 @@ impl Machine {
             let host = &run.job.hosts[host as usize];
             for (binding, ranks) in bindings {
                 for &rank in &ranks {
-                    let (stolen, threads) =
-                        (self.stolen[rank as usize], run.ranks[rank as usize].busy_threads as usize);
+                    let (stolen, threads) = (self.stolen[rank as usize], run.ranks.outline(rank).busy_threads as usize);
                     let share = |users: usize, noun, cpus: usize| {
                         format!(
                             "{} share {} on {host}",
@@ -93,7 +81,7 @@ impl Machine {
                         own @ 1..
                             if ranks.len() > own
                                 && ranks.len() == count
-                                && count > run.ranks[rank as usize].header.host_cpus as usize =>
+                                && count > run.ranks.outline(rank).header.host_cpus as usize =>
                         {
                             (Anomaly::Oversubscribed, share(count, "rank", own))
                         }
@@ -111,6 +99,20 @@ impl Machine {
             }
         }
     }
+}
+
+/// By rank. Several ranks may wait for one entry, and are delayed once.
+fn delay_caused(run: &Run, window: &Window) -> Vec<f64> {
+    let ranks = &run.ranks;
+    let waits =
+        ranks.own().iter().flat_map(|rank| &rank.waits).map(|wait| (wait.culprit, window.overlap(wait.times())));
+    let mut delays = run.team().deal(waits, |delay| ranks.owner(delay.0.rank));
+    delays.par_sort_unstable();
+    let mut caused = vec![0.0; ranks.own().len()];
+    for same in delays.chunk_by(|a, b| a.0 == b.0) {
+        caused[(same[0].0.rank - ranks.share().start) as usize] += same[same.len() - 1].1 as f64;
+    }
+    run.team().gather(caused)
 }
 
 /// The main thread's time in the queue, and the part of it that fell outside its waits.

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use rayon::prelude::*;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::findings::Location;
 use crate::matching::{Kind, Operation};
-use crate::run::{Ns, Rank, Run};
+use crate::rank::Rank;
+use crate::run::{Ns, Run};
 use crate::units::seconds;
 use crate::waits::Pattern;
 use crate::window::Window;
@@ -58,32 +58,32 @@ pub struct OverlapRow {
     pub site: u32,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub(crate) struct Sums {
     pub operations: u64,
     pub hidden: u64,
-    pub computing: f64,
-    pub wait: f64,
-    pub transfer: f64,
+    pub computing: Ns,
+    pub wait: Ns,
+    pub transfer: Ns,
     /// The transfer that its own window would have had room for.
-    coverable: f64,
+    coverable: Ns,
 }
 
 impl Sums {
     fn add(&mut self, other: Self) {
         self.operations += other.operations;
         self.hidden += other.hidden;
-        self.computing += other.computing;
-        self.wait += other.wait;
-        self.transfer += other.transfer;
-        self.coverable += other.coverable;
+        self.computing = self.computing.saturating_add(other.computing);
+        self.wait = self.wait.saturating_add(other.wait);
+        self.transfer = self.transfer.saturating_add(other.transfer);
+        self.coverable = self.coverable.saturating_add(other.coverable);
     }
 }
 
 /// The most exposed first.
 pub fn overlap(run: &Run, window: &Window) -> Vec<OverlapRow> {
     let mut by_site: BTreeMap<u32, Sums> = BTreeMap::new();
-    let ranks: Vec<_> = run.ranks.par_iter().map(|rank| of_rank(rank, window)).collect();
+    let ranks: Vec<_> = run.ranks.map(|rank, _| of_rank(rank, window));
     ranks.into_iter().flatten().for_each(|(site, sums)| by_site.entry(site).or_default().add(sums));
     let row = |(site, sums): (u32, Sums)| {
         let hidden = sums.hidden as f64 / sums.operations as f64;
@@ -92,13 +92,13 @@ pub fn overlap(run: &Run, window: &Window) -> Vec<OverlapRow> {
             at: run.caller(site).map(Location::from),
             operations: sums.operations,
             hidden,
-            computing_s: sums.computing / 1e9,
-            exposed_wait_s: sums.wait / 1e9,
-            exposed_transfer_s: seconds(sums.transfer as Ns),
+            computing_s: seconds(sums.computing),
+            exposed_wait_s: seconds(sums.wait),
+            exposed_transfer_s: seconds(sums.transfer),
             verdict: match () {
-                _ if hidden >= MOSTLY && sums.computing >= sums.transfer + sums.wait => Verdict::Hidden,
+                _ if hidden >= MOSTLY && sums.computing >= sums.transfer.saturating_add(sums.wait) => Verdict::Hidden,
                 _ if sums.wait > sums.transfer => Verdict::PartnerLate,
-                _ if sums.coverable >= MOSTLY * sums.transfer => Verdict::NoProgress,
+                _ if sums.coverable as f64 >= MOSTLY * sums.transfer as f64 => Verdict::NoProgress,
                 _ => Verdict::NoAttempt,
             },
             site,
@@ -143,8 +143,9 @@ pub(crate) fn for_each_operation(rank: &Rank, window: &Window, mut visit: impl F
         let (first_row, from) = rank.waiting_from(row);
         let partner_waits = rank.waits_of(first_row..row + 1).iter().filter(|wait| wait.pattern != Pattern::NoProgress);
         let (exposed, wait) = (rank.times(row).end - from, partner_waits.map(|wait| wait.length()).sum::<Ns>());
-        let share = |time: Ns| time as f64 / together.len() as f64;
-        for &(_, started) in together {
+        for (&(_, started), nth) in together.iter().zip(0..) {
+            // Whole nanoseconds that sum to `time`.
+            let share = |time: Ns| if together.len() == 1 { time } else { (time + nth) / together.len() as Ns };
             let computing = match rank.thread_of(started) == rank.thread_of(row) {
                 true => computed[first_row as usize].saturating_sub(computed[started as usize]),
                 false => from.saturating_sub(rank.times(started).end),
@@ -152,8 +153,8 @@ pub(crate) fn for_each_operation(rank: &Rank, window: &Window, mut visit: impl F
             let transfer = exposed.saturating_sub(wait);
             let sums = Sums {
                 operations: 1,
-                hidden: (wait == 0 && share(exposed) <= FOUND_DONE_NS.min(computing) as f64).into(),
-                computing: computing as f64,
+                hidden: (wait == 0 && share(exposed) <= FOUND_DONE_NS.min(computing)).into(),
+                computing,
                 wait: share(wait),
                 transfer: share(transfer),
                 coverable: share(transfer.min(computing)),

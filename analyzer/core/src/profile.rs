@@ -1,18 +1,20 @@
 //! Where the time and the bytes went: by site, rank and pair of ranks.
 
 use std::collections::BTreeMap;
-use std::ops::{AddAssign, Range};
+use std::ops::AddAssign;
 
-use rankscope_format::{Class, Signature};
+use rankscope_format::Class;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use crate::matching::Kind;
-use crate::run::{Ns, Rank, Run};
+use crate::rank::Rank;
+use crate::run::{Ns, Run};
 use crate::waits::Pattern;
 use crate::window::Window;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Usage {
     pub calls: u64,
     /// Inside the calls, waiting included.
@@ -32,7 +34,7 @@ impl AddAssign for Usage {
 }
 
 /// The point-to-point messages from one rank, or host, to another.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Link {
     pub sender: u32,
     pub receiver: u32,
@@ -53,7 +55,7 @@ impl Link {
     }
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct RankProfile {
     /// The application's calls; not the tracer's pauses.
     pub usage: Usage,
@@ -77,8 +79,7 @@ pub struct Profile {
 
 impl Profile {
     pub fn of(run: &Run, window: &Window) -> Self {
-        let mut ranks: Vec<RankProfile> =
-            (0..run.ranks.len() as u32).into_par_iter().map(|rank| RankProfile::of(run, rank, window)).collect();
+        let mut ranks: Vec<RankProfile> = run.ranks.map(|_, rank| RankProfile::of(run, rank, window));
         let mut by_site = vec![Usage::default(); run.sites.len()];
         let (mut before_site, mut links) = (vec![0; run.sites.len()], Vec::new());
         for rank in &mut ranks {
@@ -97,7 +98,7 @@ impl Profile {
 
     /// The same traffic between hosts.
     pub fn host_links(&self, run: &Run) -> Vec<Link> {
-        let host = |rank: u32| run.ranks[rank as usize].host;
+        let host = |rank: u32| run.ranks.outline(rank).host;
         merge_links(
             self.links
                 .iter()
@@ -203,55 +204,5 @@ impl RankProfile {
                 self.links.entry((message.sender, number)).or_default().absorb(&link);
             }
         }
-    }
-}
-
-impl Rank {
-    /// The rows of a thread that a window counts, and the one that ends the last computation in it.
-    pub fn rows_in(&self, thread: usize, window: &Window) -> Range<u32> {
-        let all = self.threads[thread].clone();
-        if window.is_whole {
-            return all;
-        }
-        let mut rows = self.rows_touching(thread, &window.times);
-        rows.end = (rows.end..all.end)
-            .find(|&row| self.signature_of(row).site != Signature::TRACER_SITE)
-            .map_or(all.end, |row| row + 1);
-        rows
-    }
-
-    /// Visits the computation before each of a thread's rows, last first, with the call that it leads up to.
-    /// The tracer's pauses do not end a computation.
-    #[inline]
-    pub fn for_each_gap(&self, rows: Range<u32>, mut visit: impl FnMut(u32, Range<Ns>)) {
-        let Some(thread) = self.threads.get(self.thread_of(rows.start)) else { return };
-        let mut call = rows.end.saturating_sub(1);
-        for row in (rows.start.max(thread.start + 1)..rows.end).rev() {
-            if self.signature_of(row).site != Signature::TRACER_SITE {
-                call = row;
-            }
-            visit(call, self.end[row as usize - 1]..self.start[row as usize]);
-        }
-    }
-
-    /// Visits, in order, the stretches of its active time in which no thread is inside MPI.
-    #[inline]
-    pub(crate) fn for_each_time_outside_mpi(&self, mut visit: impl FnMut(Range<Ns>)) {
-        let mut busy_until = self.active.start;
-        let mut pass = |(start, end): (Ns, Ns)| {
-            if start.min(self.active.end) > busy_until {
-                visit(busy_until..start.min(self.active.end));
-            }
-            busy_until = busy_until.max(end);
-        };
-        let calls = self.start.iter().copied().zip(self.end.iter().copied());
-        if self.threads.len() > 1 {
-            let mut calls: Vec<(Ns, Ns)> = calls.collect();
-            calls.sort();
-            calls.into_iter().for_each(&mut pass);
-        } else {
-            calls.for_each(&mut pass);
-        }
-        pass((Ns::MAX, Ns::MAX));
     }
 }

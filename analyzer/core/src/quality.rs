@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::units;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Anomaly {
     MissingRanks,
@@ -36,7 +36,7 @@ pub enum Anomaly {
     SlowTransfers,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct Tally {
     count: u64,
     ranks: Vec<u32>,
@@ -51,7 +51,7 @@ pub struct Warning {
     pub count: u64,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Quality(BTreeMap<Anomaly, Tally>);
 
 impl Quality {
@@ -60,6 +60,15 @@ impl Quality {
             let tally = self.0.entry(anomaly).or_default();
             tally.count += count;
             tally.ranks.extend((tally.ranks.last() != Some(&rank)).then_some(rank));
+        }
+    }
+
+    pub(crate) fn absorb(&mut self, other: Self) {
+        for (anomaly, more) in other.0 {
+            self.explain(anomaly, || more.detail);
+            let tally = self.0.entry(anomaly).or_default();
+            tally.count += more.count;
+            tally.ranks.extend(more.ranks);
         }
     }
 

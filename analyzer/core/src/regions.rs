@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use rayon::prelude::*;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::run::{Ns, Rank, Run};
+use crate::rank::Rank;
+use crate::run::{Ns, Run};
 use crate::units::seconds;
 use crate::window::{Window, overlap};
 
@@ -18,7 +18,7 @@ pub struct Region {
 }
 
 /// One thread's stay in a region.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Visit {
     /// Indexes [`Run::regions`].
     pub region: u32,
@@ -77,7 +77,7 @@ pub struct RegionRow {
 
 /// The longest first. Throttled functions are left out, since their figures would be wrong.
 pub fn profile(run: &Run, window: &Window) -> Vec<RegionRow> {
-    let of_rank = |rank: &Rank| {
+    let of_rank = |rank: &Rank, _| {
         let mut sums: BTreeMap<u32, (u64, Ns, Ns)> = BTreeMap::new();
         for visit in rank.visits.iter().filter(|visit| !run.regions[visit.region as usize].is_throttled) {
             let (visits, time, waited) = sums.entry(visit.region).or_default();
@@ -92,7 +92,7 @@ pub fn profile(run: &Run, window: &Window) -> Vec<RegionRow> {
         sums
     };
     let mut rows: BTreeMap<u32, RegionRow> = BTreeMap::new();
-    for (sums, rank) in run.ranks.par_iter().map(of_rank).collect::<Vec<_>>().into_iter().zip(0..) {
+    for (sums, rank) in run.ranks.map(of_rank).into_iter().zip(0..) {
         for (region, (visits, time, waited)) in sums {
             let name = || run.regions[region as usize].name.clone();
             let row = rows.entry(region).or_insert_with(|| RegionRow {

@@ -7,7 +7,8 @@ use std::ops::Range;
 
 use rankscope_format::Signature;
 
-use crate::run::{Ns, Rank, Site, of_rows};
+use crate::rank::{Rank, of_rows};
+use crate::run::{Ns, Site};
 
 /// Each test that ends a spin, with the spin's first row.
 pub(crate) fn find(rank: &Rank, sites: &[Site]) -> Vec<(u32, u32)> {

@@ -2,17 +2,17 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::matching::Kind;
 use crate::needs::Need;
 use crate::run::{CallRef, Ns, Run};
+use crate::units::seconds;
 
 macro_rules! patterns {
     ($($variant:ident $name:literal $label:literal,)*) => {
         /// Where two patterns cover the same time in one call, the earlier one here gets it.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
         pub enum Pattern { $(#[serde(rename = $name)] $variant,)* }
 
         impl Pattern {
@@ -64,7 +64,7 @@ impl Pattern {
 }
 
 /// Never empty, never beyond its call, and never overlapping another of its thread.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Wait {
     pub row: u32,
     pub pattern: Pattern,
@@ -87,12 +87,9 @@ impl Wait {
 }
 
 pub(crate) fn find(run: &mut Run) {
-    let found: Vec<(Vec<Wait>, Ns)> =
-        (0..run.ranks.len() as u32).into_par_iter().map(|rank| find_on(run, rank)).collect();
-    for (rank, (waits, uncertain)) in run.ranks.iter_mut().zip(found) {
-        rank.waits = waits;
-        run.clock.uncertain_wait_s += crate::units::seconds(uncertain);
-    }
+    let (waits, uncertain): (Vec<_>, Vec<Ns>) = run.ranks.map_own(|_, number| find_on(run, number)).into_iter().unzip();
+    run.clock.uncertain_wait_s = run.team().gather(uncertain).into_iter().fold(0.0, |sum, time| sum + seconds(time));
+    run.ranks.update(waits, |rank, waits| rank.waits = waits);
 }
 
 /// Also returns the time in waits that are shorter than the clock's error.
@@ -104,8 +101,7 @@ fn find_on(run: &Run, number: u32) -> (Vec<Wait>, Ns) {
         let row = needs[0].row;
         let (first_row, mut cursor) = rank.waiting_from(row);
         latest.clear();
-        let entry =
-            |need: &Need| (need.pattern, run.start(run.gates.latest(need.source)), run.gates.latest(need.source));
+        let entry = |need: &Need| (need.pattern, run.entered(need.source), run.culprit(need.source));
         latest.extend(needs.iter().map(entry).filter(|&(_, entered, _)| entered > cursor));
         latest.sort_unstable_by_key(|&(pattern, entered, _)| (pattern, std::cmp::Reverse(entered)));
         for &(pattern, entered, culprit) in &latest {
@@ -116,7 +112,7 @@ fn find_on(run: &Run, number: u32) -> (Vec<Wait>, Ns) {
             if until <= cursor {
                 continue;
             }
-            if until - cursor <= run.clock.error_between(rank, &run.ranks[culprit.rank as usize]) {
+            if until - cursor <= run.clock.error_between(rank, run.ranks.outline(culprit.rank)) {
                 uncertain += until - cursor;
             } else {
                 let in_row = |row: u32| Wait {

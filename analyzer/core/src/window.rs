@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use crate::run::{Ending, Ns, Run};
+use crate::rank::Ending;
+use crate::run::{Ns, Run};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Window {
@@ -40,9 +41,11 @@ impl Window {
 
     /// The run, for as long as every rank recorded events.
     pub fn whole(run: &Run) -> Self {
-        let without_events = run.ranks.iter().filter(|rank| !rank.totals.is_empty() || rank.ending == Ending::Stopped);
+        let without_events =
+            run.ranks.outlines().filter(|rank| !rank.totals.is_empty() || rank.ending == Ending::Stopped);
         let stopped = without_events.filter_map(|rank| rank.unsound.as_ref()).map(|unsound| unsound.start..Ns::MAX);
-        let unrecorded = merged(stopped.chain(run.ranks.iter().flat_map(|rank| rank.pauses.iter().cloned())).collect());
+        let unrecorded =
+            merged(stopped.chain(run.ranks.outlines().flat_map(|rank| rank.pauses.iter().cloned())).collect());
         let starts = [0].into_iter().chain(unrecorded.iter().map(|range| range.end));
         let recorded = starts.zip(unrecorded.iter().map(|range| range.start).chain([Ns::MAX]));
         let parts = recorded.map(|(start, end)| start.max(run.span.start)..end.min(run.span.end));
@@ -63,9 +66,9 @@ impl Window {
 
     /// The part of this window in which any rank is in a region.
     pub fn in_region(&self, run: &Run, region: u32) -> Self {
-        let visits = run.ranks.iter().flat_map(|rank| &rank.visits).filter(|visit| visit.region == region);
-        let parts =
-            merged(visits.map(|visit| visit.times.clone()).collect()).into_iter().flat_map(|times| self.clipped(times));
+        let own = run.ranks.own().iter().flat_map(|rank| &rank.visits).filter(|visit| visit.region == region);
+        let visits = run.team().gather(merged(own.map(|visit| visit.times.clone()).collect()));
+        let parts = merged(visits).into_iter().flat_map(|times| self.clipped(times));
         Self::of_parts(parts.collect(), self.times.start, false)
     }
 

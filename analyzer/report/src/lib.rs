@@ -30,13 +30,15 @@ const NOTES_BYTES: usize = 4096;
 
 pub fn html(run: &Run, summary: &Summary) -> Result<String> {
     let (mut page, details) = without_timeline(run, summary)?;
-    let room = MOST_BYTES.saturating_sub(page.html()?.len() + NOTES_BYTES);
+    // The page quotes source files, which may differ between hosts.
+    let size = page.html()?.len();
+    let room = run.team().on(0, || MOST_BYTES.saturating_sub(size + NOTES_BYTES));
     page.timeline = Timeline::of(run, summary, &details.path, room)?;
     page.html()
 }
 
 fn without_timeline<'a>(run: &'a Run, summary: &'a Summary) -> Result<(Page<'a>, Details)> {
-    let (details, views) = rayon::join(|| Details::of(run, summary), || views::html(run, summary));
+    let (details, views) = run.team().join(|| Details::of(run, summary), || views::html(run, summary));
     let mut page = Page::new(run, summary, &details)?;
     page.views = views?;
     Ok((page, details))

@@ -40,7 +40,7 @@ struct Account {
 impl Account {
     fn all(run: &Run, summary: &Summary) -> Vec<Option<Self>> {
         let account = |(index, story): (usize, Option<Story>)| {
-            let (finding, called) = (summary.findings.get(index), |story: &Story| run.caller(run.site_of(story.call)));
+            let (finding, called) = (summary.findings.get(index), |story: &Story| run.caller(story.site));
             let mut places = match finding {
                 Some(it) => vec![("Felt at", it.waiting_at.clone()), ("Cause", Some(it.cause.location.clone()))],
                 None => vec![("Stuck at", story.as_ref().and_then(called).map(Into::into))],

@@ -14,7 +14,7 @@ impl<'a> Source<'a> {
     }
 
     pub fn ranks(&self) -> impl Iterator<Item = (&'a Rank, u32)> + use<'a> {
-        self.run.ranks.iter().zip(0..)
+        self.run.ranks.numbered()
     }
 
     pub fn rank(&self, call: CallRef) -> &'a Rank {

@@ -55,7 +55,7 @@ fn with_remedy(error: Error) -> anyhow::Error {
 }
 
 fn warn_of_missing_rows(run: &Run) {
-    if !run.is_complete() || run.ranks.iter().any(|rank| !rank.totals.is_empty() || !rank.pauses.is_empty()) {
+    if !run.is_complete() || run.ranks.outlines().any(|rank| !rank.totals.is_empty() || !rank.pauses.is_empty()) {
         output::warning("the trace lacks events for part of the run, and so do the tables. `summary` says why");
     }
 }

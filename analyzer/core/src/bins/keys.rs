@@ -47,7 +47,7 @@ impl Keys {
         };
         let scopes = (0..run.scopes.len() as u32).map(scope_key).collect();
 
-        let ranks = run.ranks.len();
+        let ranks = run.ranks.count();
         let rows_expected = ROWS_PER_SITE * sites.len().min(MOST_SITES)
             + 3 * firsts.len()
             + ranks.min(MOST_RANK_ROWS)

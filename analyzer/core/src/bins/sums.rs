@@ -1,7 +1,7 @@
 //! The pass over each rank that fills the tables. Tests hold it equal to the summary of any run of bins.
 
 use rankscope_format::{Class, Function, Signature};
-use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::grid::Grid;
 use super::keys::{Keys, PathKey, ScopeKey};
@@ -9,7 +9,8 @@ use super::table::{Cell, Table, only};
 use crate::distributions::size_class;
 use crate::matching::Kind;
 use crate::overlap;
-use crate::run::{Rank, Run};
+use crate::rank::Rank;
+use crate::run::Run;
 use crate::waits::Pattern;
 
 /// Columns. Messages use the first four too.
@@ -19,6 +20,7 @@ const WAIT: usize = 2;
 const BYTES: usize = 3;
 const COMPUTING: usize = 4;
 
+#[derive(Serialize, Deserialize)]
 pub struct Sums {
     pub paths: Table<PathKey>,
     pub ranks: Table<u32>,
@@ -35,16 +37,8 @@ pub struct Sums {
 
 impl Sums {
     pub fn of(run: &Run, grid: &Grid, keys: &Keys) -> Self {
-        let new = || Self::new(grid.bins + 1);
-        let add = |mut sums: Self, number: u32| {
-            Pass::new(run, grid, keys, number, &mut sums).add_all();
-            sums
-        };
-        // Every share of the ranks has tables of its own, so there are few shares.
-        let share = run.ranks.len().div_ceil(rayon::current_num_threads());
-        let ranks: Vec<u32> = (0..run.ranks.len() as u32).collect();
-        let shares = ranks.par_chunks(share).map(|ranks| ranks.iter().copied().fold(new(), add));
-        shares.reduce_with(Self::merged).unwrap_or_else(new)
+        let add = |sums: &mut Self, _: &Rank, number: u32| Pass::new(run, grid, keys, number, sums).add_all();
+        run.ranks.fold(|| Self::new(grid.bins + 1), add, Self::absorb)
     }
 
     fn new(bins: usize) -> Self {
@@ -61,7 +55,7 @@ impl Sums {
         }
     }
 
-    fn merged(mut self, other: Self) -> Self {
+    fn absorb(&mut self, other: Self) {
         self.paths.absorb(other.paths);
         self.ranks.absorb(other.ranks);
         self.scopes.absorb(other.scopes);
@@ -71,7 +65,6 @@ impl Sums {
         self.sizes.absorb(other.sizes);
         self.lengths.absorb(other.lengths);
         self.overlap.absorb(other.overlap);
-        self
     }
 }
 
@@ -144,7 +137,7 @@ impl<'a> Pass<'a> {
             let has_length = polls.next_if_eq(&row).is_none() && !rank.is_in_progress(row);
             if has_length && !matches!(self.run.class(site), Class::Tracer | Class::Init | Class::Finalize) {
                 let key = (self.keys.sites[site as usize], length.max(1).ilog2());
-                self.sums.lengths.add(key, bin.map(|bin| (bin, [1.0, length as f64, 0.0, 0.0, 0.0])));
+                self.sums.lengths.add(key, bin.map(|bin| (bin, [1, length, 0, 0, 0])));
             }
         }
     }
@@ -157,7 +150,7 @@ impl<'a> Pass<'a> {
             self.add_to_site(rank.signature_of(polls.call).site, further.as_slice());
         }
         for &(site, total) in rank.totals.iter().filter(|_| self.grid.window.is_whole) {
-            let cell = [total.calls, total.ticks, 0, total.bytes, 0].map(|value| value as f64);
+            let cell = [total.calls, total.ticks, 0, total.bytes, 0];
             self.add_to_site(site, &[(self.grid.bins, cell)]);
         }
     }
@@ -195,7 +188,7 @@ impl<'a> Pass<'a> {
         for message in self.run.messages_to(self.number) {
             let (sent, bytes) = (self.run.start(message.sent()), message.signature.bytes);
             let time = message.receive.completed().map_or(0, |row| self.rank.times(row).end.saturating_sub(sent));
-            let cell = self.grid.bin_of(sent).map(|bin| (bin, [1.0, time as f64, 0.0, bytes as f64, 0.0]));
+            let cell = self.grid.bin_of(sent).map(|bin| (bin, [1, time, 0, bytes, 0]));
             self.sums.links.add(self.link(message.sender, self.number), cell);
             self.sums.sizes.add(size_class(bytes), cell);
         }
@@ -210,7 +203,7 @@ impl<'a> Pass<'a> {
 
     fn add_overlap(&mut self) {
         overlap::for_each_operation(self.rank, self.grid.window, |completed, site, it| {
-            let cell = [it.operations as f64, it.hidden as f64, it.computing, it.wait, it.transfer];
+            let cell = [it.operations, it.hidden, it.computing, it.wait, it.transfer];
             let bin = self.grid.bin_of(self.rank.times(completed).start);
             self.sums.overlap.add(self.keys.sites[site as usize], bin.map(|bin| (bin, cell)));
         });

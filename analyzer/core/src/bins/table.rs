@@ -3,17 +3,19 @@
 use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
-/// A view says what the columns mean. They are floats because calls that complete several requests share their time.
-pub type Cell = [f64; 5];
+/// A view says what the columns mean. Whole numbers give the same sums in any order.
+pub type Cell = [u64; 5];
 
 /// A cell that is zero but for one column.
 #[inline]
 pub fn only(column: usize, value: u64) -> Cell {
-    std::array::from_fn(|index| if index == column { value as f64 } else { 0.0 })
+    std::array::from_fn(|index| if index == column { value } else { 0 })
 }
 
-pub struct Table<Key> {
+#[derive(Serialize, Deserialize)]
+pub struct Table<Key: Eq + Hash> {
     pub rows: FxHashMap<Key, Vec<Cell>>,
     bins: usize,
 }
@@ -27,7 +29,7 @@ impl<Key: Copy + Eq + Hash> Table<Key> {
     pub fn add(&mut self, key: Key, cells: impl IntoIterator<Item = (usize, Cell)>) {
         let row = self.rows.entry(key).or_insert_with(|| vec![Cell::default(); self.bins]);
         for (bin, cell) in cells {
-            row[bin].iter_mut().zip(cell).for_each(|(sum, value)| *sum += value);
+            row[bin].iter_mut().zip(cell).for_each(|(sum, value)| *sum = sum.saturating_add(value));
         }
     }
 

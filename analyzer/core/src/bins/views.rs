@@ -88,7 +88,7 @@ impl View {
             let mut cells = Vec::new();
             for (cell, bin) in bins.iter().zip(0..).filter(|(cell, _)| **cell != Cell::default()) {
                 cells.push(bin);
-                cells.extend(columns.iter().map(|column| cell[column.2].round() as u64));
+                cells.extend(columns.iter().map(|column| cell[column.2]));
             }
             let (labels, at) = describe(key);
             (!cells.is_empty()).then_some(Row { labels, at, cells })
@@ -102,7 +102,8 @@ pub fn all(run: &Run, keys: &Keys, sums: Sums) -> Vec<View> {
     let text = |label: String| (vec![label], [0; 2]);
     let scope = |key: ScopeKey| key.map_or("all others".into(), |scope| units::shortened(&run.describe_scope(scope)));
     let in_scope = |(key, function): (ScopeKey, Function)| (vec![scope(key), function.name().into()], [0; 2]);
-    let ranks = |row: u32, per_row: u32| match (row * per_row, ((row + 1) * per_row).min(run.ranks.len() as u32) - 1) {
+    let ranks = |row: u32, per_row: u32| match (row * per_row, ((row + 1) * per_row).min(run.ranks.count() as u32) - 1)
+    {
         (first, last) if first == last => first.to_string(),
         (first, last) => format!("{first}–{last}"),
     };

@@ -1,9 +1,9 @@
 //! From ticks to nanoseconds, on each clock by itself.
 
-use rankscope_format::RankTrace;
 use rankscope_format::record::{Anchor, PingPong};
 
-use crate::load::Interner;
+use crate::interner::Interner;
+use crate::load::Head;
 use crate::run::Ns;
 
 /// 104 days. Later times in a file are cut off here, where a float still holds every nanosecond.
@@ -35,28 +35,21 @@ pub struct Local {
 }
 
 impl Local {
-    pub fn of(traces: &[Option<RankTrace>]) -> Self {
+    pub fn of(heads: &[Option<Head>]) -> Self {
         let mut names = Interner::default();
         let clock_of_rank: Vec<Option<u32>> =
-            traces.iter().map(|trace| trace.as_ref().map(|trace| names.number(&trace.header.clock))).collect();
+            heads.iter().map(|head| head.as_ref().map(|head| names.number(&head.header.clock))).collect();
         let mut extremes: Vec<Option<(Anchor, Anchor)>> = vec![None; names.items.len()];
         let mut origins = vec![u64::MAX; names.items.len()];
         let mut ping_pongs = Vec::new();
-        for (trace, &clock) in traces.iter().flatten().zip(clock_of_rank.iter().flatten()) {
-            for &anchor in &trace.anchors {
+        for (head, &clock) in heads.iter().flatten().zip(clock_of_rank.iter().flatten()) {
+            for &anchor in &head.anchors {
                 let (first, last) = extremes[clock as usize].get_or_insert((anchor, anchor));
                 *first = std::cmp::min_by_key(*first, anchor, |anchor| anchor.tick);
                 *last = std::cmp::max_by_key(*last, anchor, |anchor| anchor.tick);
             }
-            let first_tick = trace
-                .events
-                .start
-                .first()
-                .copied()
-                .into_iter()
-                .chain(trace.totals.as_ref().and_then(|totals| totals.first_tick));
-            origins[clock as usize] = first_tick.fold(origins[clock as usize], u64::min);
-            ping_pongs.extend(trace.ping_pongs.iter().map(|&ping_pong| (clock, ping_pong)));
+            origins[clock as usize] = head.first_tick.into_iter().fold(origins[clock as usize], u64::min);
+            ping_pongs.extend(head.ping_pongs.iter().map(|&ping_pong| (clock, ping_pong)));
         }
         let factor = |extremes: &Option<(Anchor, Anchor)>| {
             let (first, last) = (*extremes)?;

@@ -4,17 +4,18 @@
 //! messages bound the offset at every instant (`offset`); the tightest pairs form a tree (`tree`); and
 //! whatever still arrives before it was sent is moved (`repair`).
 
+mod evidence;
 mod local;
 pub mod offset;
 mod repair;
 mod tree;
 
-use rayon::prelude::*;
 use serde::Serialize;
 
 pub(crate) use self::local::{Local, TickScale};
 use crate::quality::Anomaly;
-use crate::run::{Ending, Ns, Rank, Run};
+use crate::rank::{Ending, Outline, Rank};
+use crate::run::{Ns, Run};
 use crate::units;
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -57,7 +58,7 @@ impl ClockReport {
     }
 
     #[inline]
-    pub fn error_between(&self, one: &Rank, other: &Rank) -> Ns {
+    pub fn error_between(&self, one: &Outline, other: &Outline) -> Ns {
         if one.clock == other.clock {
             0
         } else {
@@ -72,17 +73,17 @@ pub(crate) fn correct(run: &mut Run, local: &Local) {
         let alignment = tree::align(run, local);
         let firsts = run
             .ranks
-            .iter()
+            .outlines()
             .filter(|rank| rank.ending != Ending::Missing)
             .map(|rank| alignment.maps[rank.clock as usize].apply(0.0));
         let origin = firsts.fold(f64::INFINITY, f64::min);
-        run.ranks.par_iter_mut().for_each(|rank| {
+        run.ranks.change(|rank| {
             let map = &alignment.maps[rank.clock as usize];
             retime(rank, |time| (map.apply(time as f64) - origin).min(local::LATEST_NS as f64) as Ns);
         });
         run.clock.errors = alignment.errors;
     }
-    for (rank, number) in run.ranks.iter().zip(0..).filter(|(rank, _)| rank.ending != Ending::Missing) {
+    for (rank, number) in run.ranks.outlines().zip(0..).filter(|(rank, _)| rank.ending != Ending::Missing) {
         run.quality.add(Anomaly::UnalignedClocks, number, (run.clock.errors[rank.clock as usize] == Ns::MAX).into());
     }
     run.clock.violations_before_repair = repair::count_violations(run);
@@ -102,7 +103,7 @@ pub(crate) fn correct(run: &mut Run, local: &Local) {
 
 /// Maps all of a rank's times, keeping each thread's in order.
 fn retime(rank: &mut Rank, map: impl Fn(Ns) -> Ns) {
-    for rows in &rank.threads {
+    for rows in &rank.outline.threads {
         let mut now = 0;
         for row in rows.start as usize..rows.end as usize {
             for time in [&mut rank.start[row], &mut rank.end[row]] {
@@ -115,7 +116,7 @@ fn retime(rank: &mut Rank, map: impl Fn(Ns) -> Ns) {
     rank.life.iter_mut().for_each(|life| life.tick = map(life.tick));
     rank.samples.iter_mut().for_each(|sample| sample.time = map(sample.time));
     rank.queued.iter_mut().for_each(|reading| reading.0 = map(reading.0));
-    for times in rank.visits.iter_mut().map(|visit| &mut visit.times).chain(&mut rank.pauses) {
+    for times in rank.visits.iter_mut().map(|visit| &mut visit.times).chain(&mut rank.outline.pauses) {
         *times = map(times.start)..map(times.end).max(map(times.start));
     }
     for (_, total) in &mut rank.totals {

@@ -5,6 +5,8 @@
 //! same way; and likewise for the props. The estimate is midway between the two hulls, and its error is at
 //! most half their distance. One straight line, the usual choice, is the case κ = 0.
 
+use serde::{Deserialize, Serialize};
+
 /// A time on the first clock and an offset, in nanoseconds.
 pub type Point = (f64, f64);
 
@@ -20,7 +22,7 @@ const BEND_MARGIN: f64 = 4.0;
 const WIDTH_ALLOWANCE: f64 = 1.5;
 
 /// Straight between its points, and level beyond them.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Curve(pub Vec<Point>);
 
 impl Curve {
@@ -35,6 +37,7 @@ impl Curve {
     }
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Estimate {
     pub offset: Curve,
     pub error_ns: f64,
@@ -100,8 +103,12 @@ fn fit(caps: &[Point], negated_props: &[Point], bend: f64, span: (f64, f64)) -> 
     Fit { widest: between.fold(knots[0].2, f64::max), fits: knots.iter().all(|knot| knot.2 >= 0.0), knots }
 }
 
+pub(super) fn negated(points: Vec<Point>) -> Vec<Point> {
+    points.into_iter().map(|(time, offset)| (time, -offset)).collect()
+}
+
 /// Drops the caps that drift alone makes redundant. They say nothing, but would pull the hull's ends up.
-fn tighten(caps: &mut Vec<Point>) {
+pub(super) fn tighten(caps: &mut Vec<Point>) {
     caps.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)));
     for _direction in 0..2 {
         let mut best: Option<Point> = None;
@@ -137,7 +144,7 @@ pub struct Bounds {
 impl Bounds {
     /// `None` without both caps and props, or if they contradict each other.
     pub fn new(mut caps: Vec<Point>, props: Vec<Point>) -> Option<Self> {
-        let mut negated_props: Vec<Point> = props.into_iter().map(|(time, offset)| (time, -offset)).collect();
+        let mut negated_props = negated(props);
         tighten(&mut caps);
         tighten(&mut negated_props);
         let (from, to) = (caps.first()?.0.max(negated_props.first()?.0), caps.last()?.0.min(negated_props.last()?.0));

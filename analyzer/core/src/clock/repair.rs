@@ -2,10 +2,10 @@
 //!
 //! The delay carries on to the thread's later calls and fades, so that no stretch changes by more than 1%.
 
-use rayon::prelude::*;
-
-use crate::needs::{Certainty, Need, Source};
-use crate::run::{CallRef, Ns, Rank, Run};
+use crate::gates::Source;
+use crate::needs::{Certainty, Need};
+use crate::rank::Rank;
+use crate::run::{CallRef, Ns, Run};
 use crate::schedule::{Schedule, Timing};
 
 const FADE_DIVISOR: Ns = 100;
@@ -15,25 +15,21 @@ fn is_certain(need: &Need) -> bool {
 }
 
 pub fn count_violations(run: &mut Run) -> u64 {
-    run.gates.find_latest(&run.ranks);
-    let count = |rank: &Rank| {
-        let is_violated =
-            |need: &&Need| is_certain(need) && run.start(run.gates.latest(need.source)) > rank.times(need.row).end;
+    run.open_gates();
+    let count = |rank: &Rank, _| {
+        let is_violated = |need: &&Need| is_certain(need) && run.entered(need.source) > rank.times(need.row).end;
         rank.needs.iter().filter(is_violated).count() as u64
     };
-    run.ranks.par_iter().map(count).sum()
+    run.ranks.map(count).into_iter().sum()
 }
 
 /// Returns the largest delay.
 pub fn repair(run: &mut Run) -> Ns {
-    let mut delaying =
-        Delaying { run, ends: run.ranks.iter().map(|rank| vec![0; rank.end.len()]).collect(), largest: 0 };
-    let starts = Schedule::new(run, is_certain).walk(run, &mut delaying);
+    let mut delaying = Delaying { run, ends: run.ranks.map_own(|rank, _| vec![0; rank.end.len()]), largest: 0 };
+    let starts = Schedule::new(run, is_certain).walk(&mut delaying).starts;
     let Delaying { ends, largest, .. } = delaying;
-    for ((rank, starts), ends) in run.ranks.iter_mut().zip(starts).zip(ends) {
-        (rank.start, rank.end) = (starts, ends);
-    }
-    largest
+    run.ranks.update(starts.into_iter().zip(ends).collect(), |rank, times| (rank.start, rank.end) = times);
+    run.team().merge(largest, |largest, other| *largest = other.max(*largest))
 }
 
 struct Delaying<'a> {
@@ -43,22 +39,19 @@ struct Delaying<'a> {
 }
 
 impl Timing for Delaying<'_> {
-    fn gap(&mut self, call: CallRef, measured: Ns, previous_end: Ns) -> Ns {
-        let delay = previous_end + measured - self.run.start(call);
+    fn gap(&mut self, rank: &Rank, call: CallRef, measured: Ns, previous_end: Ns) -> Ns {
+        let delay = previous_end + measured - rank.times(call.row).start;
         measured - delay.min(measured / FADE_DIVISOR)
     }
 
-    fn end(&mut self, call: CallRef, start: Ns, needs: &[Need], time_of: impl Fn(Source) -> Ns) -> Ns {
-        let measured = self.run.ranks[call.rank as usize].times(call.row);
+    fn end(&mut self, rank: &Rank, call: CallRef, start: Ns, needs: &[Need], time_of: impl Fn(Source) -> Ns) -> Ns {
+        let measured = rank.times(call.row);
         // A call that waits takes up any delay in its waiting.
         let length = measured.end - measured.start;
         let own = measured.end.max(start + if needs.is_empty() { length - length / FADE_DIVISOR } else { 0 });
         let end = needs.iter().filter(|need| is_certain(need)).map(|need| time_of(need.source)).fold(own, Ns::max);
         self.largest = self.largest.max(end - measured.end);
+        self.ends[(call.rank - self.run.ranks.share().start) as usize][call.row as usize] = end;
         end
-    }
-
-    fn ended(&mut self, call: CallRef, end: Ns) {
-        self.ends[call.rank as usize][call.row as usize] = end;
     }
 }

@@ -1,15 +1,15 @@
 //! Maps every clock onto the first, along the chain of pairs that leaves the least doubt.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BinaryHeap};
+use std::collections::BinaryHeap;
 
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
 
 use super::Local;
+use super::evidence::Evidence;
 use super::offset::{self, Bounds, Curve, Estimate, Point};
-use crate::needs::Certainty;
-use crate::run::{CallRef, Ending, Ns, Rank, Run};
+use crate::rank::Ending;
+use crate::run::{Ns, Run};
 
 /// A mapping keeps at most this many corners, so that long chains stay cheap. What that costs joins its error.
 const MAX_CORNERS: usize = 2048;
@@ -34,58 +34,25 @@ pub struct Alignment {
     pub errors: Vec<Ns>,
 }
 
-/// For each pair of clocks, the lower first: the caps and the props of the second's offset from the first.
-#[derive(Default)]
-struct Evidence(FxHashMap<(u32, u32), [Vec<Point>; 2]>);
-
-impl Evidence {
-    fn add(&mut self, [(from, left), (to, arrived)]: [(u32, Ns); 2]) {
-        let (left, arrived) = (left as f64, arrived as f64);
-        if from < to {
-            self.0.entry((from, to)).or_default()[0].push((left, arrived - left));
-        } else if from > to {
-            self.0.entry((to, from)).or_default()[1].push((arrived, left - arrived));
-        }
-    }
-
-    fn of_rank(run: &Run, number: usize, rank: &Rank) -> Self {
-        let mut evidence = Self::default();
-        let entry = |call: CallRef| (run.ranks[call.rank as usize].clock, run.start(call));
-        for need in rank.needs.iter().filter(|need| need.certainty == Certainty::Certain) {
-            let returned = (rank.clock, rank.times(need.row).end);
-            let inputs = need.source.gate().map_or(std::slice::from_ref(&need.source), |gate| run.gates.inputs(gate));
-            // Everyone is held against a gate's first input and it against everyone, which keeps the pairs linear.
-            let is_first = inputs[0].call().is_some_and(|call| call.rank as usize == number);
-            let inputs = if is_first || inputs.len() <= 2 { inputs } else { &inputs[..1] };
-            inputs.iter().filter_map(|input| input.call()).for_each(|call| evidence.add([entry(call), returned]));
-        }
-        evidence
-    }
-}
-
 pub fn align(run: &Run, local: &Local) -> Alignment {
-    let mut parts: Vec<Evidence> =
-        run.ranks.par_iter().enumerate().map(|(number, rank)| Evidence::of_rank(run, number, rank)).collect();
-    parts.push(Evidence::default());
-    local.legs().for_each(|leg| parts[run.ranks.len()].add(leg));
-    let mut pairs: BTreeMap<(u32, u32), [Vec<Point>; 2]> = BTreeMap::new();
-    for (pair, sides) in parts.into_iter().flat_map(|part| part.0) {
-        pairs.entry(pair).or_default().iter_mut().zip(sides).for_each(|(all, more)| all.extend(more));
-    }
+    let pairs = Evidence::gather(run, local);
 
     // Each clock's last event, and the end of its first call, which is `MPI_Init`.
     let (mut ends, mut initialised) = (vec![0.0f64; local.count()], vec![0.0; local.count()]);
-    for rank in run.ranks.iter().rev().filter(|rank| rank.ending != Ending::Missing) {
-        let last = rank.threads.iter().map(|rows| rank.end[rows.end as usize - 1]).max().unwrap_or(0);
+    let extremes = run.ranks.map(|rank, _| (rank.end.first().copied().unwrap_or(0), rank.last_event()));
+    let ranks = run.ranks.outlines().rev().zip(extremes.into_iter().rev());
+    for (rank, (first, last)) in ranks.filter(|(rank, _)| rank.ending != Ending::Missing) {
         ends[rank.clock as usize] = ends[rank.clock as usize].max(last as f64);
-        initialised[rank.clock as usize] = rank.end.first().map_or(0.0, |&end| end as f64);
+        initialised[rank.clock as usize] = first as f64;
     }
-    let bounds = |(pair, [caps, props]): ((u32, u32), [Vec<Point>; 2])| Some((pair, Bounds::new(caps, props)?));
+    let bounds =
+        |(pair, [caps, props]): ((u32, u32), [Vec<Point>; 2])| Some((pair, Bounds::new(caps, offset::negated(props))?));
     let pairs: Vec<((u32, u32), Bounds)> = pairs.into_par_iter().filter_map(bounds).collect();
     let mut bends = vec![0.0f64; local.count()];
     for ((first, second), bounds) in &pairs {
         [first, second].into_iter().for_each(|&clock| bends[clock as usize] = bends[clock as usize].max(bounds.bend));
     }
+    let bends = run.team().merge_each(bends, |most, more| *most = most.max(more));
     let estimate = |((first, second), bounds): ((u32, u32), Bounds)| {
         let [one, other] = [first as usize, second as usize];
         let length = (ends[one] - initialised[one]).max(ends[other] - initialised[other]).max(0.0);
@@ -95,7 +62,8 @@ pub fn align(run: &Run, local: &Local) -> Alignment {
             offset::estimate(bounds, bends[one].max(bends[other]), initialised[one], initialised[one] + length),
         )
     };
-    let edges: Vec<(u32, u32, Estimate)> = pairs.into_par_iter().map(estimate).collect();
+    let mut edges: Vec<(u32, u32, Estimate)> = run.team().gather(pairs.into_par_iter().map(estimate).collect());
+    edges.sort_by_key(|&(first, second, _)| (first, second));
     grow_tree(&edges, &initialised)
 }
 

@@ -47,7 +47,7 @@ pub struct Digest {
 
 impl Digest {
     pub fn of(run: &Run, summary: &Summary) -> Self {
-        let ranks = run.ranks.iter().filter(|rank| !rank.threads.is_empty()).count().max(1) as f64;
+        let ranks = run.ranks.traced().count().max(1) as f64;
         let mut items: BTreeMap<Key, Vec<Item>> = BTreeMap::new();
         let mut add = |aspect, key: String, label: String, time_s: f64| {
             items.entry((aspect, key)).or_default().push(Item { label, time_s: time_s / ranks })
@@ -64,7 +64,7 @@ impl Digest {
             let key = functions.fold(run.function(site).name().to_owned(), |key, function| key + "<" + function);
             for activity in [crate::causes::Activity::call(site), crate::causes::Activity::before(site)] {
                 let (label, index) = (run.describe_activity(activity), site as usize);
-                let cost_s = summary.causes.by_activity.get(&activity).map_or(0.0, |cause| cause.cost / 1e9);
+                let cost_s = summary.causes.by_activity.get(&activity).map_or(0.0, |cause| cause.cost.ns() / 1e9);
                 add(Aspect::Cause, format!("{} {key}", activity.is_computation()), label.clone(), cost_s);
                 match activity.is_computation() {
                     true => add(Aspect::Computation, key.clone(), label, seconds(summary.profile.before_site[index])),

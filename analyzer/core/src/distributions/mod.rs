@@ -3,9 +3,8 @@
 mod spread;
 
 use rankscope_format::{Class, Function};
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 pub use self::spread::{Spread, Times};
 use crate::findings::Location;
@@ -75,42 +74,43 @@ pub struct Distributions {
     pub slow_pairs: Vec<SlowPair>,
 }
 
-type Slowest = (Ns, Option<CallRef>);
+/// A call and its start.
+type Started = (CallRef, Ns);
+type Slowest = (Ns, Option<Started>);
 
 /// By site and size.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 struct Collected(FxHashMap<(u32, u64), (Times, Slowest)>);
 
 pub(crate) fn size_class(bytes: u64) -> u64 {
     if bytes == 0 { 0 } else { bytes.next_power_of_two() }
 }
 
-fn moment(run: &Run, call: CallRef) -> Moment {
-    Moment { call, at_s: seconds(run.start(call).saturating_sub(run.span.start)) }
+fn sent(run: &Run, message: &Message) -> Started {
+    (message.sent(), run.start(message.sent()))
+}
+
+fn moment(run: &Run, (call, start): Started) -> Moment {
+    Moment { call, at_s: seconds(start.saturating_sub(run.span.start)) }
 }
 
 impl Collected {
     #[inline]
-    fn add(&mut self, site: u32, bytes: u64, time: Ns, call: CallRef) {
+    fn add(&mut self, site: u32, bytes: u64, time: Ns, call: Started) {
         let (times, slowest) = self.0.entry((site, size_class(bytes))).or_default();
         times.add(time);
         *slowest = (*slowest).max((time, Some(call)));
     }
 
     fn over_ranks(run: &Run, collect: impl Fn(&mut Self, u32) + Sync) -> Self {
-        let add = |mut all: Self, rank| {
-            collect(&mut all, rank);
-            all
-        };
-        let merge = |mut all: Self, more: Self| {
+        let absorb = |all: &mut Self, more: Self| {
             for (key, (times, slowest)) in more.0 {
                 let own = all.0.entry(key).or_default();
                 own.0.merge(&times);
                 own.1 = own.1.max(slowest);
             }
-            all
         };
-        (0..run.ranks.len() as u32).into_par_iter().fold(Self::default, add).reduce(Self::default, merge)
+        run.ranks.fold(Self::default, |all, _, rank| collect(all, rank), absorb)
     }
 
     fn rows(self, run: &Run) -> Vec<Distribution> {
@@ -145,14 +145,19 @@ impl Distributions {
             for row in rank.rows().filter(|row| polls.next_if_eq(row).is_none() && !rank.is_in_progress(*row)) {
                 let (signature, times) = (rank.signature_of(row), rank.times(row));
                 if chosen.has(signature.site) && window.counts(times.start) {
-                    all.add(signature.site, signature.bytes, times.end - times.start, CallRef { rank: number, row });
+                    all.add(
+                        signature.site,
+                        signature.bytes,
+                        times.end - times.start,
+                        (CallRef { rank: number, row }, times.start),
+                    );
                 }
             }
         });
         let messages = Collected::over_ranks(run, |all, rank| {
             let timed = one_way_times(run, rank, window).filter(|(message, _)| chosen.has(message.signature.site));
             timed.for_each(|(message, time)| {
-                all.add(message.signature.site, message.signature.bytes, time, message.sent())
+                all.add(message.signature.site, message.signature.bytes, time, sent(run, &message))
             });
         });
         let calls = calls.rows(run);
@@ -178,7 +183,7 @@ pub fn one_way_times<'a>(run: &'a Run, receiver: u32, window: &'a Window) -> imp
     rank.needs.chunk_by(|a, b| a.row == b.row).filter_map(move |needs| {
         let last = needs
             .iter()
-            .max_by_key(|need| run.start(run.gates.latest(need.source)))
+            .max_by_key(|need| run.entered(need.source))
             .filter(|need| need.pattern == Pattern::LateSender)?;
         let message = run
             .message(receiver, Kind::Receive, last.operation)
@@ -193,28 +198,33 @@ fn slow_pairs(run: &Run, window: &Window) -> Vec<SlowPair> {
     let crosses = |message: &Message| u32::from(run.crosses_hosts(message));
     let usual = Collected::over_ranks(run, |all, rank| {
         one_way_times(run, rank, window)
-            .for_each(|(message, time)| all.add(crosses(&message), message.signature.bytes, time, message.sent()));
+            .for_each(|(message, time)| all.add(crosses(&message), message.signature.bytes, time, sent(run, &message)));
     });
     let medians: FxHashMap<_, _> =
         usual.0.into_iter().map(|(key, (times, _))| (key, times.quantile(0.5).max(1) as f64)).collect();
-    let of_receiver = |receiver: u32| {
-        let mut by_sender: FxHashMap<u32, (u64, f64, (f64, CallRef))> = FxHashMap::default();
+    let of_receiver = |_: &crate::Rank, receiver: u32| {
+        let mut by_sender: FxHashMap<u32, (u64, f64, (f64, Started))> = FxHashMap::default();
         for (message, time) in one_way_times(run, receiver, window) {
             let excess = (time.max(1) as f64 / medians[&(crosses(&message), size_class(message.signature.bytes))]).ln();
-            let (count, sum, worst) = by_sender.entry(message.sender).or_insert((0, 0.0, (excess, message.sent())));
+            let (count, sum, worst) =
+                by_sender.entry(message.sender).or_insert((0, 0.0, (excess, sent(run, &message))));
             (*count, *sum, *worst) =
-                (*count + 1, *sum + excess, if excess > worst.0 { (excess, message.sent()) } else { *worst });
+                (*count + 1, *sum + excess, if excess > worst.0 { (excess, sent(run, &message)) } else { *worst });
         }
-        let pair = move |(sender, (messages, sum, (_, worst))): (u32, (u64, f64, (f64, CallRef)))| SlowPair {
-            sender,
-            receiver,
-            messages,
-            slowdown: (sum / messages as f64).exp(),
-            slowest: moment(run, worst),
-        };
-        by_sender.into_iter().map(pair).filter(|pair| pair.messages >= LEAST_COUNT && pair.slowdown >= SLOW_PAIR)
+        let pairs = by_sender.into_iter().filter(|(_, (messages, ..))| *messages >= LEAST_COUNT);
+        let pairs = pairs.map(|(sender, (messages, sum, (_, worst)))| {
+            (sender, receiver, messages, (sum / messages as f64).exp(), worst)
+        });
+        pairs.filter(|pair| pair.3 >= SLOW_PAIR).collect::<Vec<_>>()
     };
-    let mut pairs: Vec<SlowPair> = (0..run.ranks.len() as u32).into_par_iter().flat_map_iter(of_receiver).collect();
+    let pair = |(sender, receiver, messages, slowdown, worst)| SlowPair {
+        sender,
+        receiver,
+        messages,
+        slowdown,
+        slowest: moment(run, worst),
+    };
+    let mut pairs: Vec<SlowPair> = run.ranks.map(of_receiver).into_iter().flatten().map(pair).collect();
     pairs.sort_by(|a, b| b.slowdown.total_cmp(&a.slowdown).then((a.sender, a.receiver).cmp(&(b.sender, b.receiver))));
     pairs.truncate(LISTED);
     pairs

@@ -7,10 +7,11 @@ use crate::run::Ns;
 use crate::units::seconds;
 
 /// Collects times to within 1%, in memory that does not grow with their number.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Times {
+    #[serde(serialize_with = "write_counts", deserialize_with = "read_counts")]
     histogram: Histogram<u64>,
-    sum: f64,
+    sum: u128,
     least: Ns,
     most: Ns,
 }
@@ -28,9 +29,25 @@ pub struct Spread {
     pub histogram: Vec<(f64, u64)>,
 }
 
+fn write_counts<S: serde::Serializer>(histogram: &Histogram<u64>, to: S) -> Result<S::Ok, S::Error> {
+    histogram
+        .iter_recorded()
+        .map(|bin| (bin.value_iterated_to(), bin.count_at_value()))
+        .collect::<Vec<_>>()
+        .serialize(to)
+}
+
+fn read_counts<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Histogram<u64>, D::Error> {
+    let mut histogram = Times::default().histogram;
+    for (time, count) in Vec::<(Ns, u64)>::deserialize(from)? {
+        histogram.record_n(time, count).map_err(serde::de::Error::custom)?;
+    }
+    Ok(histogram)
+}
+
 impl Default for Times {
     fn default() -> Self {
-        Self { histogram: Histogram::new(2).expect("two digits are allowed"), sum: 0.0, least: Ns::MAX, most: 0 }
+        Self { histogram: Histogram::new(2).expect("two digits are allowed"), sum: 0, least: Ns::MAX, most: 0 }
     }
 }
 
@@ -38,7 +55,7 @@ impl Times {
     #[inline]
     pub fn add(&mut self, time: Ns) {
         self.histogram.record(time).expect("the histogram grows to any time in a run");
-        (self.sum, self.least, self.most) = (self.sum + time as f64, self.least.min(time), self.most.max(time));
+        (self.sum, self.least, self.most) = (self.sum + u128::from(time), self.least.min(time), self.most.max(time));
     }
 
     pub fn merge(&mut self, other: &Self) {
@@ -66,6 +83,15 @@ impl Times {
         }
         let [median_s, p90_s, p99_s] = [0.5, 0.9, 0.99].map(|share| seconds(self.quantile(share)));
         let (count, min_s, max_s) = (self.count(), seconds(self.least.min(self.most)), seconds(self.most));
-        Spread { count, mean_s: self.sum / count.max(1) as f64 / 1e9, min_s, median_s, p90_s, p99_s, max_s, histogram }
+        Spread {
+            count,
+            mean_s: self.sum as f64 / count.max(1) as f64 / 1e9,
+            min_s,
+            median_s,
+            p90_s,
+            p99_s,
+            max_s,
+            histogram,
+        }
     }
 }

@@ -125,10 +125,11 @@ fn try_remedies(facts: &Facts, suspect: &Suspect) -> (Option<FindingKind>, Remed
     let cures = |remedy: &Remedy| cures(facts, suspect, remedy.prediction.gain_s());
     let (site, pattern) = suspect.felt_most();
     let everywhere = |wanted: Pattern| {
-        let waits = run.ranks.iter().flat_map(|rank| {
-            rank.waits.iter().filter(|wait| wait.pattern == wanted).map(|wait| rank.signature_of(wait.row).site)
-        });
-        Sites::of(run, waits)
+        let of_rank = |rank: &crate::Rank, _| {
+            let waits = rank.waits.iter().filter(|wait| wait.pattern == wanted);
+            waits.map(|wait| rank.signature_of(wait.row).site).collect::<rustc_hash::FxHashSet<u32>>()
+        };
+        Sites::of(run, run.ranks.map(of_rank).into_iter().flatten())
     };
     if pattern == Pattern::NoProgress {
         return (

@@ -74,7 +74,7 @@ pub fn gather(facts: &Facts) -> Vec<Expense> {
             _ if receives_tiny => TinyMessages,
             _ => HeavyTransfers,
         };
-        let caused = facts.causes.by_activity.get(&Activity::call(number)).map_or(0.0, |cause| cause.cost);
+        let caused = facts.causes.by_activity.get(&Activity::call(number)).map_or(0.0, |cause| cause.cost.ns());
         let expense = groups.entry(kind as u8).or_insert(Expense { kind, sites: Vec::new(), cost: 0.0 });
         expense.sites.push(number);
         expense.cost += own_time(usage) as f64 * undisturbed + caused;
@@ -176,12 +176,11 @@ pub fn tell(facts: &Facts, Expense { mut kind, sites, cost }: Expense) -> Findin
         .filter(|(rank, _)| time_on(rank) > most / 4)
         .map(|(_, number)| number)
         .collect();
-    let longest = |&number: &u32| {
-        let rank = &run.ranks[number as usize];
+    let longest = |rank: &crate::Rank| {
         let rows = rank
             .rows()
             .filter(|&row| rank.signature_of(row).site == site && facts.window.counts(rank.times(row).start));
-        rows.max_by_key(|&row| rank.times(row).end - rank.times(row).start).map(|row| CallRef { rank: number, row })
+        rows.max_by_key(|&row| rank.times(row).end - rank.times(row).start)
     };
     Finding {
         kind,
@@ -193,7 +192,7 @@ pub fn tell(facts: &Facts, Expense { mut kind, sites, cost }: Expense) -> Findin
         share: facts.share(cost),
         prediction,
         waiting_at: run.caller(felt_site).map(Location::from),
-        worst: ranks.first().and_then(longest),
+        worst: ranks.first().and_then(|&rank| Some(CallRef { rank, row: run.ranks.on(rank, longest)? })),
         cause: Culprit { ranks, location: run.caller(site).map(Location::from).unwrap_or_default(), after: None },
     }
 }

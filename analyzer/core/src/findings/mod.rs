@@ -108,7 +108,7 @@ pub(crate) struct Facts<'a> {
 
 impl Facts<'_> {
     fn traced_ranks(&self) -> usize {
-        self.run.ranks.iter().filter(|rank| !rank.threads.is_empty()).count().max(1)
+        self.run.ranks.traced().count().max(1)
     }
 
     /// Of all ranks' time.

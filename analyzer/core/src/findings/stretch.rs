@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{Facts, Location};
 use crate::causes::{Activity, Cause};
 use crate::profile::RankProfile;
-use crate::run::Run;
+use crate::rank::Rank;
 use crate::sampled::{self, Guilty, Sample};
 
 pub struct Named {
@@ -23,18 +23,15 @@ pub fn name(facts: &Facts, causes: &[(Activity, &Cause)], late: &[u32]) -> Named
     let (activity, cause) = causes[0];
     let (run, site) = (facts.run, activity.site());
     let location = |site| run.caller(site).map(Location::from);
-    let latest = cause.by_rank.iter().max_by(|a, b| a.1.total_cmp(b.1).then(b.0.cmp(a.0))).map_or(0, |(&rank, _)| rank);
-    let after = activity.is_computation().then(|| usual_predecessor(run, latest, site)).flatten();
+    let latest = cause.by_rank.iter().max_by(|a, b| a.1.cmp(b.1).then(b.0.cmp(a.0))).map_or(0, |(&rank, _)| rank);
+    let after = activity.is_computation().then(|| run.ranks.on(latest, |rank| usual_predecessor(rank, site))).flatten();
     if let Some(Guilty { code, ratio: in_intervals }) = Guilty::of(run, causes) {
         let in_function = |sample: &&Sample| run.codes[sample.code as usize].function == code.function;
-        let time_on = |rank: u32| {
-            sampled::in_window(&run.ranks[rank as usize], facts.window)
-                .filter(in_function)
-                .map(|sample| f64::from(sample.weight))
-                .sum()
-        };
+        let times: Vec<f64> = run.ranks.map(|rank, _| {
+            sampled::in_window(rank, facts.window).filter(in_function).map(|sample| f64::from(sample.weight)).sum()
+        });
         let place = &run.places[code.place as usize];
-        let ratio = ratio(facts, late, time_on).unwrap_or(in_intervals);
+        let ratio = ratio(facts, late, |rank| times[rank as usize]).unwrap_or(in_intervals);
         return Named {
             text: place.to_string(),
             location: place.into(),
@@ -53,7 +50,7 @@ pub fn name(facts: &Facts, causes: &[(Activity, &Cause)], late: &[u32]) -> Named
         false => rank.by_site.get(&site).map_or(0, |usage| usage.time.saturating_sub(usage.wait)),
     };
     let ratio = ratio(facts, late, |rank| own_time(&facts.profile.ranks[rank as usize]) as f64)
-        .unwrap_or(cause.late_time / cause.waiter_time);
+        .unwrap_or(cause.late_time as f64 / cause.waiter_time as f64);
     Named {
         text,
         location: location(site).unwrap_or_default(),
@@ -65,15 +62,14 @@ pub fn name(facts: &Facts, causes: &[(Activity, &Cause)], late: &[u32]) -> Named
 
 /// The late ranks' mean time over the others', if the whole window shows it. An overload that moves does not.
 fn ratio(facts: &Facts, late: &[u32], time_on: impl Fn(u32) -> f64) -> Option<f64> {
-    let traced = (0..facts.run.ranks.len() as u32).filter(|&rank| !facts.run.ranks[rank as usize].threads.is_empty());
-    let (late, others): (Vec<u32>, Vec<u32>) = traced.partition(|rank| late.binary_search(rank).is_ok());
+    let (late, others): (Vec<u32>, Vec<u32>) =
+        facts.run.ranks.traced().partition(|rank| late.binary_search(rank).is_ok());
     let mean = |ranks: &[u32]| ranks.iter().map(|&rank| time_on(rank)).sum::<f64>() / ranks.len() as f64;
     Some(mean(&late) / mean(&others)).filter(|&ratio| ratio > 1.05)
 }
 
 /// The site after which most of the computation before `site` begins.
-fn usual_predecessor(run: &Run, rank: u32, site: u32) -> Option<u32> {
-    let rank = &run.ranks[rank as usize];
+fn usual_predecessor(rank: &Rank, site: u32) -> Option<u32> {
     let mut times: BTreeMap<u32, u64> = BTreeMap::new();
     for rows in &rank.threads {
         let mut calls = rows.clone().filter(|&row| rank.signature_of(row).site != 0);

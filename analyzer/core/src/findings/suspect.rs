@@ -14,7 +14,7 @@ pub struct Suspect<'a> {
 /// By site and pattern, the costliest first.
 fn felt<'a>(causes: impl Iterator<Item = &'a Cause>) -> Vec<((u32, Pattern), f64)> {
     let mut felt: BTreeMap<(u32, Pattern), f64> = BTreeMap::new();
-    causes.flat_map(|cause| &cause.felt).for_each(|(&key, cost)| *felt.entry(key).or_default() += cost);
+    causes.flat_map(|cause| &cause.felt).for_each(|(&key, cost)| *felt.entry(key).or_default() += cost.ns());
     let mut felt: Vec<_> = felt.into_iter().collect();
     felt.sort_by(|a, b| b.1.total_cmp(&a.1));
     felt
@@ -26,7 +26,7 @@ impl<'a> Suspect<'a> {
     }
 
     pub fn cost(&self) -> f64 {
-        self.each().map(|cause| cause.cost).sum()
+        self.each().map(|cause| cause.cost.ns()).sum()
     }
 
     pub fn ranks(&self) -> Vec<u32> {
@@ -51,7 +51,7 @@ impl<'a> Suspect<'a> {
 
     pub fn absorb(&mut self, other: Self) {
         self.causes.extend(other.causes);
-        self.causes.sort_by(|a, b| b.1.cost.total_cmp(&a.1.cost));
+        self.causes.sort_by(|a, b| b.1.cost.cmp(&a.1.cost));
     }
 }
 
@@ -72,7 +72,7 @@ pub fn gather<'a>(facts: &Facts<'a>, is_told: impl Fn(u32) -> bool) -> Vec<Suspe
         group.causes.push((activity, cause));
     }
     let mut suspects: Vec<Suspect> = groups.into_values().collect();
-    suspects.iter_mut().for_each(|suspect| suspect.causes.sort_by(|a, b| b.1.cost.total_cmp(&a.1.cost)));
+    suspects.iter_mut().for_each(|suspect| suspect.causes.sort_by(|a, b| b.1.cost.cmp(&a.1.cost)));
     suspects.sort_by(|a, b| b.cost().total_cmp(&a.cost()));
     suspects
 }

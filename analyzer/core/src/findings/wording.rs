@@ -71,6 +71,6 @@ pub fn tell(
         prediction,
         waiting_at: facts.run.caller(site).map(Location::from),
         cause: Culprit { ranks, location: named.location, after: named.after },
-        worst: cause.worst.map(|(call, _)| call),
+        worst: cause.worst(),
     }
 }

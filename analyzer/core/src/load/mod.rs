@@ -1,5 +1,6 @@
 //! From files to a [`Run`]: read → name → pair → match → clock → waits.
 
+mod catalogue;
 mod definitions;
 mod read;
 mod threads;
@@ -12,13 +13,17 @@ use rankscope_format::{Class, RankFiles, RankTrace};
 use rayon::prelude::*;
 
 use self::definitions::Definitions;
+pub(crate) use self::read::Head;
 pub use self::read::LoadError;
 use crate::clock::{self, ClockReport};
+use crate::gates::Gates;
 use crate::job::Job;
-use crate::needs::{self, Gates};
 use crate::quality::{Anomaly, Quality};
-use crate::run::{Ending, Rank, Run};
-use crate::{matching, waits};
+use crate::rank::{Ending, Rank};
+use crate::ranks::Ranks;
+use crate::run::Run;
+use crate::team::Team;
+use crate::{matching, needs, waits};
 
 pub enum Source {
     Folder(PathBuf),
@@ -37,11 +42,18 @@ pub struct LoadOptions<'a> {
     /// However recent its last sign of life.
     pub job_has_ended: bool,
     pub progress: Progress<'a>,
+    pub team: Team,
 }
 
 impl Default for LoadOptions<'_> {
     fn default() -> Self {
-        Self { debug_dirs: Vec::new(), resolve_again: false, job_has_ended: false, progress: &|_, _, _| () }
+        Self {
+            debug_dirs: Vec::new(),
+            resolve_again: false,
+            job_has_ended: false,
+            progress: &|_, _, _| (),
+            team: Team::ALONE,
+        }
     }
 }
 
@@ -50,22 +62,25 @@ impl Run {
         const STEPS: usize = 4;
         let folder = if let Source::Folder(folder) = &source { Some(folder.clone()) } else { None };
         let now_ms = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as u64);
-        let read_unix_ms = if options.job_has_ended { u64::MAX } else { now_ms };
+        let read_unix_ms = options.team.on(0, || if options.job_has_ended { u64::MAX } else { now_ms });
         let mut quality = Quality::default();
-        let traces = read::all_ranks(source, options.progress, &mut quality)?;
+        let read::Share { bounds, heads, traces } = read::share(&source, options, &mut quality)?;
+        drop(source);
 
         (options.progress)("naming code", 0, STEPS);
         let (definitions, numberings) = Definitions::merge(&traces, folder.as_deref(), options, &mut quality);
-        let (job, hosts) = Job::describe(&traces, folder.as_deref());
-        let clocks = clock::Local::of(&traces);
+        let (job, hosts) = Job::describe(&heads, folder.as_deref(), &options.team);
+        let clocks = clock::Local::of(&heads);
 
         (options.progress)("matching messages", 1, STEPS);
-        let translate = |(rank, ((trace, numbering), host)): (usize, ((Option<RankTrace>, _), u32))| {
+        let translate = |(place, (trace, numbering)): (usize, (Option<RankTrace>, _))| {
+            let rank = bounds[options.team.me] as usize + place;
             trace.map_or_else(Rank::default, |trace| {
-                translate::rank(trace, &numbering, &definitions.sites, host, clocks.of_rank(rank))
+                translate::rank(trace, &numbering, &definitions.sites, hosts[rank], clocks.of_rank(rank))
             })
         };
-        let ranks = traces.into_par_iter().zip(numberings).zip(hosts).enumerate().map(translate).collect();
+        let own = traces.into_par_iter().zip(numberings).enumerate().map(translate).collect();
+        let ranks = Ranks::new(options.team.clone(), bounds, own);
         let Definitions { sites, scopes, places, codes, regions } = definitions;
         let (collectives, gates, clock) = (Vec::new(), Gates::default(), ClockReport::default());
         let mut run = Self {
@@ -82,6 +97,7 @@ impl Run {
             clock,
             quality,
             span: 0..0,
+            last_event: 0,
             read_unix_ms,
         };
         matching::match_all(&mut run);
@@ -99,7 +115,7 @@ impl Run {
 
     fn find_span(&mut self) {
         let sites = &self.sites;
-        self.ranks.par_iter_mut().for_each(|rank| {
+        self.ranks.change(|rank| {
             let is = |site: u32, class| sites[site as usize].function.class() == class;
             let totals = |class| rank.totals.iter().filter(move |(site, _)| is(*site, class)).map(|(_, total)| total);
             let firsts = rank.threads.iter().map(|rows| rows.start);
@@ -127,12 +143,13 @@ impl Run {
             let alive = rank.life.filter(|_| rank.ending == Ending::Open && !is_finalizing).map(|life| life.tick);
             rank.active = start..end.max(alive).unwrap_or(0).max(start);
         });
-        let present = self.ranks.iter().filter(|rank| rank.active.end > 0).map(|rank| rank.active.clone());
+        let present = self.ranks.outlines().filter(|rank| rank.active.end > 0).map(|rank| rank.active.clone());
         self.span = present.reduce(|all, rank| all.start.min(rank.start)..all.end.max(rank.end)).unwrap_or(0..0);
+        self.last_event = self.ranks.map(|rank, _| rank.last_event()).into_iter().max().unwrap_or(0);
     }
 
     fn count_endings(&mut self) {
-        for (rank, number) in self.ranks.iter().zip(0..) {
+        for (rank, number) in self.ranks.outlines().zip(0..) {
             self.quality.add(Anomaly::SizeLimit, number, (!rank.totals.is_empty()).into());
             self.quality.add(Anomaly::Paused, number, (!rank.pauses.is_empty()).into());
             match rank.ending {
@@ -144,5 +161,3 @@ impl Run {
         }
     }
 }
-
-pub(crate) use definitions::Interner;

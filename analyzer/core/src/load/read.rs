@@ -1,13 +1,15 @@
-//! Reads every rank's files, and decides whether they make a trace.
+//! Reads the files of this process's share of the ranks, and decides whether all ranks' make a trace.
 
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use rankscope_format::record::{Anchor, Header, PingPong};
 use rankscope_format::{RankTrace, folder, limits, read_rank};
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
-use super::{Progress, Source};
+use super::{LoadOptions, Source};
 use crate::quality::{Anomaly, Quality};
 use crate::units;
 
@@ -37,43 +39,89 @@ pub enum LoadError {
     TooFewRanks(usize, usize),
 }
 
-type Reading = (u32, Result<RankTrace, String>);
+/// What every process knows of every rank that was read.
+#[derive(Serialize, Deserialize)]
+pub struct Head {
+    pub header: Header,
+    pub anchors: Vec<Anchor>,
+    pub first_tick: Option<u64>,
+    pub ping_pongs: Vec<PingPong>,
+    damaged_blocks: u32,
+}
 
-/// One entry per rank of the job.
-pub fn all_ranks(
-    source: Source,
-    progress: Progress,
-    quality: &mut Quality,
-) -> Result<Vec<Option<RankTrace>>, LoadError> {
-    let readings: Vec<Reading> = match source {
-        Source::Folder(folder) => read_folder(&folder, progress)?,
-        Source::Memory(files) => {
-            let read =
-                |(rank, files)| (rank as u32, read_rank(&files).map_err(|error| format!("rank {rank}'s file {error}")));
-            files.into_par_iter().enumerate().map(read).collect()
+impl Head {
+    fn of(trace: &RankTrace) -> Self {
+        let counted_from = trace.totals.as_ref().and_then(|totals| totals.first_tick);
+        Self {
+            header: trace.header.clone(),
+            anchors: trace.anchors.clone(),
+            first_tick: trace.events.start.first().copied().into_iter().chain(counted_from).min(),
+            ping_pongs: trace.ping_pongs.clone(),
+            damaged_blocks: trace.damaged_frames.max(trace.gaps.len() as u32),
         }
+    }
+}
+
+pub struct Share {
+    /// Each process's first rank, and then the number of ranks.
+    pub bounds: Vec<u32>,
+    /// By rank of the job.
+    pub heads: Vec<Option<Head>>,
+    /// By rank of this process's share.
+    pub traces: Vec<Option<RankTrace>>,
+}
+
+pub fn share(source: &Source, options: &LoadOptions, quality: &mut Quality) -> Result<Share, LoadError> {
+    let team = &options.team;
+    // One process looks, since a running job may be adding files.
+    let listed = team.gather(if team.is_lead() { list(source)? } else { Vec::new() });
+    let cut = |process: usize| process * listed.len() / team.size;
+    let (own, done) = (&listed[cut(team.me)..cut(team.me + 1)], AtomicUsize::new(0));
+    let read = |&rank: &u32| {
+        let trace = read(source, rank);
+        (options.progress)("reading ranks", done.fetch_add(1, Ordering::Relaxed) + 1, own.len());
+        trace
     };
-    let Some(first) = readings.iter().find_map(|(_, trace)| trace.as_ref().ok()).map(|trace| trace.header.clone())
-    else {
-        let reason = readings.into_iter().find_map(|(_, trace)| trace.err());
+    let readings: Vec<Result<RankTrace, String>> = own.par_iter().map(read).collect();
+    let heads = team.gather(readings.iter().map(|trace| trace.as_ref().map(Head::of).map_err(String::clone)).collect());
+    let heads = judge(&listed, heads, quality)?;
+
+    let size = heads.len() as u32;
+    let first_of =
+        |process| if process == 0 { 0 } else { listed.get(cut(process)).map_or(size, |&rank| rank.min(size)) };
+    let bounds: Vec<u32> = (0..=team.size).map(first_of).collect();
+    let mut traces: Vec<Option<RankTrace>> = (bounds[team.me]..bounds[team.me + 1]).map(|_| None).collect();
+    for (&rank, trace) in own.iter().zip(readings).filter(|&(&rank, _)| rank < size && heads[rank as usize].is_some()) {
+        traces[(rank - bounds[team.me]) as usize] = trace.ok();
+    }
+    Ok(Share { bounds, heads, traces })
+}
+
+/// Gives one entry per rank of the job.
+fn judge(
+    listed: &[u32],
+    readings: Vec<Result<Head, String>>,
+    quality: &mut Quality,
+) -> Result<Vec<Option<Head>>, LoadError> {
+    let Some(first) = readings.iter().flatten().next().map(|head| head.header.clone()) else {
+        let reason = readings.into_iter().find_map(Result::err);
         return Err(LoadError::NothingReadable(
             reason.unwrap_or("the trace has no ranks. Record the job again".into()),
         ));
     };
     let size = first.ranks as usize;
-    if size.saturating_sub(readings.len()) > limits::MISSING_RANKS {
-        return Err(LoadError::TooFewRanks(size - readings.len(), size));
+    if size.saturating_sub(listed.len()) > limits::MISSING_RANKS {
+        return Err(LoadError::TooFewRanks(size - listed.len(), size));
     }
-    let mut traces: Vec<Option<RankTrace>> = std::iter::repeat_with(|| None).take(size).collect();
-    let mut has_file = vec![false; size];
-    for (rank, trace) in readings {
-        match trace {
-            Ok(trace) if (&trace.header.job, trace.header.ranks) != (&first.job, first.ranks) => {
+    let mut heads: Vec<Option<Head>> = std::iter::repeat_with(|| None).take(size).collect();
+    for (&rank, head) in listed.iter().zip(readings) {
+        match head {
+            Ok(head) if (&head.header.job, head.header.ranks) != (&first.job, first.ranks) => {
                 return Err(LoadError::Mixed(first.rank, rank));
             }
-            Ok(trace) if trace.header.rank == rank => {
-                quality.add(Anomaly::DamagedBlocks, rank, trace.damaged_frames.max(trace.gaps.len() as u32).into());
-                traces[rank as usize] = Some(trace);
+            Ok(head) if head.header.rank == rank => {
+                quality.add(Anomaly::DamagedBlocks, rank, head.damaged_blocks.into());
+                heads[rank as usize] = Some(head);
             }
             other => {
                 quality.add(Anomaly::UnreadableRanks, rank, 1);
@@ -82,29 +130,36 @@ pub fn all_ranks(
                 });
             }
         }
-        has_file.get_mut(rank as usize).into_iter().for_each(|has_file| *has_file = true);
     }
-    (0..size).filter(|&rank| !has_file[rank]).for_each(|rank| quality.add(Anomaly::MissingRanks, rank as u32, 1));
-    Ok(traces)
+    let missing = (0..first.ranks).filter(|rank| listed.binary_search(rank).is_err());
+    missing.for_each(|rank| quality.add(Anomaly::MissingRanks, rank, 1));
+    Ok(heads)
 }
 
-fn read_folder(path: &Path, progress: Progress) -> Result<Vec<Reading>, LoadError> {
+/// The ranks that have a file, in order.
+fn list(source: &Source) -> Result<Vec<u32>, LoadError> {
+    let path = match source {
+        Source::Folder(path) => path,
+        Source::Memory(files) => return Ok((0..files.len() as u32).collect()),
+    };
     let ranks = folder::ranks_in(path).map_err(|error| match error.kind() {
         io::ErrorKind::NotFound => LoadError::NotFound(path.into()),
         io::ErrorKind::NotADirectory => LoadError::NotAFolder(path.into()),
         _ => LoadError::Unreadable(path.into(), error),
     })?;
-    if ranks.is_empty() {
-        return Err(LoadError::NoRanks(path.into()));
+    if ranks.is_empty() { Err(LoadError::NoRanks(path.into())) } else { Ok(ranks) }
+}
+
+fn read(source: &Source, rank: u32) -> Result<RankTrace, String> {
+    match source {
+        Source::Memory(files) => {
+            read_rank(&files[rank as usize]).map_err(|error| format!("rank {rank}'s file {error}"))
+        }
+        Source::Folder(path) => {
+            let file = folder::trace_file(path, rank);
+            let files = folder::read_files(path, rank)
+                .map_err(|error| LoadError::Unreadable(file.clone(), error).to_string())?;
+            read_rank(&files).map_err(|error| format!("{} {error}", file.display()))
+        }
     }
-    let done = AtomicUsize::new(0);
-    let read = |&rank: &u32| {
-        let file = folder::trace_file(path, rank);
-        let files =
-            folder::read_files(path, rank).map_err(|error| LoadError::Unreadable(file.clone(), error).to_string());
-        let trace = files.and_then(|files| read_rank(&files).map_err(|error| format!("{} {error}", file.display())));
-        progress("reading ranks", done.fetch_add(1, Ordering::Relaxed) + 1, ranks.len());
-        (rank, trace)
-    };
-    Ok(ranks.par_iter().map(read).collect())
 }

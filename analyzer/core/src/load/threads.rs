@@ -4,10 +4,11 @@ use rankscope_format::events::Mark;
 use rankscope_format::record::Region;
 use rankscope_format::threads::OsThread;
 
-use super::definitions::Numbering;
+use super::catalogue::Numbering;
 use crate::clock::TickScale;
+use crate::rank::Rank;
 use crate::regions;
-use crate::run::{Ns, Rank};
+use crate::run::Ns;
 use crate::sampled::Sample;
 
 /// A thread that runs for less than this share of its life does not compete for a processor.
@@ -50,7 +51,8 @@ pub fn add_samples(rank: &mut Rank, mut threads: Vec<OsThread>, numbering: &Numb
 
 /// `end` closes whatever is still open.
 pub fn add_regions(rank: &mut Rank, marks: &[Mark], numbering: &Numbering, scale: TickScale, end: Ns) {
-    for same in marks.chunk_by(|a, b| a.lane == b.lane).filter(|same| (same[0].lane as usize) < rank.threads.len()) {
+    let threads = rank.threads.len();
+    for same in marks.chunk_by(|a, b| a.lane == b.lane).filter(|same| (same[0].lane as usize) < threads) {
         let known = |mark: &Mark| Some((*numbering.regions.get(&mark.region)?, mark.is_end, scale.ns(mark.tick)));
         rank.visits.extend(regions::visits(same[0].lane, same.iter().filter_map(known), end));
     }

@@ -5,11 +5,13 @@ use rankscope_format::record::Total;
 use rankscope_format::{Class, Members, RankTrace, Signature, peer};
 use rustc_hash::FxHashMap;
 
-use super::definitions::{Numbering, UNKNOWN_SITE};
+use super::catalogue::Numbering;
+use super::definitions::UNKNOWN_SITE;
 use super::threads;
 use crate::clock::TickScale;
 use crate::matching::{self, PeerGroups};
-use crate::run::{Ending, Ns, Rank, Site};
+use crate::rank::{Ending, Outline, Rank};
+use crate::run::{Ns, Site};
 
 pub fn rank(
     mut trace: RankTrace,
@@ -54,21 +56,25 @@ pub fn rank(
         .map(|(&id, total)| (site(id), total_in_ns(total)))
         .collect();
     let starts = std::iter::once(0).chain(trace.thread_ends.iter().copied());
-    let mut rank = Rank {
+    let outline = Outline {
         header: trace.header,
         host,
         clock,
+        threads: starts.zip(&trace.thread_ends).map(|(start, &end)| start..end).collect(),
+        life: trace.life.map(|life| Life { tick: scale.ns(life.tick), ..life }),
+        totals,
+        sampling: trace.sampling,
+        ..Outline::default()
+    };
+    let mut rank = Rank {
+        outline,
         start: events.start,
         end: events.end,
         signature: events.signature,
         signatures: events.signatures,
-        threads: starts.zip(&trace.thread_ends).map(|(start, &end)| start..end).collect(),
         parts: events.parts,
         polls: events.polls,
         last_calls: trace.last_calls,
-        life: trace.life.map(|life| Life { tick: scale.ns(life.tick), ..life }),
-        totals,
-        sampling: trace.sampling,
         ..Rank::default()
     };
 
@@ -90,7 +96,7 @@ pub fn rank(
                 .reduce(|all, row| all.start.min(row.start)..all.end.max(row.end)),
         );
     }
-    let last_end = rank.threads.iter().map(|rows| rank.end[rows.end as usize - 1]).max().unwrap_or(0);
+    let last_end = rank.last_event();
     if let Some(totals) = trace.totals.filter(|totals| !totals.by_site.is_empty()) {
         lost.push(totals.first_tick.map_or(last_end, |tick| scale.ns(tick))..Ns::MAX);
     } else if matches!(rank.ending, Ending::Stopped | Ending::Truncated) {

@@ -1,20 +1,16 @@
-//! Matches collectives by their order on each scope, and says whose entry each member needs.
+//! Matches collectives by their order on each scope. The members agree on a numbering, and each numbers its own.
 
-use std::ops::Range;
+use std::collections::{BTreeMap, BTreeSet};
 
-use rankscope_format::function::Role;
-use rankscope_format::record::ScopeKind;
-use rankscope_format::{Class, Collective, Function, Signature, peer};
-use rayon::prelude::*;
+use rankscope_format::{Class, Function};
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use super::Operation;
-use super::order::{self, Party};
-use crate::exchange::{Inbox, Outbox, exchange};
-use crate::needs::{Certainty, Gates, Need, Source};
+use super::order::{Counts, Matchable, Parties};
 use crate::quality::Anomaly;
-use crate::run::{CallRef, Rank, Run};
-use crate::waits::Pattern;
+use crate::rank::Rank;
+use crate::run::{CallRef, Run, Scope};
 
 /// One collective operation, on all its members.
 #[derive(Clone, Debug)]
@@ -25,302 +21,178 @@ pub struct Instance {
     pub is_whole: bool,
     /// No member left before all had entered.
     pub synchronises: bool,
-    /// Indexes the gates' inputs.
-    entries: Range<u32>,
-    /// The gate that opens when all have entered.
-    pub everyone: Source,
 }
 
-impl Run {
-    /// The calls that started an instance, in the order of the scope's members.
-    pub fn entries(&self, instance: &Instance) -> impl Iterator<Item = CallRef> {
-        self.gates.inputs_in(instance.entries.clone()).iter().filter_map(|source| source.call())
-    }
+/// A scope, and the ordinal of a persistent collective on it or else 0.
+type Label = (u32, u32);
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Channel {
+    parties: Parties,
+    is_sound: bool,
 }
 
-#[derive(Clone, Copy)]
-struct Member<'a> {
-    number: u32,
-    rank: &'a Rank,
-    in_second_group: bool,
-    index: u32,
+/// Who entered an instance.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+struct Attendance {
+    members: u32,
+    /// The lowest rank's.
+    site: u32,
+    is_mixed: bool,
 }
 
-impl<'a> Member<'a> {
-    fn operation(&self) -> &'a Operation {
-        &self.rank.operations.collectives[self.index as usize]
+impl Scope {
+    /// Among the members and then the second group.
+    pub(super) fn position(&self, rank: u32) -> Option<usize> {
+        self.members.position(rank as i32).or_else(|| Some(self.members.len() + self.remote.position(rank as i32)?))
     }
 
-    fn signature(&self) -> &'a Signature {
-        self.rank.signature_for(self.operation())
-    }
-
-    fn entry(&self) -> Source {
-        CallRef { rank: self.number, row: self.operation().started }.into()
-    }
-
-    /// Where its data comes from: [`peer::ANY`] for all, or single ranks.
-    fn sources(&self) -> impl Iterator<Item = i32> + 'a {
-        let rank = self.rank;
-        rank.parts_of(rank.operations.defining_row(self.operation()))
+    /// Those of both groups that belong to a job of so many ranks.
+    fn ranks_in_job(&self, ranks: usize) -> impl Iterator<Item = u32> {
+        self.members
             .iter()
-            .map(|part| rank.signatures[part.signature as usize].peer)
+            .chain(self.remote.iter())
+            .map(|rank| rank as u32)
+            .filter(move |&rank| (rank as usize) < ranks)
     }
 }
 
-/// What the home of one scope works out. Gates and instances are numbered within the scope.
-#[derive(Default)]
-struct Matched {
-    instances: Vec<Instance>,
-    gates: Gates,
-    needs: Vec<(u32, Need)>,
-    memberships: Vec<(u32, u32, u32)>,
-    mismatch: Option<(CallRef, CallRef)>,
+fn label(rank: &Rank, operation: &Operation) -> Label {
+    (rank.signature_for(operation).scope, rank.operations.ordinal(operation.signature))
 }
 
 pub fn match_collectives(run: &mut Run) {
-    let announce = |rank: &Rank| {
-        let mut outbox = Outbox::default();
-        for (operation, index) in
-            rank.operations.collectives.iter().zip(0u32..).filter(|(operation, _)| !operation.is_void())
-        {
-            outbox.push(rank.signature_for(operation).scope, (rank.operations.ordinal(operation.signature), index));
+    let counts = run.ranks.map_own(|rank, number| {
+        let mut counts: FxHashMap<Label, Counts> = FxHashMap::default();
+        for operation in rank.operations.collectives.iter().filter(|operation| !operation.is_void()) {
+            counts.entry(label(rank, operation)).or_default().add(rank, operation.started);
         }
-        outbox
+        counts.retain(|&(scope, _), _| run.scopes[scope as usize].position(number).is_some());
+        counts
+    });
+    let (mut firsts, mut scopes) = (FxHashMap::default(), Vec::new());
+    for (label, channel) in channels(run, &counts) {
+        // Where nothing is lost, some members may simply have got further before the job ended.
+        let all = Matchable { first: channel.parties.most, last: 0 };
+        let matchable = if channel.is_sound { all } else { channel.parties.matchable() };
+        firsts.insert(label, (scopes.last().map_or(0, |&(_, end)| end), matchable));
+        scopes.push((label.0, firsts[&label].0 + matchable.first + matchable.last));
+    }
+    run.ranks.update(counts, |rank, counts| {
+        let mut own: FxHashMap<Label, _> =
+            counts.into_iter().map(|(label, counts)| (label, (firsts[&label], counts.all, 0))).collect();
+        let mut operations = std::mem::take(&mut rank.operations.collectives);
+        for operation in operations.iter_mut().filter(|operation| !operation.is_void()) {
+            let Some(((first, matchable), all, seen)) = own.get_mut(&label(rank, operation)) else { continue };
+            if let Some(nth) = matchable.counterpart(*seen, *all, matchable.first + matchable.last) {
+                operation.matched = *first + nth;
+            }
+            *seen += 1;
+        }
+        rank.operations.collectives = operations;
+    });
+    describe_instances(run, &scopes);
+    count_loose(run);
+}
+
+fn channels(run: &Run, counts: &[FxHashMap<Label, Counts>]) -> BTreeMap<Label, Channel> {
+    let add = |all: &mut BTreeMap<Label, Channel>, label, more: Channel| {
+        let channel = all.entry(label).or_insert(more);
+        *channel = Channel { parties: channel.parties.and(more.parties), is_sound: channel.is_sound && more.is_sound };
     };
-    let inboxes = exchange(run.ranks.par_iter().map(announce).collect(), run.scopes.len());
-    let shared = &*run;
-    let all: Vec<Matched> = inboxes
-        .into_par_iter()
-        .enumerate()
-        .skip(1)
-        .map(|(scope, inbox)| match_scope(shared, scope as u32, inbox))
-        .collect();
-    for matched in all {
-        let (first_instance, shift) = (run.collectives.len() as u32, run.gates.append(matched.gates));
-        run.collectives.extend(matched.instances.into_iter().map(|instance| Instance {
-            entries: instance.entries.start + shift.inputs..instance.entries.end + shift.inputs,
-            everyone: shift.apply(instance.everyone),
-            ..instance
-        }));
-        for (rank, need) in matched.needs {
-            run.ranks[rank as usize].needs.push(Need { source: shift.apply(need.source), ..need });
-        }
-        for (rank, index, instance) in matched.memberships {
-            run.ranks[rank as usize].operations.collectives[index as usize].matched = first_instance + instance;
-        }
-        if let Some((one, other)) = matched.mismatch {
-            let describe =
-                |call: CallRef| format!("rank {} called {}", call.rank, run.describe_site(run.site_of(call)));
-            let detail = format!("{}, and {}", describe(one), describe(other));
-            run.quality.explain(Anomaly::MismatchedCollectives, || detail);
+    let mut own = BTreeMap::new();
+    for (rank, counts) in run.ranks.own().iter().zip(counts) {
+        for (&label, &counts) in counts {
+            add(&mut own, label, Channel { parties: Parties::one(rank, counts), is_sound: rank.unsound.is_none() });
         }
     }
-    let has_all_events = run.ranks.iter().all(|rank| rank.totals.is_empty());
-    for (rank, number) in run.ranks.iter().zip(0..).filter(|_| has_all_events) {
+    run.team().merge(own, |all, more| more.into_iter().for_each(|(label, channel)| add(all, label, channel)))
+}
+
+/// `scopes` has each channel's scope, and the number after that of its last instance.
+fn describe_instances(run: &mut Run, scopes: &[(u32, u32)]) {
+    let absorb = |all: &mut Attendance, more: Attendance| {
+        if all.members == 0 {
+            *all = more;
+        } else if more.members > 0 {
+            all.members += more.members;
+            all.is_mixed |= more.is_mixed || !run.function(more.site).is_same_collective(run.function(all.site));
+        }
+    };
+    let mut own = vec![Attendance::default(); scopes.last().map_or(0, |&(_, end)| end as usize)];
+    for rank in run.ranks.own() {
+        for (operation, instance) in rank.matched_collectives() {
+            let site = rank.signature_for(operation).site;
+            absorb(&mut own[instance as usize], Attendance { members: 1, site, is_mixed: false });
+        }
+    }
+    let all = run.team().merge_each(own, absorb);
+    let mut instances = Vec::with_capacity(all.len());
+    for &(scope, end) in scopes {
+        let attended = &all[instances.len()..end as usize];
+        // Nothing on disk vouches for members without a file, so they must not cost time in every scope.
+        let most = attended.iter().map(|attendance| attendance.members as usize).max().unwrap_or(0);
+        let size = run.scopes[scope as usize].ranks_in_job(run.ranks.count()).take(most + 1).count();
+        instances.extend(attended.iter().map(|attendance| Instance {
+            scope,
+            function: run.function(attendance.site),
+            is_whole: attendance.members as usize == size && !attendance.is_mixed,
+            synchronises: false,
+        }));
+    }
+    run.collectives = instances;
+    if let Some(mixed) = all.iter().position(|attendance| attendance.is_mixed) {
+        let entries = run.entries(&[mixed as u32].into()).into_values().next().unwrap_or_default();
+        let differs = |entry: &&(CallRef, u32)| !run.function(entry.1).is_same_collective(run.function(entries[0].1));
+        let describe =
+            |&(call, site): &(CallRef, u32)| format!("rank {} called {}", call.rank, run.describe_site(site));
+        let told: Vec<String> = entries.first().into_iter().chain(entries.iter().find(differs)).map(describe).collect();
+        run.quality.explain(Anomaly::MismatchedCollectives, || told.join(", and "));
+    }
+}
+
+fn count_loose(run: &mut Run) {
+    if run.ranks.outlines().any(|rank| !rank.totals.is_empty()) {
+        return;
+    }
+    let loose = run.ranks.map(|rank, _| {
         let is_loose = |operation: &&Operation| {
             let is_whole = operation.matched().is_some_and(|instance| run.collectives[instance as usize].is_whole);
             !is_whole
                 && operation.completed().is_some()
-                && run.sites[rank.signature_for(operation).site as usize].function.class() != Class::Finalize
+                && run.class(rank.signature_for(operation).site) != Class::Finalize
         };
-        let loose = rank.operations.collectives.iter().filter(is_loose).count();
-        run.quality.add(Anomaly::UnmatchedCollectives, number, loose as u64);
+        rank.operations.collectives.iter().filter(is_loose).count() as u64
+    });
+    loose
+        .into_iter()
+        .zip(0..)
+        .for_each(|(loose, number)| run.quality.add(Anomaly::UnmatchedCollectives, number, loose));
+}
+
+impl Rank {
+    /// Each with its instance.
+    pub(super) fn matched_collectives(&self) -> impl Iterator<Item = (&Operation, u32)> {
+        self.operations.collectives.iter().filter_map(|operation| Some((operation, operation.matched()?)))
     }
 }
 
-fn match_scope(run: &Run, scope: u32, inbox: Inbox<(u32, u32)>) -> Matched {
-    let mut matched = Matched::default();
-    let groups = &run.scopes[scope as usize];
-    // Nothing on disk vouches for members without a file, so they must not cost time in every scope.
-    let missing = run.quality.count(Anomaly::MissingRanks) as usize;
-    if inbox.is_empty() || (groups.members.len() + groups.remote.len()).min(missing) > 1024 * inbox.len() {
-        return matched;
-    }
-    let in_job = |&(rank, _): &(i32, bool)| (rank as usize) < run.ranks.len();
-    let all = groups.members.iter().map(|rank| (rank, false)).chain(groups.remote.iter().map(|rank| (rank, true)));
-    let listed: Vec<(i32, bool)> = all.filter(in_job).take(run.ranks.len()).collect();
-    let positions: FxHashMap<u32, usize> =
-        listed.iter().enumerate().map(|(position, &(rank, _))| (rank as u32, position)).collect();
-
-    // By ordinal of persistent collective, then by member: its operations in order.
-    let mut channels: std::collections::BTreeMap<u32, Vec<(usize, Vec<u32>)>> = Default::default();
-    for (rank, mut batch) in inbox {
-        batch.sort_by_key(|&(ordinal, _)| ordinal);
-        for same in positions.get(&rank).into_iter().flat_map(|_| batch.chunk_by(|a, b| a.0 == b.0)) {
-            channels
-                .entry(same[0].0)
-                .or_default()
-                .push((positions[&rank], same.iter().map(|&(_, index)| index).collect()));
-        }
-    }
-    for mut lists in channels.into_values() {
-        lists.sort_by_key(|&(position, _)| position);
-        let member = |position: usize, index: u32| {
-            let (number, in_second_group) = listed[position];
-            Member { number: number as u32, rank: &run.ranks[number as usize], in_second_group, index }
-        };
-        let party = |(position, list): &(usize, Vec<u32>)| {
-            let rank = member(*position, 0).rank;
-            Party::new(rank, list.iter().map(|&index| order::side(rank, member(*position, index).operation().started)))
-        };
-        let parties: Vec<Party> = lists.iter().map(party).collect();
-        let (first, last) = order::matchable(parties.iter().copied());
-        let mut members = Vec::new();
-        for nth in 0..first + last {
-            members.clear();
-            members.extend(lists.iter().map(|(position, list)| {
-                member(*position, list[if nth < first { nth } else { list.len() - (first + last - nth) }])
-            }));
-            matched.add(run, scope, &members, listed.len(), &positions);
-        }
-        // Some members got further than others before the job ended.
-        let is_sound = lists.iter().all(|(position, _)| member(*position, 0).rank.unsound.is_none());
-        for nth in (first..).take_while(|_| is_sound) {
-            lists.retain(|(_, list)| nth < list.len());
-            if lists.is_empty() {
-                break;
-            }
-            let members: Vec<Member> = lists.iter().map(|(position, list)| member(*position, list[nth])).collect();
-            matched.add(run, scope, &members, listed.len(), &positions);
-        }
-    }
-    matched
-}
-
-impl Matched {
-    fn add(&mut self, run: &Run, scope: u32, members: &[Member], size: usize, positions: &FxHashMap<u32, usize>) {
-        let function_of = |member: &Member| run.function(member.signature().site);
-        let function = function_of(&members[0]);
-        let stranger = members.iter().find(|member| !function_of(member).is_same_collective(function));
-        if let Some((one, other)) = stranger.and_then(|stranger| members[0].entry().call().zip(stranger.entry().call()))
-        {
-            self.mismatch.get_or_insert((one, other));
-        }
-        let is_whole = members.len() == size && stranger.is_none();
-        let (everyone, entries) = self.gates.add(members.iter().map(Member::entry));
-        let instance = self.instances.len() as u32;
-        self.memberships.extend(members.iter().map(|member| (member.number, member.index, instance)));
-        let is_inter = members.iter().any(|member| member.in_second_group);
-        let mut synchronises = false;
-        // Data crosses an intercommunicator only between its groups, and the other may be another job.
-        let faces_outside = !is_inter && !run.scopes[scope as usize].remote.is_empty();
-        if is_whole && size > 1 && !(faces_outside && matches!(function.class(), Class::Collective(_))) {
-            let mut wiring = Wiring { matched: self, members, positions, everyone, groups: [everyone; 2], is_inter };
-            wiring.split_groups();
-            synchronises = wiring.wire(function, run.scopes[scope as usize].kind);
-        }
-        self.instances.push(Instance { scope, function, is_whole, synchronises, entries, everyone });
-    }
-}
-
-/// Adds the needs of one whole instance.
-struct Wiring<'a> {
-    matched: &'a mut Matched,
-    members: &'a [Member<'a>],
-    positions: &'a FxHashMap<u32, usize>,
-    everyone: Source,
-    /// For a member of each group, the gate of those whose data it gets.
-    groups: [Source; 2],
-    is_inter: bool,
-}
-
-impl Wiring<'_> {
-    fn split_groups(&mut self) {
-        if self.is_inter {
-            let mut gate = |second| {
-                self.matched
-                    .gates
-                    .add(self.members.iter().filter(|member| member.in_second_group == second).map(Member::entry))
-                    .0
+impl Run {
+    /// The calls that started some instances, each with the site of its operation, in order of rank.
+    pub(crate) fn entries(&self, instances: &BTreeSet<u32>) -> BTreeMap<u32, Vec<(CallRef, u32)>> {
+        let of_rank = |rank: &Rank, number: u32| {
+            let wanted = rank.matched_collectives().filter(|(_, instance)| instances.contains(instance));
+            let entry = |(operation, instance): (&Operation, u32)| {
+                (instance, (CallRef { rank: number, row: operation.started }, rank.signature_for(operation).site))
             };
-            self.groups = [gate(true), gate(false)];
-        }
-    }
-
-    fn need(&mut self, member: &Member, source: Source, pattern: Pattern, certainty: Certainty) {
-        if let Some(row) = member.operation().completed() {
-            self.matched.needs.push((member.number, Need { row, source, pattern, certainty, operation: member.index }));
-        }
-    }
-
-    fn member(&self, rank: i32) -> Option<&Member<'_>> {
-        self.positions.get(&(rank as u32)).map(|&position| &self.members[position])
-    }
-
-    /// A member needs those whose data it receives. It may have waited for the rest too.
-    fn need_sources(&mut self, member: &Member, pattern: Pattern, may_wait_for_all: bool) -> bool {
-        let others = self.groups[usize::from(member.in_second_group)];
-        if member.sources().next() == Some(peer::ANY) {
-            self.need(member, others, pattern, Certainty::Certain);
-            return true;
-        }
-        for source in member.sources() {
-            if let Some(entry) = self.member(source).map(Member::entry) {
-                self.need(member, entry, pattern, Certainty::Certain);
+            wanted.map(entry).collect::<Vec<_>>()
+        };
+        let mut entries: BTreeMap<u32, Vec<_>> = BTreeMap::new();
+        if !instances.is_empty() {
+            for (instance, entry) in self.ranks.map(of_rank).into_iter().flatten() {
+                entries.entry(instance).or_default().push(entry);
             }
         }
-        if may_wait_for_all {
-            self.need(member, others, pattern, Certainty::Likely);
-        }
-        false
-    }
-
-    /// Returns whether the instance synchronises.
-    fn wire(&mut self, function: Function, kind: ScopeKind) -> bool {
-        let members = self.members;
-        let Class::Collective(collective) = function.class() else {
-            let pattern = administrative_pattern(function, kind);
-            members.iter().for_each(|member| self.need(member, self.everyone, pattern, Certainty::Likely));
-            return false;
-        };
-        let root = members.iter().find(|member| member.signature().peer == member.number as i32);
-        let mut synchronises = !self.is_inter;
-        let mut below: Option<Source> = None;
-        for member in members.iter().filter(|member| member.signature().peer != peer::PROC_NULL) {
-            let is_root = root.is_some_and(|root| root.number == member.number);
-            let others = self.groups[usize::from(member.in_second_group)];
-            let certainty = if member.sources().next().is_some() { Certainty::Certain } else { Certainty::Possible };
-            use Collective::*;
-            synchronises &= match collective {
-                Barrier => {
-                    self.need(member, others, Pattern::WaitAtBarrier, Certainty::Certain);
-                    true
-                }
-                Allreduce | Allgather | Alltoall | ReduceScatter => self.need_sources(member, Pattern::WaitAtNxn, true),
-                NeighbourAllgather | NeighbourAlltoall => self.need_sources(member, Pattern::WaitAtNxn, false),
-                Reduce | Gather if is_root => {
-                    self.need_sources(member, Pattern::EarlyReduce, true) && members.len() == 1
-                }
-                Broadcast | Scatter if !is_root => {
-                    root.into_iter()
-                        .for_each(|root| self.need(member, root.entry(), Pattern::LateBroadcast, certainty));
-                    false
-                }
-                Broadcast | Scatter | Reduce | Gather => {
-                    self.need(member, others, Pattern::HeldByLateMember, Certainty::Possible);
-                    false
-                }
-                Scan => {
-                    below.into_iter().for_each(|below| self.need(member, below, Pattern::EarlyScan, certainty));
-                    below =
-                        Some(below.map_or(member.entry(), |below| {
-                            self.matched.gates.add([below, member.entry()].into_iter()).0
-                        }));
-                    false
-                }
-            };
-        }
-        synchronises
-    }
-}
-
-fn administrative_pattern(function: Function, kind: ScopeKind) -> Pattern {
-    match function.class() {
-        Class::Finalize => Pattern::WaitAtFinalize,
-        Class::Fence => Pattern::WaitAtFence,
-        _ if kind == ScopeKind::File || function.row().has(Role::newfile) => Pattern::WaitAtIo,
-        Class::Free => Pattern::WaitAtFree,
-        _ => Pattern::WaitAtCreate,
+        entries
     }
 }

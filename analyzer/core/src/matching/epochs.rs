@@ -5,9 +5,10 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::order;
-use crate::exchange::{Outbox, exchange};
 use crate::needs::{Certainty, Need};
-use crate::run::{CallRef, Rank, Run};
+use crate::outbox::Outbox;
+use crate::rank::Rank;
+use crate::run::{CallRef, Run};
 use crate::waits::Pattern;
 
 /// The calls in which a rank may wait during one epoch.
@@ -20,39 +21,46 @@ struct Epoch {
 #[derive(Default)]
 struct Epochs {
     /// To each partner: the window, which wait this ends, and the row.
-    signals: Outbox<(u32, Pattern, u32)>,
+    signals: Outbox<Vec<(u32, Pattern, u32)>>,
     /// The same, for the signals that this rank expects, with the rows that may wait.
     expected: Vec<(u32, u32, Pattern, Vec<u32>)>,
 }
 
-pub fn match_epochs(run: &mut Run) {
+/// By rank of this process's share.
+pub fn epoch_needs(run: &Run) -> Vec<Vec<Need>> {
     if !run.sites.iter().any(|site| site.function.class() == Class::Post) {
-        return;
+        return vec![Vec::new(); run.ranks.own().len()];
     }
-    let all: Vec<Epochs> = run.ranks.par_iter().map(|rank| find_epochs(run, rank)).collect();
-    let (signals, expected): (Vec<_>, Vec<_>) = all.into_iter().map(|epochs| (epochs.signals, epochs.expected)).unzip();
-    let size = run.ranks.len();
-    run.ranks.par_iter_mut().zip(exchange(signals, size)).zip(expected).for_each(|((rank, inbox), expected)| {
-        let mut queues: FxHashMap<_, std::collections::VecDeque<u32>> = FxHashMap::default();
-        for (sender, batch) in inbox {
-            batch
-                .into_iter()
-                .for_each(|(window, pattern, row)| queues.entry((sender, window, pattern)).or_default().push_back(row));
-        }
-        for (sender, window, pattern, rows) in expected {
-            let Some(signal) = queues.get_mut(&(sender, window, pattern)).and_then(|queue| queue.pop_front()) else {
-                continue;
-            };
-            let source = CallRef { rank: sender, row: signal }.into();
-            rank.needs.extend(rows.into_iter().map(|row| Need {
-                row,
-                source,
-                pattern,
-                certainty: Certainty::Likely,
-                operation: 0,
-            }));
-        }
-    });
+    let all = run.ranks.map_own(|rank, _| find_epochs(run, rank));
+    let (signals, expected): (Vec<_>, Vec<_>) =
+        all.into_iter().map(|epochs| (epochs.signals.batches, epochs.expected)).unzip();
+    let received = run.ranks.exchange(signals).into_par_iter().zip(expected);
+    received
+        .map(|(inbox, expected)| {
+            let mut needs = Vec::new();
+            let mut queues: FxHashMap<_, std::collections::VecDeque<u32>> = FxHashMap::default();
+            for (sender, batch) in inbox {
+                batch.into_iter().for_each(|(window, pattern, row)| {
+                    queues.entry((sender, window, pattern)).or_default().push_back(row)
+                });
+            }
+            for (sender, window, pattern, rows) in expected {
+                let Some(signal) = queues.get_mut(&(sender, window, pattern)).and_then(|queue| queue.pop_front())
+                else {
+                    continue;
+                };
+                let source = CallRef { rank: sender, row: signal }.into();
+                needs.extend(rows.into_iter().map(|row| Need {
+                    row,
+                    source,
+                    pattern,
+                    certainty: Certainty::Likely,
+                    operation: 0,
+                }));
+            }
+            needs
+        })
+        .collect()
 }
 
 fn find_epochs(run: &Run, rank: &Rank) -> Epochs {
@@ -62,7 +70,7 @@ fn find_epochs(run: &Run, rank: &Rank) -> Epochs {
         let &Signature { site, scope, peer, .. } = rank.signature_of(row);
         let group = || {
             let peers = rank.parts_of(row).iter().map(|part| rank.signatures[part.signature as usize].peer as u32);
-            Epoch { rows: vec![row], peers: peers.filter(|&peer| (peer as usize) < run.ranks.len()).collect() }
+            Epoch { rows: vec![row], peers: peers.filter(|&peer| (peer as usize) < run.ranks.count()).collect() }
         };
         match run.class(site) {
             _ if peer == peer::FAILED || scope == Signature::NO_SCOPE => {}
@@ -72,14 +80,14 @@ fn find_epochs(run: &Run, rank: &Rank) -> Epochs {
                     .get()
                     .peers
                     .iter()
-                    .for_each(|&origin| found.signals.push(origin, (scope, Pattern::LatePost, row)));
+                    .for_each(|&origin| found.signals.to(origin).push((scope, Pattern::LatePost, row)));
             }
             Class::StartAccess => drop(access.insert(scope, group())),
             Class::CompleteAccess => {
                 let Some(mut epoch) = access.remove(&scope) else { continue };
                 epoch.rows.push(row);
                 for &target in &epoch.peers {
-                    found.signals.push(target, (scope, Pattern::EarlyWait, row));
+                    found.signals.to(target).push((scope, Pattern::EarlyWait, row));
                     found.expected.push((target, scope, Pattern::LatePost, epoch.rows.clone()));
                 }
             }

@@ -1,117 +1,119 @@
-//! Matches sends to receives by MPI's order rule. Senders tell their receivers, who match and answer.
+//! Matches sends to receives by MPI's order rule. Each end of a channel tells the other its operations, in order.
 
 use rankscope_format::Signature;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
-use super::order::{self, Party, Side};
-use crate::exchange::{Inbox, Outbox, exchange};
-use crate::run::{Rank, Run};
+use super::order::{Counts, Matchable, Parties};
+use super::{Kind, Operation};
+use crate::outbox::Outbox;
+use crate::rank::Rank;
+use crate::run::Run;
 
-/// With the sender, this names a channel: within one, messages never overtake each other.
+/// With the two ranks, this names a channel: within one, messages never overtake each other.
 type Label = (u32, i32, u32);
 
-struct Sent {
-    label: Label,
-    send: u32,
-    side: Side,
+const NO_CHANNEL: u32 = u32::MAX;
+
+/// One rank's ends of its channels in one direction.
+#[derive(Default)]
+struct Channels {
+    /// By peer and label.
+    numbers: FxHashMap<(u32, Label), u32>,
+    of_signature: Vec<u32>,
+    counts: Vec<Counts>,
 }
 
-struct Taken {
-    send: u32,
-    receive: u32,
-}
-
-fn label(rank: &Rank, signature: u32) -> Option<(u32, Label)> {
-    let Signature { scope, peer, tag, .. } = rank.signatures[signature as usize];
-    (peer >= 0 && tag >= 0 && scope != Signature::NO_SCOPE)
-        .then(|| (peer as u32, (scope, tag, rank.operations.ordinal(signature))))
+/// What a rank tells one peer of one direction.
+#[derive(Default, Serialize, Deserialize)]
+struct Letter {
+    channels: Vec<(Label, Parties)>,
+    /// Channel after channel.
+    operations: Vec<u32>,
 }
 
 pub fn match_messages(run: &mut Run) {
-    let size = run.ranks.len();
-    let sent = exchange(run.ranks.par_iter().map(announce).collect(), size);
-    let ranks = &run.ranks;
-    let (answers, partners): (Vec<_>, Vec<_>) =
-        ranks.par_iter().zip(sent).map(|(rank, inbox)| match_at(rank, &inbox, ranks)).unzip();
-    run.ranks.par_iter_mut().zip(partners).zip(exchange(answers, size)).for_each(|((rank, partners), answers)| {
-        rank.operations.receives.iter_mut().zip(partners).for_each(|(receive, send)| receive.matched = send);
-        for taken in answers.iter().flat_map(|(_, batch)| batch) {
-            rank.operations.sends[taken.send as usize].matched = taken.receive;
-        }
+    let [(sending, sends), (receiving, receives)] = [Kind::Send, Kind::Receive].map(|kind| {
+        let (channels, letters): (Vec<_>, Vec<_>) =
+            run.ranks.own().par_iter().map(|rank| Channels::of(rank, kind, run.ranks.count())).unzip();
+        (channels, run.ranks.exchange(letters))
+    });
+    let heard = sending.into_iter().zip(receives).zip(receiving.into_iter().zip(sends)).collect();
+    run.ranks.update(heard, |rank, ((sending, receives), (receiving, sends))| {
+        sending.pair(rank, Kind::Send, &receives);
+        receiving.pair(rank, Kind::Receive, &sends);
     });
 }
 
-fn announce(rank: &Rank) -> Outbox<Sent> {
-    let mut outbox = Outbox::default();
-    for (send, index) in rank.operations.sends.iter().zip(0..).filter(|(send, _)| !send.is_void()) {
-        if let Some((receiver, label)) = label(rank, send.signature) {
-            outbox.push(receiver, Sent { label, send: index, side: order::side(rank, send.started) });
+impl Channels {
+    fn of(rank: &Rank, kind: Kind, ranks: usize) -> (Self, Vec<(u32, Letter)>) {
+        let mut own = Self { of_signature: vec![NO_CHANNEL; rank.signatures.len()], ..Self::default() };
+        let mut keys = Vec::new();
+        let operations = rank.operations.of(kind);
+        for operation in operations.iter().filter(|operation| !operation.is_void()) {
+            let channel = &mut own.of_signature[operation.signature as usize];
+            if *channel == NO_CHANNEL {
+                let &Signature { scope, peer, tag, .. } = rank.signature_for(operation);
+                if peer as usize >= ranks || tag < 0 || scope == Signature::NO_SCOPE {
+                    continue;
+                }
+                let key = (peer as u32, (scope, tag, rank.operations.ordinal(operation.signature)));
+                *channel = *own.numbers.entry(key).or_insert_with(|| {
+                    keys.push(key);
+                    own.counts.push(Counts::default());
+                    keys.len() as u32 - 1
+                });
+            }
+            own.counts[*channel as usize].add(rank, operation.started);
+        }
+
+        let mut outbox = Outbox::<Letter>::default();
+        let make_room = |((peer, label), &counts): ((u32, Label), &Counts)| {
+            let position = outbox.position(peer);
+            let letter = &mut outbox.batches[position].1;
+            let first = letter.operations.len();
+            letter.channels.push((label, Parties::one(rank, counts)));
+            letter.operations.resize(first + counts.all as usize, 0);
+            (position, first)
+        };
+        let mut cursors: Vec<(usize, usize)> = keys.into_iter().zip(&own.counts).map(make_room).collect();
+        for (operation, index) in operations.iter().zip(0..) {
+            if let Some((position, next)) = cursors.get_mut(own.channel(operation)) {
+                outbox.batches[*position].1.operations[*next] = index;
+                *next += 1;
+            }
+        }
+        (own, outbox.batches)
+    }
+
+    /// Past all channels if it has none.
+    #[inline]
+    fn channel(&self, operation: &Operation) -> usize {
+        if operation.is_void() { NO_CHANNEL as usize } else { self.of_signature[operation.signature as usize] as usize }
+    }
+
+    fn pair(self, rank: &mut Rank, kind: Kind, letters: &[(u32, Letter)]) {
+        // By channel: what matches, the other end's operations, and how many of ours have been seen.
+        let mut heard: Vec<(Matchable, &[u32], u32)> =
+            vec![(Matchable { first: 0, last: 0 }, &[], 0); self.counts.len()];
+        for (peer, letter) in letters {
+            let mut rest = &letter.operations[..];
+            for &(label, other) in &letter.channels {
+                let theirs = rest.split_off(..other.most as usize).unwrap_or_default();
+                if let Some(&channel) = self.numbers.get(&(*peer, label)) {
+                    let both = Parties::one(rank, self.counts[channel as usize]).and(other);
+                    heard[channel as usize] = (both.matchable(), theirs, 0);
+                }
+            }
+        }
+        for operation in rank.operations.of_mut(kind) {
+            let channel = self.channel(operation);
+            let Some((matchable, theirs, seen)) = heard.get_mut(channel) else { continue };
+            if let Some(nth) = matchable.counterpart(*seen, self.counts[channel].all, theirs.len() as u32) {
+                operation.matched = theirs[nth as usize];
+            }
+            *seen += 1;
         }
     }
-    outbox
-}
-
-/// Items grouped by channel, each group in its original order.
-struct ByChannel<T> {
-    items: Vec<T>,
-    ends: Vec<u32>,
-}
-
-impl<T: Copy> ByChannel<T> {
-    fn new(items: Vec<(u32, T)>, channels: usize) -> Self {
-        let mut ends = vec![0u32; channels];
-        items.iter().for_each(|&(channel, _)| ends[channel as usize] += 1);
-        ends.iter_mut().fold(0, |start, count| start + std::mem::replace(count, start));
-        let mut grouped: Vec<T> = items.iter().map(|&(_, item)| item).collect();
-        for (channel, item) in items {
-            grouped[ends[channel as usize] as usize] = item;
-            ends[channel as usize] += 1;
-        }
-        Self { items: grouped, ends }
-    }
-
-    fn get(&self, channel: usize) -> &[T] {
-        &self.items
-            [channel.checked_sub(1).map_or(0, |previous| self.ends[previous] as usize)..self.ends[channel] as usize]
-    }
-}
-
-/// Returns the answers to the senders, and each receive's send.
-fn match_at(rank: &Rank, inbox: &Inbox<Sent>, ranks: &[Rank]) -> (Outbox<Taken>, Vec<u32>) {
-    let mut channels: FxHashMap<(u32, Label), u32> = FxHashMap::default();
-    let mut senders: Vec<u32> = Vec::new();
-    let mut sends = Vec::with_capacity(inbox.iter().map(|(_, batch)| batch.len()).sum());
-    for (sender, batch) in inbox {
-        for sent in batch {
-            let channel = *channels.entry((*sender, sent.label)).or_insert_with(|| {
-                senders.push(*sender);
-                senders.len() as u32 - 1
-            });
-            sends.push((channel, (sent.send, sent.side)));
-        }
-    }
-    let receives = &rank.operations.receives;
-    let channel_of: Vec<Option<u32>> =
-        (0..rank.signatures.len() as u32).map(|signature| channels.get(&label(rank, signature)?).copied()).collect();
-    let posted = receives.iter().zip(0u32..).filter(|(receive, _)| !receive.is_void());
-    let posted = posted.filter_map(|(receive, index)| Some((channel_of[receive.signature as usize]?, index))).collect();
-    let (sends, posted) = (ByChannel::new(sends, senders.len()), ByChannel::new(posted, senders.len()));
-
-    let mut answers = Outbox::default();
-    let mut partners = vec![super::Operation::UNMATCHED; receives.len()];
-    for (channel, &sender) in senders.iter().enumerate() {
-        let (sends, posted) = (sends.get(channel), posted.get(channel));
-        let parties = [
-            Party::new(&ranks[sender as usize], sends.iter().map(|send| send.1)),
-            Party::new(rank, posted.iter().map(|&index| order::side(rank, receives[index as usize].started))),
-        ];
-        let (first, last) = order::matchable(parties.into_iter());
-        let pairs = sends.iter().zip(posted).take(first).chain(sends.iter().rev().zip(posted.iter().rev()).take(last));
-        for (&(send, _), &receive) in pairs {
-            partners[receive as usize] = send;
-            answers.push(sender, Taken { send, receive });
-        }
-    }
-    (answers, partners)
 }

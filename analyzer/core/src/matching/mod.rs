@@ -6,18 +6,23 @@ mod locks;
 mod messages;
 mod order;
 mod requests;
+mod wiring;
 
 use rankscope_format::{Members, Signature, peer};
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 pub use self::collectives::Instance;
 pub(crate) use self::locks::lock_needs;
 pub(crate) use self::requests::pair_requests;
-use crate::quality::Anomaly;
-use crate::run::{CallRef, Ending, Rank, Run};
+use self::wiring::Wiring;
+use crate::needs;
+use crate::quality::{Anomaly, Quality};
+use crate::rank::{Ending, Rank};
+use crate::run::{CallRef, Run};
 
 /// Something that one call starts and one call, perhaps the same, completes.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Operation {
     pub started: u32,
     /// A row, or one of the constants below.
@@ -54,7 +59,7 @@ impl Operation {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Kind {
     Send,
     Receive,
@@ -68,7 +73,7 @@ impl Kind {
 }
 
 /// A rank's operations, each list in the order started.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Operations {
     pub sends: Vec<Operation>,
     pub receives: Vec<Operation>,
@@ -170,10 +175,10 @@ impl Run {
         let operation = &own.operations.of(kind)[index as usize];
         let other_index = operation.matched()? as usize;
         let peer = own.signature_for(operation).peer as u32;
-        let other = self.ranks.get(peer as usize)?;
+        let other = || &self.ranks[peer as usize];
         match kind {
             Kind::Send => {
-                let receive = &other.operations.receives[other_index];
+                let receive = &other().operations.receives[other_index];
                 Some(Message {
                     sender: rank,
                     receiver: peer,
@@ -183,6 +188,7 @@ impl Run {
                 })
             }
             Kind::Receive => {
+                let other = other();
                 let send = &other.operations.sends[other_index];
                 Some(Message {
                     sender: peer,
@@ -211,17 +217,28 @@ impl Run {
 pub(crate) fn match_all(run: &mut Run) {
     messages::match_messages(run);
     collectives::match_collectives(run);
-    epochs::match_epochs(run);
-    crate::needs::add_message_needs(run);
-    count_leftovers(run);
+    let mut wiring = Wiring::new(run);
+    let found = run.ranks.map_own(|rank, number| {
+        let mut wired = wiring.wire(rank, number);
+        needs::extend(&mut wired.needs, needs::of_messages(run, rank, number));
+        wired
+    });
+    let is_chained = std::mem::take(&mut wiring.is_chained);
+    let found = found.into_iter().zip(epochs::epoch_needs(run)).collect();
+    run.gates.is_chained = is_chained;
+    run.ranks.update(found, |rank, (wired, epochs)| {
+        (rank.entries, rank.needs) = (wired.entries, wired.needs);
+        needs::extend(&mut rank.needs, epochs);
+    });
+    run.quality.absorb(count_leftovers(run));
 }
 
-fn count_leftovers(run: &mut Run) {
+fn count_leftovers(run: &Run) -> Quality {
     // In a job that did not finish, loose ends are to be expected.
     let is_complete = run.is_complete();
     // Where one rank's events stop at the size limit, its partners' go on, and that is no fault of the program.
-    let has_only_totals = |peer: i32| run.ranks.get(peer as usize).is_some_and(|rank| !rank.totals.is_empty());
-    for (rank, number) in run.ranks.iter().zip(0..) {
+    let has_only_totals = |peer: i32| run.ranks.outline_of_peer(peer).is_some_and(|rank| !rank.totals.is_empty());
+    let count = |quality: &mut Quality, rank: &Rank, number: u32| {
         for (kind, unmatched) in [(Kind::Send, Anomaly::UnmatchedSends), (Kind::Receive, Anomaly::UnmatchedReceives)] {
             for operation in rank
                 .operations
@@ -239,16 +256,17 @@ fn count_leftovers(run: &mut Run) {
                     _ if signature.tag == Signature::ANY_TAG => Anomaly::UnknownWildcards,
                     _ => unmatched,
                 };
-                run.quality.add(anomaly, number, 1);
+                quality.add(anomaly, number, 1);
             }
         }
         if rank.ending == Ending::Finalized && rank.unsound.is_none() {
             let all = Kind::ALL.into_iter().flat_map(|kind| rank.operations.of(kind));
-            run.quality.add(
+            quality.add(
                 Anomaly::UncompletedRequests,
                 number,
                 all.filter(|operation| operation.is_pending()).count() as u64,
             );
         }
-    }
+    };
+    run.ranks.fold(Quality::default, count, Quality::absorb)
 }

@@ -3,18 +3,21 @@
 //! Whatever precedes the first loss is counted from the start. Whatever follows the last is counted from the
 //! end, provided that every party ran to its end. What lies between is unknown.
 
-use crate::run::{Ending, Ns, Rank};
+use serde::{Deserialize, Serialize};
+
+use crate::rank::{Ending, Rank};
+use crate::run::Ns;
 
 /// Where an operation lies, relative to its rank's lost calls.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Side {
+enum Side {
     Before,
     Among,
     After,
 }
 
 #[inline]
-pub fn side(rank: &Rank, row: u32) -> Side {
+fn side(rank: &Rank, row: u32) -> Side {
     match &rank.unsound {
         None => Side::Before,
         Some(unsound) if rank.start[row as usize] < unsound.start => Side::Before,
@@ -30,43 +33,73 @@ pub fn sound_rows_by_time(rank: &Rank) -> Vec<u32> {
     rows
 }
 
-/// One party's share of a channel.
-#[derive(Clone, Copy)]
-pub struct Party {
-    count: usize,
-    before: usize,
-    after: usize,
-    /// It lost nothing, or only what the application left out, and messages are not meant to cross a pause.
+/// How many operations a rank has on a channel: in all, before its lost calls and after them.
+#[derive(Clone, Copy, Default)]
+pub struct Counts {
+    pub all: u32,
+    before: u32,
+    after: u32,
+}
+
+impl Counts {
+    #[inline]
+    pub fn add(&mut self, rank: &Rank, row: u32) {
+        let side = side(rank, row);
+        self.all += 1;
+        self.before += u32::from(side == Side::Before);
+        self.after += u32::from(side == Side::After || rank.unsound.is_none());
+    }
+}
+
+/// What some of the parties to a channel have in common.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Parties {
+    fewest: u32,
+    pub most: u32,
+    before: u32,
+    after: u32,
+    /// One lost nothing, or only what the application left out, and messages are not meant to cross a pause.
     is_trusted: bool,
 }
 
-impl Party {
-    pub fn new(rank: &Rank, sides: impl ExactSizeIterator<Item = Side>) -> Self {
-        let count = sides.len();
+/// How many operations match counting from the start, and how many counting from the end.
+#[derive(Clone, Copy)]
+pub struct Matchable {
+    pub first: u32,
+    pub last: u32,
+}
+
+impl Parties {
+    pub fn one(rank: &Rank, Counts { all, before, after }: Counts) -> Self {
         let reached_end =
             rank.ending == Ending::Finalized && rank.unsound.as_ref().is_none_or(|unsound| unsound.end != Ns::MAX);
-        if rank.unsound.is_none() {
-            return Self { count, before: count, after: if reached_end { count } else { 0 }, is_trusted: reached_end };
-        }
-        let (before, after) = sides.fold((0, 0), |(before, after), side| {
-            (before + usize::from(side == Side::Before), after + usize::from(side == Side::After))
-        });
+        let is_trusted = reached_end && (rank.unsound.is_none() || rank.is_only_paused);
+        Self { fewest: all, most: all, before, after: if reached_end { after } else { 0 }, is_trusted }
+    }
+
+    pub fn and(self, other: Self) -> Self {
         Self {
-            count,
-            before,
-            after: if reached_end { after } else { 0 },
-            is_trusted: reached_end && rank.is_only_paused,
+            fewest: self.fewest.min(other.fewest),
+            most: self.most.max(other.most),
+            before: self.before.min(other.before),
+            after: self.after.min(other.after),
+            is_trusted: self.is_trusted || other.is_trusted,
         }
+    }
+
+    pub fn matchable(self) -> Matchable {
+        // If everyone has as many as a party that lost nothing, then nobody lost any.
+        if self.is_trusted && self.fewest == self.most {
+            return Matchable { first: self.fewest, last: 0 };
+        }
+        Matchable { first: self.before, last: self.after.min(self.fewest - self.before) }
     }
 }
 
-/// How many operations match counting from the start, and how many counting from the end.
-pub fn matchable(parties: impl Iterator<Item = Party> + Clone) -> (usize, usize) {
-    let least = |of: fn(Party) -> usize| parties.clone().map(of).min().unwrap_or(0);
-    let (count, before) = (least(|party| party.count), least(|party| party.before));
-    // If everyone has as many as a party that lost nothing, then nobody lost any.
-    if parties.clone().any(|party| party.is_trusted) && parties.clone().all(|party| party.count == count) {
-        return (count, 0);
+impl Matchable {
+    /// Where the `nth` of `own` operations lies among another party's `theirs`.
+    #[inline]
+    pub fn counterpart(self, nth: u32, own: u32, theirs: u32) -> Option<u32> {
+        if nth < self.first { Some(nth) } else { (own - nth <= self.last).then(|| theirs - (own - nth)) }
     }
-    (before, least(|party| party.after).min(count - before))
 }

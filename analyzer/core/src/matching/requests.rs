@@ -10,7 +10,8 @@ use rankscope_format::{Class, Form, Function, Signature, peer};
 use rustc_hash::FxHashMap;
 
 use super::{Kind, Operation, Operations, PeerGroups};
-use crate::run::{Ns, Rank, Site};
+use crate::rank::Rank;
+use crate::run::{Ns, Site};
 
 /// What a live handle stands for: up to two operations, as a send-receive has.
 #[derive(Clone, Copy, Default)]

@@ -5,7 +5,8 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::run::{Ns, Rank};
+use crate::rank::Rank;
+use crate::run::Ns;
 use crate::window::Window;
 
 const LEAST_ITERATIONS: usize = 3;

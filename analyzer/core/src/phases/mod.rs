@@ -2,13 +2,13 @@
 
 pub(crate) mod main_loop;
 
-use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::efficiency::Efficiency;
+use crate::rank::Rank;
 use crate::regions::RegionRow;
 use crate::replay::Replay;
-use crate::run::{Ns, Rank, Run};
+use crate::run::{Ns, Run};
 use crate::units::seconds;
 use crate::window::{Window, overlap};
 
@@ -55,18 +55,18 @@ pub struct Iterations {
 
 impl Iterations {
     pub fn of(run: &Run, window: &Window) -> Option<Self> {
-        let first = run.ranks.iter().find(|rank| !rank.threads.is_empty())?;
-        let boundaries = main_loop::boundaries(first, window);
+        let boundaries = run.ranks.on(run.ranks.traced().next()?, |rank| main_loop::boundaries(rank, window));
         let count = boundaries.len().checked_sub(1).filter(|&count| count > 1)?;
-        let traced = run.ranks.par_iter().filter(|rank| !rank.threads.is_empty());
-        let of_rank = |rank: &Rank| {
-            useful_between(rank, &boundaries).into_iter().map(|useful| (useful, useful)).collect::<Vec<_>>()
+        // By iteration: all ranks' work, and the busiest's.
+        let include = |all: &mut (Ns, Ns), more: (Ns, Ns)| *all = (all.0.saturating_add(more.0), all.1.max(more.1));
+        let add = |all: &mut Vec<(Ns, Ns)>, rank: &Rank, _| {
+            all.iter_mut()
+                .zip(useful_between(rank, &boundaries))
+                .for_each(|(all, useful)| include(all, (useful, useful)))
         };
-        let merge = |mut all: Vec<(Ns, Ns)>, more: Vec<(Ns, Ns)>| {
-            all.iter_mut().zip(more).for_each(|(all, more)| *all = (all.0.saturating_add(more.0), all.1.max(more.1)));
-            all
-        };
-        let (ranks, work) = (traced.clone().count() as f64, traced.map(of_rank).reduce_with(merge)?);
+        let absorb =
+            |all: &mut Vec<_>, more: Vec<_>| all.iter_mut().zip(more).for_each(|(all, more)| include(all, more));
+        let (ranks, work) = (run.ranks.traced().count() as f64, run.ranks.fold(|| vec![(0, 0); count], add, absorb));
         let over = |range: std::ops::Range<usize>| {
             let (sum, most) = work[range.clone()]
                 .iter()
@@ -134,21 +134,23 @@ pub fn phases(
         regions.iter().take(REGIONS_AS_PHASES).map(|row| (row.name.as_str(), window.in_region(run, row.region))),
     );
     windows.retain(|(_, window)| window.length() > 0);
-    let of_rank = |rank: &Rank| {
+    if windows.is_empty() {
+        return Vec::new();
+    }
+    let of_rank = |rank: &Rank, _| {
         let mut useful = vec![0; windows.len()];
         rank.for_each_time_outside_mpi(|outside| {
             useful.iter_mut().zip(&windows).for_each(|(useful, (_, window))| *useful += window.overlap(outside.clone()))
         });
         useful
     };
-    let useful: Vec<Vec<Ns>> =
-        run.ranks.par_iter().filter(|rank| !rank.threads.is_empty() && !windows.is_empty()).map(of_rank).collect();
+    let useful = run.ranks.map(of_rank);
     let phase = |(index, (name, window)): (usize, &(&str, Window))| Phase {
         name: (*name).into(),
         start_s: seconds(window.times.start - run.span.start),
         duration_s: seconds(window.length()),
         efficiency: Efficiency::new(
-            &useful.iter().map(|rank| rank[index]).collect::<Vec<_>>(),
+            &run.ranks.traced().map(|rank| useful[rank as usize][index]).collect::<Vec<_>>(),
             ideal.length_of(window),
             window.length(),
         ),

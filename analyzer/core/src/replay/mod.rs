@@ -9,15 +9,16 @@ mod work;
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
-use rayon::prelude::*;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 pub use self::network::Network;
 pub use self::scenario::{Scenario, ScenarioError};
 use self::timing::Replayed;
-use crate::run::{Ns, Rank, Run};
+use crate::needs::Need;
+use crate::rank::Rank;
+use crate::run::{Ns, Run};
 use crate::sampled::Code;
-use crate::schedule::Schedule;
+use crate::schedule::{Schedule, Walked};
 use crate::units::seconds;
 use crate::window::Window;
 
@@ -48,7 +49,7 @@ impl Sites {
 }
 
 /// Makes the computation before a site's calls shorter, on one rank or on all.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Speedup {
     pub site: u32,
     pub rank: Option<u32>,
@@ -60,7 +61,7 @@ impl Speedup {
     /// Makes the sampled code that `is_chosen` picks `factor` times as fast, wherever a thread that calls MPI runs it.
     pub fn of_samples(run: &Run, is_chosen: impl Fn(&Code) -> bool, factor: f64) -> Vec<Self> {
         let chosen: Vec<bool> = run.codes.iter().map(is_chosen).collect();
-        let of_rank = |(rank, number): (&Rank, u32)| {
+        let of_rank = |rank: &Rank, number: u32| {
             let mut by_site: BTreeMap<u32, (f64, f64)> = BTreeMap::new();
             for sample in rank.samples.iter().filter(|sample| (sample.thread as usize) < rank.threads.len()) {
                 by_site.entry(sample.site).or_default().0 +=
@@ -78,9 +79,9 @@ impl Speedup {
                 let share = own / walls.get(&site).map_or(sampled, |wall| wall.max(sampled));
                 Self { site, rank: Some(number), remaining: 1.0 - share * (1.0 - 1.0 / factor) }
             };
-            by_site.into_iter().filter(|(_, times)| times.0 > 0.0).map(speedup)
+            by_site.into_iter().filter(|(_, times)| times.0 > 0.0).map(speedup).collect::<Vec<_>>()
         };
-        run.ranks.iter().zip(0..).flat_map(of_rank).collect()
+        run.ranks.map(of_rank).concat()
     }
 }
 
@@ -117,76 +118,84 @@ impl Prediction {
 pub struct Replayer<'a> {
     run: &'a Run,
     window: &'a Window,
-    schedule: Schedule,
-    /// By rank and row: a spin that counts as a part of the test that ends it. Empty for a rank without polls.
+    schedule: Schedule<'a, fn(&Need) -> bool>,
+    /// By rank of this process's share, and row: a spin that counts as a part of the test that ends it.
+    /// Empty for a rank without polls.
     absorbed: Vec<Vec<bool>>,
     error_s: OnceLock<f64>,
 }
 
-/// The new start of every call.
+/// The new start of every call, by rank of this process's share.
 pub struct Replay<'a> {
     run: &'a Run,
-    starts: Vec<Vec<Ns>>,
+    walked: Walked,
     gaps: Option<Vec<Vec<Ns>>>,
 }
 
 impl<'a> Replayer<'a> {
     pub fn new(run: &'a Run, window: &'a Window) -> Self {
-        let absorbed = |rank: &Rank| {
-            let mut absorbed = vec![false; if rank.polls.is_empty() { 0 } else { rank.start.len() }];
-            for needs in rank.needs.chunk_by(|a, b| a.row == b.row).filter(|_| !rank.polls.is_empty()) {
+        let absorbed = |rank: &Rank, _| {
+            let mut absorbed = vec![false; if rank.spins.is_empty() { 0 } else { rank.start.len() }];
+            for needs in rank.needs.chunk_by(|a, b| a.row == b.row).filter(|_| !rank.spins.is_empty()) {
                 rank.spin_rows(rank.waiting_from(needs[0].row).0..needs[0].row)
                     .for_each(|row| absorbed[row as usize] = true);
             }
             absorbed
         };
-        Self {
-            run,
-            window,
-            schedule: Schedule::new(run, |_| true),
-            absorbed: run.ranks.par_iter().map(absorbed).collect(),
-            error_s: OnceLock::new(),
-        }
+        let schedule = Schedule::new(run, (|_| true) as fn(&Need) -> bool);
+        Self { run, window, schedule, absorbed: run.ranks.map_own(absorbed), error_s: OnceLock::new() }
     }
 
     /// The changes apply inside the window.
     pub fn replay(&self, changes: &Changes) -> Replay<'a> {
         let gaps = work::changed_gaps(self.run, self.window, changes);
         let mut timing = Replayed { run: self.run, window: self.window, changes, gaps, absorbed: &self.absorbed };
-        Replay { run: self.run, starts: self.schedule.walk(self.run, &mut timing), gaps: timing.gaps }
+        Replay { run: self.run, walked: self.schedule.walk(&mut timing), gaps: timing.gaps }
     }
 
     pub fn predict(&self, changes: &Changes) -> Prediction {
-        let measured_s = seconds(self.window.length());
-        let length_s = |changes: &Changes| seconds(self.replay(changes).length_of(self.window));
-        let error_s = || *self.error_s.get_or_init(|| (length_s(&Changes::default()) - measured_s).abs());
-        let (predicted_s, replay_error_s) = rayon::join(|| length_s(changes), error_s);
-        Prediction { measured_s, predicted_s, replay_error_s }
+        let (measured_s, replay) = (seconds(self.window.length()), self.replay(changes));
+        let (predicted_s, had_cycles) = (seconds(replay.length_of(self.window)), replay.walked.had_cycles);
+        drop(replay);
+        Prediction { measured_s, predicted_s, replay_error_s: self.error_s(had_cycles) }
+    }
+
+    /// With nothing changed, a replay can differ only where needs contradict the times, or where it moves spins.
+    fn error_s(&self, had_cycles: bool) -> f64 {
+        if let Some(&error_s) = self.error_s.get() {
+            return error_s;
+        }
+        let has_spins = self.run.ranks.map(|rank, _| !rank.spins.is_empty()).contains(&true);
+        let may_differ = had_cycles || has_spins || self.run.clock.violations_after_repair > 0;
+        let error =
+            may_differ.then(|| self.replay(&Changes::default()).length_of(self.window).abs_diff(self.window.length()));
+        *self.error_s.get_or_init(|| seconds(error.unwrap_or(0)))
     }
 }
 
 impl Replay<'_> {
     /// How long the work of a window takes now.
     pub fn length_of(&self, window: &Window) -> Ns {
-        window
-            .parts()
-            .iter()
-            .map(|part| self.when_all_reach(part.end).saturating_sub(self.when_all_reach(part.start)))
-            .fold(0, Ns::saturating_add)
+        let edges = || window.parts().iter().flat_map(|part| [part.start, part.end]);
+        let own = edges().map(|time| self.when_all_reach(time)).collect();
+        let reached = self.run.team().merge_each(own, |last, other| *last = other.max(*last));
+        let reached: Vec<Ns> =
+            reached.into_iter().zip(edges()).map(|(new, measured)| new.unwrap_or(measured)).collect();
+        reached.chunks(2).map(|part| part[1].saturating_sub(part[0])).fold(0, Ns::saturating_add)
     }
 
-    /// When every rank has got as far as it was at the measured `time`.
-    fn when_all_reach(&self, time: Ns) -> Ns {
-        let reaches = |(number, rank): (usize, &Rank)| {
+    /// When every rank of this process has got as far as it was at the measured `time`.
+    fn when_all_reach(&self, time: Ns) -> Option<Ns> {
+        let reaches = |(place, rank): (usize, &Rank)| {
             (0..rank.threads.len())
-                .filter_map(|thread| self.when_reached(number, thread, time.min(rank.active.end)))
+                .filter_map(|thread| self.when_reached(place, thread, time.min(rank.active.end)))
                 .max()
         };
-        self.run.ranks.iter().enumerate().filter_map(reaches).max().unwrap_or(time)
+        self.run.ranks.own().iter().enumerate().filter_map(reaches).max()
     }
 
-    fn when_reached(&self, number: usize, thread: usize, time: Ns) -> Option<Ns> {
-        let (rank, starts) = (&self.run.ranks[number], &self.starts[number]);
+    fn when_reached(&self, place: usize, thread: usize, time: Ns) -> Option<Ns> {
+        let (rank, starts) = (&self.run.ranks.own()[place], &self.walked.starts[place]);
         let rows = rank.threads[thread].start as usize..rank.threads[thread].end as usize;
         let row = rows.start + rank.start[rows.clone()].partition_point(|&start| start <= time).checked_sub(1)?;
         if row + 1 == rows.end || time == rank.start[row] {
@@ -194,7 +203,7 @@ impl Replay<'_> {
             return Some(starts[row].saturating_add(if thread == 0 { time - rank.start[row] } else { 0 }));
         }
         let measured_gap = rank.start[row + 1] - rank.end[row];
-        let gap = self.gaps.as_ref().map_or(measured_gap, |gaps| gaps[number][row + 1]);
+        let gap = self.gaps.as_ref().map_or(measured_gap, |gaps| gaps[place][row + 1]);
         let end = starts[row + 1].saturating_sub(gap);
         let reached = match time.checked_sub(rank.end[row]) {
             Some(into_gap) => {

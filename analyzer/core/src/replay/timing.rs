@@ -4,9 +4,11 @@ use rankscope_format::Class;
 
 use super::measured::Costs;
 use super::{Changes, Network};
+use crate::gates::Source;
 use crate::matching::Kind;
-use crate::needs::{Certainty, Need, Source};
-use crate::run::{CallRef, Ns, Rank, Run};
+use crate::needs::{Certainty, Need};
+use crate::rank::Rank;
+use crate::run::{CallRef, Ns, Run};
 use crate::schedule::Timing;
 use crate::waits::Pattern;
 use crate::window::Window;
@@ -18,15 +20,20 @@ pub struct Replayed<'a> {
     pub run: &'a Run,
     pub window: &'a Window,
     pub changes: &'a Changes,
-    /// By rank and row, if any have changed.
+    /// By rank of this process's share and row, if any have changed.
     pub gaps: Option<Vec<Vec<Ns>>>,
     pub absorbed: &'a [Vec<bool>],
 }
 
 impl Replayed<'_> {
     #[inline]
+    fn place(&self, rank: u32) -> usize {
+        (rank - self.run.ranks.share().start) as usize
+    }
+
+    #[inline]
     fn is_absorbed(&self, rank: u32, row: u32) -> bool {
-        self.absorbed[rank as usize].get(row as usize) == Some(&true)
+        self.absorbed[self.place(rank)].get(row as usize) == Some(&true)
     }
 
     /// The computation that a call's transfer could hide behind: since it was started, and up to the next call.
@@ -95,17 +102,16 @@ impl Replayed<'_> {
 
 impl Timing for Replayed<'_> {
     #[inline]
-    fn gap(&mut self, call: CallRef, measured: Ns, _previous_end: Ns) -> Ns {
+    fn gap(&mut self, _rank: &Rank, call: CallRef, measured: Ns, _previous_end: Ns) -> Ns {
         match &self.gaps {
-            Some(gaps) => gaps[call.rank as usize][call.row as usize],
+            Some(gaps) => gaps[self.place(call.rank)][call.row as usize],
             None => measured,
         }
     }
 
     #[inline]
-    fn end(&mut self, call: CallRef, start: Ns, needs: &[Need], time_of: impl Fn(Source) -> Ns) -> Ns {
+    fn end(&mut self, rank: &Rank, call: CallRef, start: Ns, needs: &[Need], time_of: impl Fn(Source) -> Ns) -> Ns {
         let (run, changes) = (self.run, self.changes);
-        let rank = &run.ranks[call.rank as usize];
         if self.is_absorbed(call.rank, call.row) {
             return start;
         }
@@ -126,7 +132,7 @@ impl Timing for Replayed<'_> {
 
         let (mut measured_ready, mut ready, mut arrived) = (measured.start, start, None);
         for need in needs {
-            let entered = run.start(run.gates.latest(need.source)).min(measured.end);
+            let entered = run.entered(need.source).min(measured.end);
             if need.certainty == Certainty::Possible && entered < measured.start + CHANCE_NS {
                 continue;
             }

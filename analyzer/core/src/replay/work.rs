@@ -1,19 +1,19 @@
 //! The computation between calls, made faster or spread evenly.
 
-use rankscope_format::Form;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::{Changes, Sites};
 use crate::phases::main_loop;
-use crate::run::{Ns, Rank, Run};
+use crate::rank::Rank;
+use crate::run::{Ns, Run};
 use crate::window::Window;
 
 /// A program that rarely synchronises is also cut at iterations, which ranks reach at about the same time.
 const LEAST_SEGMENTS: usize = 20;
 const LEAST_ITERATIONS: usize = 10;
 
-/// The new computation before each row of each rank, or `None` if it is as measured.
+/// The new computation before each row of each rank of this process's share, or `None` if it is as measured.
 pub fn changed_gaps(run: &Run, window: &Window, changes: &Changes) -> Option<Vec<Vec<Ns>>> {
     if matches!(changes.balanced, Sites::None) && changes.speedups.is_empty() {
         return None;
@@ -24,19 +24,19 @@ pub fn changed_gaps(run: &Run, window: &Window, changes: &Changes) -> Option<Vec
             *remaining.entry((speedup.site, speedup.rank)).or_insert(1.0) += speedup.remaining - 1.0;
             remaining
         });
-    let of_rank = |(number, rank): (usize, &Rank)| {
+    let of_rank = |rank: &Rank, number: u32| {
         let mut gaps = vec![0; rank.start.len()];
         for rows in &rank.threads {
             rank.for_each_gap(rows.clone(), |row, gap| {
                 let site = rank.signature_of(row).site;
-                let remaining = remaining.get(&(site, Some(number as u32))).or(remaining.get(&(site, None)));
+                let remaining = remaining.get(&(site, Some(number))).or(remaining.get(&(site, None)));
                 let saved = remaining.map_or(0.0, |remaining| window.overlap(gap.clone()) as f64 * (1.0 - remaining));
                 gaps[row as usize] += ((gap.end - gap.start) as f64 - saved) as Ns;
             });
         }
         gaps
     };
-    let mut gaps: Vec<Vec<Ns>> = run.ranks.par_iter().enumerate().map(of_rank).collect();
+    let mut gaps: Vec<Vec<Ns>> = run.ranks.map_own(of_rank);
     if !matches!(changes.balanced, Sites::None) {
         balance(run, window, &changes.balanced, &mut gaps);
     }
@@ -51,50 +51,100 @@ fn movable<'a>(rank: &'a Rank, window: &'a Window) -> impl Iterator<Item = (u32,
 }
 
 /// Equal counts are not enough: one rank may make a call more often early in the run, and another late.
-fn are_in_step(one: &[Ns], other: &[Ns]) -> bool {
-    let (count, slack) = (one.len(), 4 + one.len() / 50);
-    let is_near = |nth: usize| {
-        let is_early = nth.checked_sub(slack).is_some_and(|earlier| other[nth] < one[earlier]);
-        !is_early && one.get(nth + slack).is_none_or(|&later| other[nth] <= later)
+fn is_near(others: &[Ns], nth: usize, time: Ns) -> bool {
+    let slack = 4 + others.len() / 50;
+    let is_early = nth.checked_sub(slack).and_then(|earlier| others.get(earlier)).is_some_and(|&other| time < other);
+    !is_early && others.get(nth + slack).is_none_or(|&later| time <= later)
+}
+
+/// The movable calls, each with its site and with how many of that site came before.
+fn counted<'a>(rank: &'a Rank, window: &'a Window) -> impl Iterator<Item = (u32, usize, usize)> {
+    let mut seen: FxHashMap<u32, usize> = FxHashMap::default();
+    movable(rank, window)
+        .map(move |(row, site)| (row, site as usize, *seen.entry(site).and_modify(|nth| *nth += 1).or_default()))
+}
+
+/// By site: `None` if no rank has such calls, or else how many each makes if all make them in step.
+fn steps(run: &Run, window: &Window, first: u32, traced: usize) -> Vec<Option<Option<usize>>> {
+    let reference = run.ranks.on(first, |rank| {
+        let mut times = vec![Vec::new(); run.sites.len()];
+        movable(rank, window).for_each(|(row, site)| times[site as usize].push(rank.times(row).start));
+        times
+    });
+    // By site: how many calls there are, and whether any is out of step.
+    let add = |all: &mut Vec<(usize, bool)>, rank: &Rank, _| {
+        for (row, site, nth) in counted(rank, window) {
+            let is_in_step = nth < reference[site].len() && is_near(&reference[site], nth, rank.times(row).start);
+            all[site] = (all[site].0 + 1, all[site].1 || !is_in_step);
+        }
     };
-    count == other.len() && (0..count).all(is_near)
+    let absorb = |all: &mut Vec<(usize, bool)>, more: Vec<(usize, bool)>| {
+        all.iter_mut().zip(more).for_each(|(all, more)| *all = (all.0 + more.0, all.1 || more.1))
+    };
+    let sites = run.ranks.fold(|| vec![(0, false); run.sites.len()], add, absorb).into_iter().zip(&reference);
+    let step = |((calls, is_off), times): ((usize, bool), &Vec<Ns>)| {
+        (calls > 0).then(|| (!is_off && calls == traced * times.len()).then_some(times.len()))
+    };
+    sites.map(step).collect()
+}
+
+/// Sums that stay exact in any order.
+fn add_all(sums: &mut [u128], more: Vec<u128>) {
+    sums.iter_mut().zip(more).for_each(|(sum, more)| *sum += more);
 }
 
 /// Where all ranks reach a site in step, its nth stretch gets the mean of their nth stretches. That also
 /// evens out an overload that moves. All other computation is evened out between two meetings of all ranks.
 fn balance(run: &Run, window: &Window, chosen: &Sites, gaps: &mut [Vec<Ns>]) {
-    let traced: Vec<usize> = (0..run.ranks.len()).filter(|&rank| !run.ranks[rank].threads.is_empty()).collect();
-    let times_by_site = |&rank: &usize| {
-        let mut times: FxHashMap<u32, Vec<Ns>> = FxHashMap::default();
-        let rank = &run.ranks[rank];
-        movable(rank, window).for_each(|(row, site)| times.entry(site).or_default().push(rank.times(row).start));
-        times
-    };
-    let calls: Vec<_> = traced.par_iter().map(times_by_site).collect();
-    let mut sums: Vec<Option<Vec<u128>>> = vec![None; run.sites.len()];
-    for (&site, times) in calls.first().into_iter().flatten() {
-        let is_in_step = calls.iter().all(|other| other.get(&site).is_some_and(|other| are_in_step(times, other)));
-        sums[site as usize] = is_in_step.then(|| vec![0; times.len()]);
+    let (Some(first), traced) = (run.ranks.traced().next(), run.ranks.traced().count()) else { return };
+    let steps = steps(run, window, first, traced);
+    // Where each site's stretches lie among the sums.
+    let (mut offsets, mut length) = (Vec::new(), 0);
+    for (step, site) in steps.iter().zip(0..) {
+        let count = step.flatten().filter(|_| chosen.has(site));
+        offsets.push(count.map(|_| length));
+        length += count.unwrap_or(0);
     }
-    let mut visit_in_step = |visit: &dyn Fn(&mut u128, &mut Ns)| {
-        for &rank in &traced {
-            let mut seen: FxHashMap<u32, usize> = FxHashMap::default();
-            for (row, site) in movable(&run.ranks[rank], window).filter(|&(_, site)| chosen.has(site)) {
-                if let Some(sums) = &mut sums[site as usize] {
-                    visit(
-                        &mut sums[*seen.entry(site).and_modify(|nth| *nth += 1).or_default()],
-                        &mut gaps[rank][row as usize],
-                    );
-                }
-            }
-        }
+    let stretches =
+        |rank| counted(rank, window).filter_map(|(row, site, nth)| Some((row as usize, offsets[site]? + nth)));
+    let add = |sums: &mut Vec<u128>, _: &Rank, number: u32| {
+        let place = (number - run.ranks.share().start) as usize;
+        stretches(&run.ranks.own()[place]).for_each(|(row, at)| sums[at] += u128::from(gaps[place][row]));
     };
-    visit_in_step(&|sum, gap| *sum += u128::from(*gap));
-    visit_in_step(&|sum, gap| *gap = (*sum / traced.len() as u128) as Ns);
+    let sums = run.ranks.fold(|| vec![0; length], add, |sums, more| add_all(sums, more));
+    let means: Vec<Ns> = sums.into_iter().map(|sum| (sum / traced as u128) as Ns).collect();
+    gaps.par_iter_mut()
+        .zip(run.ranks.own())
+        .for_each(|(gaps, rank)| stretches(rank).for_each(|(row, at)| gaps[row] = means[at]));
 
-    let is_in_step = |site: u32| sums[site as usize].is_some();
-    if calls.iter().flat_map(|calls| calls.keys()).any(|&site| chosen.has(site) && !is_in_step(site)) {
-        balance_between_meetings(run, window, &traced, is_in_step, gaps);
+    if steps.iter().zip(0..).any(|(&step, site)| chosen.has(site) && step == Some(None)) {
+        let segments = Segments::new(run, window, first);
+        balance_between_meetings(run, window, &segments, |site| steps[site as usize].flatten().is_some(), gaps);
+    }
+}
+
+/// The times at which all ranks meet, in order.
+struct Segments(Vec<Ns>);
+
+impl Segments {
+    fn new(run: &Run, window: &Window, first_rank: u32) -> Self {
+        let mut times: Vec<Ns> =
+            run.meetings().filter(|&(scope, _)| run.spans_job(scope)).map(|(_, time)| time).collect();
+        if times.len() < LEAST_SEGMENTS {
+            let iterations = run.ranks.on(first_rank, |rank| main_loop::boundaries(rank, window));
+            times.extend(iterations.iter().step_by((iterations.len() / LEAST_SEGMENTS).max(LEAST_ITERATIONS)));
+        }
+        times.sort_unstable();
+        Self(times)
+    }
+
+    /// A rank's movable calls, each with its site and segment.
+    fn calls<'a>(&'a self, rank: &'a Rank, window: &'a Window) -> impl Iterator<Item = (u32, u32, usize)> {
+        let mut segment = 0;
+        movable(rank, window).map(move |(row, site)| {
+            segment += self.0[segment..].iter().take_while(|&&time| time < rank.times(row).start).count();
+            (row, site, segment)
+        })
     }
 }
 
@@ -114,47 +164,32 @@ fn room(rank: &Rank, row: u32) -> f64 {
 fn balance_between_meetings(
     run: &Run,
     window: &Window,
-    traced: &[usize],
-    is_in_step: impl Fn(u32) -> bool,
+    segments: &Segments,
+    is_in_step: impl Fn(u32) -> bool + Sync,
     gaps: &mut [Vec<Ns>],
 ) {
-    let spans_job = |scope: u32| run.scopes[scope as usize].members.len() == run.ranks.len();
-    let meetings = run.collectives.iter().filter(|instance| {
-        instance.synchronises && instance.function.row().form == Form::Blocking && spans_job(instance.scope)
-    });
-    let mut times: Vec<Ns> = meetings.map(|instance| run.start(run.gates.latest(instance.everyone))).collect();
-    if times.len() < LEAST_SEGMENTS {
-        let iterations =
-            traced.first().map(|&rank| main_loop::boundaries(&run.ranks[rank], window)).unwrap_or_default();
-        times.extend(iterations.iter().step_by((iterations.len() / LEAST_SEGMENTS).max(LEAST_ITERATIONS)));
-    }
-    times.sort_unstable();
-    let segment_of = |rank: &Rank, row: u32| times.partition_point(|&time| time < rank.times(row).start);
-
-    let shares_of = |&number: &usize| {
-        let rank = &run.ranks[number];
-        let mut shares = vec![Share::default(); times.len() + 1];
-        for (row, site) in movable(rank, window) {
-            let share = &mut shares[segment_of(rank, row)];
-            share.work += if is_in_step(site) { 0.0 } else { gaps[number][row as usize] as f64 };
-            share.room += room(rank, row);
-        }
-        shares
+    let count = segments.0.len() + 1;
+    let add = |sums: &mut Vec<u128>, rank: &Rank, number: u32| {
+        let gaps = &gaps[(number - run.ranks.share().start) as usize];
+        let free = segments.calls(rank, window).filter(|&(_, site, _)| !is_in_step(site));
+        free.for_each(|(row, _, segment)| sums[segment] += u128::from(gaps[row as usize]));
     };
-    let shares: Vec<Vec<Share>> = traced.iter().map(shares_of).collect();
-    let means: Vec<f64> = (0..=times.len())
-        .map(|segment| shares.iter().map(|shares| shares[segment].work).sum::<f64>() / traced.len() as f64)
-        .collect();
-    for (&number, shares) in traced.iter().zip(&shares) {
-        let rank = &run.ranks[number];
-        for (row, site) in movable(rank, window) {
-            let (share, mean) = (shares[segment_of(rank, row)], means[segment_of(rank, row)]);
-            let gap = &mut gaps[number][row as usize];
+    let sums = run.ranks.fold(|| vec![0; count], add, |sums, more| add_all(sums, more));
+    let traced = run.ranks.traced().count() as f64;
+    let means: Vec<f64> = sums.into_iter().map(|sum| sum as f64 / traced).collect();
+    gaps.par_iter_mut().zip(run.ranks.own()).for_each(|(gaps, rank)| {
+        let mut shares = vec![Share::default(); count];
+        for (row, site, segment) in segments.calls(rank, window) {
+            shares[segment].work += if is_in_step(site) { 0.0 } else { gaps[row as usize] as f64 };
+            shares[segment].room += room(rank, row);
+        }
+        for (row, site, segment) in segments.calls(rank, window) {
+            let (share, mean, gap) = (shares[segment], means[segment], &mut gaps[row as usize]);
             if share.work > mean && !is_in_step(site) {
                 *gap = (*gap as f64 * mean / share.work) as Ns;
             } else if share.work < mean {
                 *gap = gap.saturating_add(((mean - share.work) * room(rank, row) / share.room) as Ns);
             }
         }
-    }
+    });
 }

@@ -1,27 +1,23 @@
 //! What ran between the MPI calls, from samples of each thread's program counter.
 
+mod guilty;
 mod teams;
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 use rankscope_format::record::SamplingState;
-use rayon::prelude::*;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
+pub use self::guilty::{Comparison, Guilty};
 pub use self::teams::{Team, Teams};
-use crate::causes::{Activity, Cause};
 use crate::findings::Location;
 use crate::names::Place;
-use crate::run::{Ns, Rank, Run};
+use crate::rank::Rank;
+use crate::run::{Ns, Run};
 use crate::window::Window;
 
-/// A function is named as a cause only on this many samples' evidence.
-const LEAST_SAMPLES: f64 = 5.0;
-/// And only if the samples account for this share of the excess. A thread that sleeps leaves none.
-const LEAST_COVERAGE: f64 = 0.3;
-
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Sample {
     pub time: Ns,
     /// The CPU time that it stands for.
@@ -72,7 +68,7 @@ impl Rank {
 impl Run {
     /// What the user can do if computation has no names for want of samples.
     pub fn sampling_advice(&self) -> Option<String> {
-        self.ranks.iter().find_map(|rank| match rank.sampling.as_ref()? {
+        self.ranks.outlines().find_map(|rank| match rank.sampling.as_ref()? {
             SamplingState::On => None,
             SamplingState::Off => Some("to name the function, record without RANKSCOPE_SAMPLE=off".into()),
             SamplingState::Refused(reason) => Some(format!(
@@ -83,7 +79,7 @@ impl Run {
 }
 
 /// CPU time by function and line.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Hot(BTreeMap<u32, f64>);
 
 impl Hot {
@@ -91,6 +87,10 @@ impl Hot {
         for sample in samples.into_iter().filter(|sample| !run.codes[sample.code as usize].is_spinning) {
             *self.0.entry(sample.code).or_default() += factor * f64::from(sample.weight);
         }
+    }
+
+    fn absorb(&mut self, other: &Self) {
+        other.0.iter().for_each(|(&code, time)| *self.0.entry(code).or_default() += time);
     }
 
     /// Each function's hottest line and whole time, the most first.
@@ -106,41 +106,6 @@ impl Hot {
         let mut functions: Vec<(Code, f64)> = by_function.into_values().map(|(code, _, total)| (code, total)).collect();
         functions.sort_by(|a, b| b.1.total_cmp(&a.1));
         functions
-    }
-}
-
-/// The function with the greatest excess in some causes.
-pub struct Guilty {
-    pub code: Code,
-    /// Its time on the late ranks over its time on their waiters.
-    pub ratio: f64,
-}
-
-impl Guilty {
-    pub fn of(run: &Run, causes: &[(Activity, &Cause)]) -> Option<Self> {
-        let (mut late, mut excess) = (Hot::default(), Hot::default());
-        let (mut expected, mut weight) = (0.0, 0);
-        for (activity, cause) in causes.iter().filter(|(activity, _)| activity.is_computation()) {
-            for comparison in &cause.comparisons {
-                let within = |rank: u32| {
-                    run.ranks[rank as usize]
-                        .samples_in(&comparison.times)
-                        .iter()
-                        .filter(|sample| sample.site == activity.site())
-                };
-                late.add(run, within(comparison.late), 1.0);
-                excess.add(run, within(comparison.late), 1.0);
-                excess.add(run, within(comparison.waiter), -1.0);
-                weight = within(comparison.late).fold(weight, |most, sample| sample.weight.max(most));
-                expected += comparison.excess;
-            }
-        }
-        let functions = excess.functions(run);
-        let &(code, most) = functions.first()?;
-        let sampled: f64 = functions.iter().map(|function| function.1).sum();
-        let own = late.functions(run).into_iter().find(|function| function.0.function == code.function)?.1;
-        (most >= LEAST_SAMPLES * f64::from(weight) && sampled >= LEAST_COVERAGE * expected)
-            .then_some(Self { code, ratio: own / (own - most) })
     }
 }
 
@@ -161,15 +126,15 @@ pub fn profile<'a, I: Iterator<Item = &'a Sample>>(
     run: &'a Run,
     samples: impl Fn(u32) -> I + Sync,
 ) -> Vec<FunctionTime> {
-    let of_rank = |rank: u32| {
+    let of_rank = |_: &Rank, rank: u32| {
         let mut hot = Hot::default();
         hot.add(run, samples(rank), 1.0);
         hot
     };
-    let ranks: Vec<Hot> = (0..run.ranks.len() as u32).into_par_iter().map(of_rank).collect();
+    let ranks: Vec<Hot> = run.ranks.map(of_rank);
     let (mut all, mut most) = (Hot::default(), BTreeMap::<u32, (f64, u32)>::new());
     for (hot, rank) in ranks.iter().zip(0..) {
-        hot.0.iter().for_each(|(&code, time)| *all.0.entry(code).or_default() += time);
+        all.absorb(hot);
         for (code, time) in hot.functions(run) {
             let most = most.entry(code.function).or_default();
             *most = if time > most.0 { (time, rank) } else { *most };

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Code, Hot, in_window};
 use crate::profile::Profile;
@@ -13,7 +13,7 @@ use crate::window::Window;
 const MEMBER_SHARE: f64 = 0.01;
 
 /// The threads of one rank, over the time that it spent outside MPI. The three shares sum to 1.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Team {
     pub rank: u32,
     pub threads: u32,
@@ -34,8 +34,7 @@ pub struct Teams {
 impl Teams {
     /// `None` unless some rank computes on several threads.
     pub fn of(run: &Run, window: &Window, profile: &Profile) -> Option<Self> {
-        let (mut all_busy, mut all_available) = (0.0, 0.0);
-        let team = |((rank, own), number): ((&crate::Rank, &crate::profile::RankProfile), u32)| {
+        let team = |rank: &crate::Rank, number: u32| {
             let mut by_thread: BTreeMap<u32, [f64; 2]> = BTreeMap::new();
             for sample in in_window(rank, window) {
                 let is_spinning = run.codes[sample.code as usize].is_spinning;
@@ -49,27 +48,34 @@ impl Teams {
             }
             by_thread
                 .retain(|&thread, times| thread == 0 || times[0] + times[1] >= MEMBER_SHARE * window.length() as f64);
-            let available = by_thread.len() as f64 * own.useful as f64;
+            let available = by_thread.len() as f64 * profile.ranks[number as usize].useful as f64;
             (by_thread.len() > 1 && available > 0.0).then(|| {
                 let [busy, spinning] =
                     [0, 1].map(|state| by_thread.values().map(|times| times[state]).sum::<f64>() / available);
                 let (busy, spinning) = (busy.min(1.0), spinning.min(1.0 - busy.min(1.0)));
-                (all_busy, all_available) = (all_busy + busy * available, all_available + available);
-                Team { rank: number, threads: by_thread.len() as u32, busy, spinning, idle: 1.0 - busy - spinning }
+                (
+                    Team { rank: number, threads: by_thread.len() as u32, busy, spinning, idle: 1.0 - busy - spinning },
+                    available,
+                )
             })
         };
-        let ranks: Vec<Team> = run.ranks.iter().zip(&profile.ranks).zip(0..).filter_map(team).collect();
-        (!ranks.is_empty()).then(|| Self { efficiency: all_busy / all_available, ranks })
+        let (ranks, available): (Vec<Team>, Vec<f64>) = run.ranks.map(team).into_iter().flatten().unzip();
+        let busy: f64 = ranks.iter().zip(&available).map(|(team, available)| team.busy * available).sum();
+        (!ranks.is_empty()).then(|| Self { efficiency: busy / available.iter().sum::<f64>(), ranks })
     }
 
     /// The function that the main threads run most beyond their teams' mean, with that time summed over ranks.
     pub fn least_shared(&self, run: &Run, window: &Window) -> Option<(Code, f64)> {
+        let of_rank = |rank: &crate::Rank, number: u32| {
+            let mut alone = Hot::default();
+            if let Ok(index) = self.ranks.binary_search_by_key(&number, |team| team.rank) {
+                alone.add(run, in_window(rank, window).filter(|sample| sample.thread == 0), 1.0);
+                alone.add(run, in_window(rank, window), -1.0 / f64::from(self.ranks[index].threads));
+            }
+            alone
+        };
         let mut alone = Hot::default();
-        for team in &self.ranks {
-            let samples = || in_window(&run.ranks[team.rank as usize], window);
-            alone.add(run, samples().filter(|sample| sample.thread == 0), 1.0);
-            alone.add(run, samples(), -1.0 / f64::from(team.threads));
-        }
+        run.ranks.map(of_rank).iter().for_each(|hot| alone.absorb(hot));
         alone.functions(run).first().copied()
     }
 }

@@ -5,8 +5,10 @@
 
 use serde::Serialize;
 
-use super::position::{Condition, Position, State};
-use crate::run::{Ending, Ns, Run};
+use super::position::{Condition, Position};
+use super::standing::State;
+use crate::rank::Ending;
+use crate::run::{Ns, Run};
 
 /// A small send needs no receiver, and the ranks' files are not read at one instant.
 /// Only ranks that were all blocked together for this long are sure to be so.
@@ -23,7 +25,7 @@ pub struct Deadlock {
 }
 
 pub(super) fn find(run: &Run, positions: &[Position], conditions: &[Condition]) -> Option<Deadlock> {
-    let size = run.ranks.len();
+    let size = run.ranks.count();
     let is_blocked = |position: &&Position| {
         position.state == State::InCall
             && !position.blockers.is_empty()
@@ -33,8 +35,8 @@ pub(super) fn find(run: &Run, positions: &[Position], conditions: &[Condition]) 
     let mut blocked_threads = vec![0; size];
     blocked.iter().for_each(|position| blocked_threads[position.rank as usize] += 1);
     let is_free = |rank: usize| {
-        let callers = run.ranks[rank].life.map_or(1, |life| life.callers.max(1));
-        run.ranks[rank].ending != Ending::Finalized && blocked_threads[rank] < callers
+        let callers = run.ranks.outline(rank as u32).life.map_or(1, |life| life.callers.max(1));
+        run.ranks.outline(rank as u32).ending != Ending::Finalized && blocked_threads[rank] < callers
     };
     let is_stuck: Vec<bool> = release(size, &blocked, conditions, (0..size).filter(|&rank| is_free(rank)).collect());
     let stuck: Vec<&Position> = blocked.into_iter().filter(|position| is_stuck[position.rank as usize]).collect();

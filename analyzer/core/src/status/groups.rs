@@ -5,8 +5,10 @@ use std::collections::BTreeMap;
 use rankscope_format::Class;
 use serde::Serialize;
 
-use super::position::{Position, State};
-use crate::run::{Ending, Run};
+use super::position::Position;
+use super::standing::State;
+use crate::rank::Ending;
+use crate::run::Run;
 use crate::units;
 
 #[derive(Clone, Debug, Serialize)]
@@ -19,7 +21,7 @@ pub struct Group {
 pub(super) fn all(run: &Run, positions: &[Position]) -> Vec<Group> {
     let mut alike: BTreeMap<_, Vec<&Position>> = BTreeMap::new();
     for position in positions {
-        let ending = (position.state == State::Unknown).then_some(run.ranks[position.rank as usize].ending);
+        let ending = (position.state == State::Unknown).then_some(run.ranks.outline(position.rank).ending);
         alike.entry((position.state, position.site, position.thread > 0, ending)).or_default().push(position);
     }
     let group = |same: Vec<&Position>| {
@@ -31,7 +33,7 @@ pub(super) fn all(run: &Run, positions: &[Position]) -> Vec<Group> {
     groups.sort_by_key(|group| (group.ranks.len(), group.ranks[0]));
     let finished: Vec<u32> = run
         .ranks
-        .iter()
+        .outlines()
         .zip(0..)
         .filter(|(rank, _)| rank.ending == Ending::Finalized)
         .map(|(_, number)| number)
@@ -45,7 +47,7 @@ fn describe(run: &Run, same: &[&Position]) -> String {
     let site = run.describe_site(first.site);
     let longest = units::duration(same.iter().map(|position| position.for_s).fold(0.0, f64::max));
     let time = format!("for {}{longest}", if same.len() > 1 { "up to " } else { "" });
-    let mut text = match (first.state, run.ranks[first.rank as usize].ending) {
+    let mut text = match (first.state, run.ranks.outline(first.rank).ending) {
         (State::InCall, _) => format!("in {site}{}, {time}", message(run, same)),
         (State::Polling, _) => format!("polling with {site}{}, {time}", message(run, same)),
         (State::Computing, _) => format!("outside MPI {time}, after {site}"),
@@ -72,7 +74,7 @@ fn message(run: &Run, same: &[&Position]) -> String {
     let shared = |of: &dyn Fn(&Position) -> Option<i64>| {
         of(same[0]).filter(|&first| same.iter().all(|position| of(position) == Some(first)))
     };
-    let size = run.ranks.len() as i64;
+    let size = run.ranks.count() as i64;
     let offset = |position: &Position| {
         Some((i64::from(position.peer?) - i64::from(position.rank) + size / 2).rem_euclid(size) - size / 2)
     };

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use rankscope_format::Function;
+use rankscope_format::{Function, Signature};
 use serde::Serialize;
 
 use crate::findings::Location;
 use crate::matching::Kind;
-use crate::run::{Ending, Rank, Run};
+use crate::rank::{Ending, Outline, Rank};
+use crate::run::Run;
 use crate::units;
 
 /// All the operations of one site that were left in the same way.
@@ -25,41 +26,43 @@ pub struct LooseEnd {
 
 /// The messages never received, and the requests never completed.
 pub(super) fn all(run: &Run) -> (Vec<LooseEnd>, Vec<LooseEnd>) {
-    let is_over = |rank: &Rank| rank.ending == Ending::Finalized && rank.unsound.is_none();
-    let (mut unreceived, mut uncompleted) = (BTreeMap::new(), BTreeMap::new());
-    for (rank, number) in run.ranks.iter().zip(0..).filter(|(rank, _)| is_over(rank)) {
-        for kind in Kind::ALL {
-            for operation in rank
-                .operations
-                .of(kind)
-                .iter()
-                .filter(|operation| operation.is_pending() || (kind == Kind::Send && operation.matched().is_none()))
-            {
-                let signature = rank.signature_for(operation);
-                let site = rank.signature_of(operation.started).site;
-                let note = |ends: &mut BTreeMap<u32, LooseEnd>| {
-                    let end = ends.entry(site).or_insert_with(|| LooseEnd {
-                        call: run.function(site),
-                        at: run.caller(site).map(Location::from),
-                        ranks: Vec::new(),
-                        count: 0,
-                        peer: signature.peer.try_into().ok(),
-                        tag: signature.tag,
-                        description: String::new(),
-                    });
-                    end.count += 1;
-                    end.ranks.extend((end.ranks.last() != Some(&number)).then_some(number));
-                };
-                if operation.is_pending() {
-                    note(&mut uncompleted);
-                }
-                let is_lost = kind == Kind::Send && operation.matched().is_none() && !operation.is_void();
-                if is_lost && run.ranks.get(signature.peer as usize).is_some_and(is_over) {
-                    note(&mut unreceived);
+    let is_over = |rank: &Outline| rank.ending == Ending::Finalized && rank.unsound.is_none();
+    // For each way and site: how many, and the first.
+    let of_rank = |rank: &Rank, _| {
+        let mut found: [BTreeMap<u32, (u64, Signature)>; 2] = Default::default();
+        for kind in Kind::ALL.into_iter().filter(|_| is_over(rank)) {
+            for operation in rank.operations.of(kind) {
+                let is_lost = kind == Kind::Send
+                    && operation.matched().is_none()
+                    && !operation.is_void()
+                    && run.ranks.outline_of_peer(rank.signature_for(operation).peer).is_some_and(is_over);
+                for (ends, _) in found.iter_mut().zip([is_lost, operation.is_pending()]).filter(|(_, is)| *is) {
+                    let site = rank.signature_of(operation.started).site;
+                    ends.entry(site).or_insert((0, *rank.signature_for(operation))).0 += 1;
                 }
             }
         }
+        found
+    };
+    let mut all: [BTreeMap<u32, LooseEnd>; 2] = Default::default();
+    for (found, number) in run.ranks.map(of_rank).into_iter().zip(0..) {
+        for (ends, found) in all.iter_mut().zip(found) {
+            for (site, (count, first)) in found {
+                let end = ends.entry(site).or_insert_with(|| LooseEnd {
+                    call: run.function(site),
+                    at: run.caller(site).map(Location::from),
+                    ranks: Vec::new(),
+                    count: 0,
+                    peer: first.peer.try_into().ok(),
+                    tag: first.tag,
+                    description: String::new(),
+                });
+                end.count += count;
+                end.ranks.push(number);
+            }
+        }
     }
+    let [unreceived, uncompleted] = all;
     let described = |ends: BTreeMap<u32, LooseEnd>, noun: &str, fate: &str| {
         let describe = |(site, end): (u32, LooseEnd)| {
             let first = if end.count > 1 { "the first with " } else { "" };

@@ -5,15 +5,18 @@ mod groups;
 mod loose_ends;
 mod position;
 mod problems;
+mod standing;
 
 use serde::Serialize;
 
 pub use self::deadlock::Deadlock;
 pub use self::groups::Group;
 pub use self::loose_ends::LooseEnd;
-pub use self::position::{Position, State};
+pub use self::position::Position;
 pub use self::problems::{FirstToStop, Problem};
-use crate::run::{Ending, Run};
+pub use self::standing::State;
+use crate::rank::Ending;
+use crate::run::Run;
 use crate::units;
 
 /// The tracer gives a sign of life every 100 ms.
@@ -47,7 +50,7 @@ pub struct Status {
 
 impl Status {
     pub fn of(run: &Run) -> Self {
-        let open = || run.ranks.iter().filter(|rank| !matches!(rank.ending, Ending::Finalized | Ending::Missing));
+        let open = || run.ranks.outlines().filter(|rank| !matches!(rank.ending, Ending::Finalized | Ending::Missing));
         let silence_ms =
             open().filter_map(|rank| rank.life).map(|life| run.read_unix_ms.saturating_sub(life.unix_ms)).min();
         let state = match silence_ms {
@@ -62,13 +65,15 @@ impl Status {
 
     fn in_state(run: &Run, state: JobState, silence_ms: Option<u64>) -> Self {
         let unmatched = position::Unmatched::of(run);
-        let (positions, conditions) = position::all(run, &unmatched);
+        let standings = standing::all(run);
+        let entries = run.entries(&standing::unfinished_collectives(run, &standings));
+        let (positions, conditions) = position::all(run, standings, &unmatched, &entries);
         let deadlock = deadlock::find(run, &positions, &conditions);
         let first_to_stop = problems::first_to_stop(run, state, &positions, deadlock.is_some());
-        let problems = problems::all(run, &positions, &unmatched, deadlock.as_ref(), first_to_stop.as_ref());
+        let problems = problems::all(run, &positions, &unmatched, &entries, deadlock.as_ref(), first_to_stop.as_ref());
         let (unreceived_messages, uncompleted_requests) = loose_ends::all(run);
         let (ranks, length) = (
-            units::counted(run.ranks.len() as u64, "rank"),
+            units::counted(run.ranks.count() as u64, "rank"),
             units::duration(units::seconds(run.span.end - run.span.start)),
         );
         let headline = match (state, &deadlock) {

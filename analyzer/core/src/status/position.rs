@@ -1,34 +1,21 @@
 //! Where each thread stands, and whom it cannot go on without.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use rankscope_format::function::Role;
-use rankscope_format::{Class, Function, LastCall, Signature, peer};
+use rankscope_format::{Function, Signature, peer};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
+use super::standing::{Standing, Standings, State};
 use crate::findings::Location;
 use crate::matching::{Kind, Operation};
-use crate::run::{CallRef, Ending, Ns, Rank, Run};
+use crate::run::{CallRef, Ns, Run};
 use crate::units::seconds;
 
 /// How many of the ranks that a thread waits for are listed.
 const LISTED: usize = 32;
-/// A thread whose last failed poll is older than this has gone back to work.
-const STILL_POLLING_NS: Ns = 200_000_000;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum State {
-    InCall,
-    Polling,
-    /// In the application's own code, after the call named.
-    Computing,
-    /// The process called `exit` without `MPI_Finalize`, after the call named.
-    Exited,
-    /// The trace does not say.
-    Unknown,
-}
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Position {
@@ -85,29 +72,34 @@ enum Awaiting {
 }
 
 /// Messages and receives that have no partner, by receiver.
-pub(super) struct Unmatched<'a> {
-    pub sends: FxHashMap<u32, Vec<(CallRef, &'a Signature)>>,
+#[derive(Default)]
+pub(super) struct Unmatched {
+    pub sends: FxHashMap<u32, Vec<(CallRef, Signature)>>,
     receives: FxHashSet<(u32, u32, i32, i32)>,
 }
 
-impl<'a> Unmatched<'a> {
-    pub fn of(run: &'a Run) -> Self {
-        let mut unmatched = Self { sends: FxHashMap::default(), receives: FxHashSet::default() };
+impl Unmatched {
+    pub fn of(run: &Run) -> Self {
+        let mut unmatched = Self::default();
         if run.is_complete() {
             return unmatched;
         }
-        let is_loose = |operation: &&Operation| operation.matched().is_none() && !operation.is_void();
-        for (rank, number) in run.ranks.iter().zip(0..) {
-            for send in rank.operations.sends.iter().filter(is_loose) {
-                let signature = rank.signature_for(send);
-                unmatched
-                    .sends
-                    .entry(signature.peer as u32)
-                    .or_default()
-                    .push((CallRef { rank: number, row: send.started }, signature));
+        // Of a rank's operations that are alike, the first stands for all.
+        let loose = |rank: &crate::Rank, operations: &[Operation]| {
+            let loose = operations.iter().filter(|operation| operation.matched().is_none() && !operation.is_void());
+            let mut seen = FxHashSet::default();
+            let rows = loose.map(|operation| (operation.started, *rank.signature_for(operation)));
+            rows.filter(|(_, it)| seen.insert((it.scope, it.peer, it.tag))).collect::<Vec<_>>()
+        };
+        let all =
+            run.ranks.map(|rank, _| (loose(rank, &rank.operations.sends), loose(rank, &rank.operations.receives)));
+        for ((sends, receives), rank) in all.into_iter().zip(0..) {
+            for (row, send) in sends {
+                unmatched.sends.entry(send.peer as u32).or_default().push((CallRef { rank, row }, send));
             }
-            let receives = rank.operations.receives.iter().filter(is_loose).map(|receive| rank.signature_for(receive));
-            unmatched.receives.extend(receives.map(|receive| (number, receive.scope, receive.peer, receive.tag)));
+            unmatched
+                .receives
+                .extend(receives.into_iter().map(|(_, receive)| (rank, receive.scope, receive.peer, receive.tag)));
         }
         unmatched
     }
@@ -139,24 +131,35 @@ pub(super) fn differences(receive: &Signature, sender: u32, send: &Signature) ->
     ]
 }
 
+/// The calls that entered each unfinished collective, with their sites.
+pub(super) type Entries = BTreeMap<u32, Vec<(CallRef, u32)>>;
+
 struct Survey<'a> {
     run: &'a Run,
-    unmatched: &'a Unmatched<'a>,
+    unmatched: &'a Unmatched,
+    entries: &'a Entries,
     conditions: Vec<Condition>,
     numbers: FxHashMap<Awaiting, usize>,
 }
 
-pub(super) fn all(run: &Run, unmatched: &Unmatched) -> (Vec<Position>, Vec<Condition>) {
-    let mut survey = Survey { run, unmatched, conditions: Vec::new(), numbers: FxHashMap::default() };
+pub(super) fn all(
+    run: &Run,
+    standings: Standings,
+    unmatched: &Unmatched,
+    entries: &Entries,
+) -> (Vec<Position>, Vec<Condition>) {
+    let mut survey = Survey { run, unmatched, entries, conditions: Vec::new(), numbers: FxHashMap::default() };
     let mut positions = Vec::new();
-    for (rank, number) in run.ranks.iter().zip(0..).filter(|(rank, _)| rank.ending != Ending::Finalized) {
-        positions.extend((0..rank.threads.len().max(1)).map(|thread| survey.position(rank, number, thread)));
+    for (threads, number) in standings.into_iter().zip(0..) {
+        positions.extend(
+            threads.into_iter().enumerate().map(|(thread, standing)| survey.position(number, thread, standing)),
+        );
     }
     (positions, survey.conditions)
 }
 
 impl Survey<'_> {
-    fn position(&mut self, rank: &Rank, number: u32, thread: usize) -> Position {
+    fn position(&mut self, number: u32, thread: usize, standing: Option<Standing>) -> Position {
         let mut position = Position {
             rank: number,
             thread,
@@ -174,49 +177,20 @@ impl Survey<'_> {
             blockers: Vec::new(),
             needs_only_one: false,
         };
-        let rows = rank.threads.get(thread).filter(|_| rank.ending == Ending::Open);
-        let Some(row) = rows.and_then(|rows| rows.clone().rfind(|&row| rank.signature_of(row).site != 0)) else {
-            return position;
-        };
-        let last = rank.last_calls.iter().find(|last| last.row == row);
-        let (now, times) = (rank.active.end.max(rank.life.map_or(0, |life| life.tick)), rank.times(row));
-        let (state, since) = match last {
-            Some(last) if last.in_progress && !self.run.function(rank.signature_of(row).site).is_poll() => {
-                (State::InCall, times.start)
-            }
-            Some(_) if now <= times.end + STILL_POLLING_NS => (State::Polling, polling_since(rank, row)),
-            _ if !rank.totals.is_empty() => return position,
-            _ if rank.life.is_some_and(|life| life.is_exiting) => (State::Exited, times.end),
-            _ => (State::Computing, times.end),
-        };
-        let signature = last.map_or(rank.signature_of(row), |last| &rank.signatures[last.signature as usize]);
-        let function = self.run.function(signature.site);
-        let times = since..now.max(since);
-        position = Position {
-            state,
-            call: Some(function),
-            row: Some(row),
-            site: signature.site,
-            for_s: seconds(times.end - since),
-            times,
-            ..position
-        };
-        position.at = self.run.caller(signature.site).map(Location::from);
-        if let Some(last) = last.filter(|_| state <= State::Polling) {
-            self.find_blockers(rank, last, signature, &mut position);
+        let Some(Standing { state, row, site, times, open, open_is_whole }) = standing else { return position };
+        let (call, at) = (Some(self.run.function(site)), self.run.caller(site).map(Location::from));
+        let for_s = seconds(times.end - times.start);
+        position = Position { state, call, at, row: Some(row), site, for_s, times, ..position };
+        if state <= State::Polling {
+            self.find_blockers(&open, open_is_whole, &mut position);
         }
         position
     }
 
-    fn find_blockers(&mut self, rank: &Rank, last: &LastCall, own: &Signature, position: &mut Position) {
-        let row = self.run.function(own.site).row();
-        let awaited = rank.operations.awaited.iter().filter(|awaited| awaited.0 == last.row);
-        let operations = awaited.map(|&(_, kind, index)| (kind, &rank.operations.of(kind)[index as usize]));
-        let mut open: Vec<_> =
-            operations.map(|(kind, operation)| (kind, *rank.signature_for(operation), operation.matched())).collect();
-        open.extend((row.class == Class::Probe).then_some((Kind::Receive, *own, None)));
-        let is_known = |rank: &Rank| rank.unsound.is_none() && rank.ending != Ending::Missing;
-        for &(kind, signature, matched) in open.iter().filter(|_| is_known(rank)) {
+    fn find_blockers(&mut self, open: &[(Kind, Signature, Option<u32>)], open_is_whole: bool, position: &mut Position) {
+        let row = self.run.function(position.site).row();
+        let is_known = self.run.ranks.outline(position.rank).unsound.is_none();
+        for &(kind, signature, matched) in open.iter().filter(|_| is_known) {
             let awaiting = match (kind, matched) {
                 (Kind::Collective, Some(instance)) if !self.run.collectives[instance as usize].is_whole => {
                     Awaiting::Instance(instance)
@@ -237,7 +211,7 @@ impl Survey<'_> {
             position.blockers.push(Blocker { kind, signature, condition, instance: matched });
         }
         position.needs_only_one = row.has(Role::index) || row.has(Role::indices);
-        if position.needs_only_one && (position.blockers.len() < open.len() || !last.awaited_is_whole) {
+        if position.needs_only_one && (position.blockers.len() < open.len() || !open_is_whole) {
             position.blockers.clear();
         }
         let messages = position
@@ -270,12 +244,10 @@ impl Survey<'_> {
                 Awaiting::Rank(rank) => vec![rank],
                 Awaiting::AnyoneIn(scope) => members(scope).collect(),
                 Awaiting::Instance(instance) => {
-                    let instance = &run.collectives[instance as usize];
-                    let function_of = |call: CallRef| run.function(run.site_of(call));
-                    let entered: FxHashSet<u32> = run.entries(instance).map(|call| call.rank).collect();
+                    let (entries, instance) = (&self.entries[&instance], &run.collectives[instance as usize]);
+                    let entered: FxHashSet<u32> = entries.iter().map(|(call, _)| call.rank).collect();
                     // After a mismatch, each member waits for the others to make a call that they are past.
-                    let is_mismatched =
-                        run.entries(instance).any(|call| !function_of(call).is_same_collective(instance.function));
+                    let is_mismatched = entries.iter().any(|&(_, site)| !run.function(site).is_same_collective(instance.function));
                     members(instance.scope).filter(|rank| is_mismatched || !entered.contains(rank)).collect()
                 }
             };
@@ -286,12 +258,4 @@ impl Survey<'_> {
             self.conditions.len() - 1
         })
     }
-}
-
-fn polling_since(rank: &Rank, row: u32) -> Ns {
-    let first = rank.threads[rank.thread_of(row)].start;
-    let earlier =
-        (first..row).rev().take_while(|&row| rank.polls_at(row).is_some() || rank.signature_of(row).site == 0);
-    let row = earlier.last().unwrap_or(row);
-    rank.polls_at(row).map_or(rank.times(row).start, |polls| polls.from)
 }

@@ -6,7 +6,8 @@ use rankscope_format::Class;
 use serde::Serialize;
 
 use super::deadlock::{BLOCKED_FOR_NS, Deadlock};
-use super::position::{Blocker, Position, State, Unmatched, differences};
+use super::position::{Blocker, Entries, Position, Unmatched, differences};
+use super::standing::State;
 use super::{JobState, SILENCE_OF_THE_DEAD_MS};
 use crate::matching::Kind;
 use crate::run::{CallRef, Ns, Run};
@@ -50,7 +51,7 @@ pub(super) fn first_to_stop(
     is_deadlock: bool,
 ) -> Option<FirstToStop> {
     let known = || positions.iter().filter(|position| position.state != State::Unknown);
-    let life = |position: &&Position| run.ranks[position.rank as usize].life.map(|life| life.tick);
+    let life = |position: &&Position| run.ranks.outline(position.rank).life.map(|life| life.tick);
     let tell = |position: &Position, certain, what: &str| {
         let place = format!(
             "{} {}",
@@ -67,7 +68,7 @@ pub(super) fn first_to_stop(
     let earliest = known().filter(|position| life(position).is_some()).min_by_key(life)?;
     // In a running job, a late sign may only mean a busy host, or a file that was read before the others.
     if state == JobState::Running && earliest.state != State::Exited {
-        let silence_ms = run.read_unix_ms.saturating_sub(run.ranks[earliest.rank as usize].life?.unix_ms);
+        let silence_ms = run.read_unix_ms.saturating_sub(run.ranks.outline(earliest.rank).life?.unix_ms);
         let what = "has died, is suspended, or its host's writes have not arrived: it was last seen";
         return (silence_ms >= SILENCE_OF_THE_DEAD_MS).then(|| tell(earliest, false, what));
     }
@@ -82,7 +83,7 @@ pub(super) fn first_to_stop(
     if let Some(position) = known().filter(|position| position.state == State::Exited).min_by_key(life) {
         return Some(tell(position, true, "exited without MPI_Finalize,"));
     }
-    let mut is_awaited = vec![false; run.ranks.len()];
+    let mut is_awaited = vec![false; run.ranks.count()];
     positions
         .iter()
         .flat_map(|position| &position.waits_for)
@@ -103,6 +104,7 @@ pub(super) fn all(
     run: &Run,
     positions: &[Position],
     unmatched: &Unmatched,
+    entries: &Entries,
     deadlock: Option<&Deadlock>,
     first: Option<&FirstToStop>,
 ) -> Vec<Problem> {
@@ -118,7 +120,12 @@ pub(super) fn all(
         ranks: vec![first.rank],
         message: first.message.clone(),
     }));
-    problems.extend(instances.into_iter().take(TOLD_OF_EACH_KIND).map(|instance| tell_collective(run, instance)));
+    problems.extend(
+        instances
+            .into_iter()
+            .take(TOLD_OF_EACH_KIND)
+            .map(|instance| tell_collective(run, instance, &entries[&instance])),
+    );
     problems.extend(
         blockers.filter_map(|(position, blocker)| near_miss(run, unmatched, position, blocker)).take(TOLD_OF_EACH_KIND),
     );
@@ -146,11 +153,11 @@ fn tell_deadlock(run: &Run, positions: &[Position], deadlock: &Deadlock) -> Prob
     Problem { kind: ProblemKind::Deadlock, ranks: ranks.clone(), message }
 }
 
-fn tell_collective(run: &Run, instance: u32) -> Problem {
+fn tell_collective(run: &Run, instance: u32, entries: &[(CallRef, u32)]) -> Problem {
     let instance = &run.collectives[instance as usize];
     let mut by_function: BTreeMap<_, (u32, Vec<u32>)> = BTreeMap::new();
-    for call in run.entries(instance) {
-        by_function.entry(run.function(run.site_of(call))).or_insert((run.site_of(call), Vec::new())).1.push(call.rank);
+    for &(call, site) in entries {
+        by_function.entry(run.function(site)).or_insert((site, Vec::new())).1.push(call.rank);
     }
     let mut parties: Vec<(u32, Vec<u32>)> = by_function.into_values().collect();
     parties.iter_mut().for_each(|(_, ranks)| ranks.sort_unstable());
@@ -175,7 +182,7 @@ fn tell_collective(run: &Run, instance: u32) -> Problem {
 /// A message that has come for a blocked receive's rank, and differs from it in one respect only.
 fn near_miss(run: &Run, unmatched: &Unmatched, position: &Position, blocker: &Blocker) -> Option<Problem> {
     let receive = &blocker.signature;
-    let tell = |&(sent, send): &(CallRef, &rankscope_format::Signature)| {
+    let tell = |&(sent, ref send): &(CallRef, rankscope_format::Signature)| {
         let (wanted, got) = match differences(receive, sent.rank, send) {
             [false, false, true] => (format!("tag {}", receive.tag), format!("tag {}", send.tag)),
             [true, false, false] => (
@@ -184,7 +191,10 @@ fn near_miss(run: &Run, unmatched: &Unmatched, position: &Position, blocker: &Bl
             ),
             _ => return None,
         };
-        let (receiving, sending) = (run.describe_site(receive.site), run.describe_site(run.site_of(sent)));
+        let (receiving, sending) = (
+            run.describe_site(receive.site),
+            run.describe_site(run.ranks.on(sent.rank, |rank| rank.signature_of(sent.row).site)),
+        );
         let message = format!(
             "Near miss: rank {} expects {wanted} at {receiving}, but rank {} sent {got} at {sending}.",
             position.rank, sent.rank

@@ -139,11 +139,11 @@ impl From<&Link> for LinkRow {
 impl Details {
     pub fn of(run: &Run, summary: &Summary) -> Self {
         let Summary { window, profile, .. } = summary;
-        let ((distributions, scopes), (overlap, path)) = rayon::join(
+        let ((distributions, scopes), (overlap, path)) = run.team().join(
             || (Distributions::of(run, window, profile), ScopeRow::all(run, window)),
             || (overlap(run, window), CriticalPath::of(run, window)),
         );
-        let rank_row = |((rank, own), number): ((&crate::Rank, &crate::profile::RankProfile), u32)| RankRow {
+        let rank_row = |((rank, own), number): ((&crate::Outline, &crate::profile::RankProfile), u32)| RankRow {
             rank: number,
             host: rank.header.host.clone(),
             computing_s: seconds(own.useful),
@@ -155,7 +155,7 @@ impl Details {
             code: listed(sampled::profile(run, |rank| sampled::in_window(&run.ranks[rank as usize], window))),
             call_paths: call_paths(run, summary),
             scopes,
-            by_rank: run.ranks.iter().zip(&profile.ranks).zip(0..).map(rank_row).collect(),
+            by_rank: run.ranks.outlines().zip(&profile.ranks).zip(0..).map(rank_row).collect(),
             rank_matrix: profile.links.iter().map(LinkRow::from).collect(),
             host_matrix: profile.host_links(run).iter().map(LinkRow::from).collect(),
             overlap,
@@ -171,32 +171,32 @@ fn listed<T>(mut rows: Vec<T>) -> Vec<T> {
 }
 
 fn cause_table(run: &Run, summary: &Summary) -> CauseTable {
-    let mut by_rank_s = vec![0.0; run.ranks.len()];
+    let mut by_rank_s = vec![0.0; run.ranks.count()];
     let mut causes: Vec<_> = summary.causes.by_activity.iter().collect();
     causes
         .iter()
         .flat_map(|(_, cause)| &cause.by_rank)
-        .for_each(|(&rank, cost)| by_rank_s[rank as usize] += cost / 1e9);
-    causes.sort_by(|a, b| b.1.cost.total_cmp(&a.1.cost));
+        .for_each(|(&rank, cost)| by_rank_s[rank as usize] += cost.ns() / 1e9);
+    causes.sort_by(|a, b| b.1.cost.cmp(&a.1.cost));
     let row = |(&activity, cause): (&Activity, &crate::causes::Cause)| CauseRow {
         what: ActivityColumns::new(run, activity),
         code: Guilty::of(run, &[(activity, cause)])
             .map(|guilty| Location::from(&run.places[guilty.code.place as usize])),
-        cost_s: cause.cost / 1e9,
-        direct_s: cause.direct / 1e9,
+        cost_s: cause.cost.ns() / 1e9,
+        direct_s: cause.direct.ns() / 1e9,
         ranks: crate::causes::late_ranks([cause].into_iter()),
     };
     CauseTable {
         by_rank_s,
-        unexplained_s: summary.causes.unexplained / 1e9,
-        machine_s: summary.causes.machine / 1e9,
+        unexplained_s: summary.causes.unexplained.ns() / 1e9,
+        machine_s: summary.causes.machine.ns() / 1e9,
         activities: causes.into_iter().take(LISTED).map(row).collect(),
     }
 }
 
 fn path_table(run: &Run, summary: &Summary, path: &CriticalPath) -> PathTable {
     let profile = &summary.profile;
-    let traced = run.ranks.iter().filter(|rank| !rank.threads.is_empty()).count() as f64;
+    let traced = run.ranks.traced().count() as f64;
     let mut activities: Vec<_> = path.by_activity.iter().collect();
     activities.sort_by_key(|&(_, time)| std::cmp::Reverse(time));
     let row = |(&activity, &time): (&Activity, &u64)| {
@@ -209,7 +209,7 @@ fn path_table(run: &Run, summary: &Summary, path: &CriticalPath) -> PathTable {
             imbalance_s: (seconds(time) - seconds(everywhere) / traced).max(0.0),
         }
     };
-    let mut legs = vec![Vec::new(); run.ranks.len()];
+    let mut legs = vec![Vec::new(); run.ranks.count()];
     path.legs.iter().for_each(|leg| legs[leg.rank as usize].push(leg));
     let on_path = |rank: u32| {
         let samples = move |leg: &&Leg| {

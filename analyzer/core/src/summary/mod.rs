@@ -109,7 +109,7 @@ impl Summary {
         machine.add_warnings(run, &mut quality);
         let replaying = || {
             let replayer = Replayer::new(run, &window);
-            let (ideal, iterations) = rayon::join(|| replayer.replay(&ideal), || Iterations::of(run, &window));
+            let (ideal, iterations) = run.team().join(|| replayer.replay(&ideal), || Iterations::of(run, &window));
             (
                 ideal.length_of(&window),
                 phases::phases(run, &window, iterations.as_ref(), &regions, &ideal),
@@ -117,8 +117,9 @@ impl Summary {
                 replayer,
             )
         };
-        let ((ideal_length, phases, iterations, replayer), (profile, causes)) =
-            rayon::join(replaying, || rayon::join(|| Profile::of(run, &window), || Causes::of(run, &window, &machine)));
+        let ((ideal_length, phases, iterations, replayer), (profile, causes)) = run
+            .team()
+            .join(replaying, || run.team().join(|| Profile::of(run, &window), || Causes::of(run, &window, &machine)));
         let threads = Teams::of(run, &window, &profile);
         let findings = findings::find(&Facts {
             run,
@@ -129,10 +130,9 @@ impl Summary {
             machine: &machine,
             teams: threads.as_ref(),
         });
-        let traced = run.ranks.iter().zip(&profile.ranks).filter(|(rank, _)| !rank.threads.is_empty());
-        let useful: Vec<u64> = traced.map(|(_, rank)| rank.useful).collect();
+        let useful: Vec<u64> = run.ranks.traced().map(|rank| profile.ranks[rank as usize].useful).collect();
         Self {
-            ranks: run.ranks.len(),
+            ranks: run.ranks.count(),
             complete: run.is_complete(),
             duration_s: seconds(if window.is_whole { run.span.end - run.span.start } else { window.length() }),
             job: run.job.clone(),

@@ -4,14 +4,14 @@ use std::cmp::Reverse;
 
 use rankscope_format::Signature;
 use rankscope_format::record::ScopeKind;
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::UsageColumns;
 use crate::matching::Kind;
 use crate::profile::Usage;
-use crate::run::{Rank, Run};
+use crate::rank::Rank;
+use crate::run::Run;
 use crate::window::Window;
 
 #[derive(Clone, Debug, Serialize)]
@@ -33,9 +33,11 @@ impl ScopeRow {
 
     pub(super) fn all(run: &Run, window: &Window) -> Vec<Self> {
         let mut alike: FxHashMap<_, (u32, Usage)> = FxHashMap::default();
-        let usages: Vec<(u32, Usage)> = run.ranks.par_iter().flat_map_iter(|rank| of_rank(rank, window)).collect();
-        for (number, usage) in
-            usages.into_iter().filter(|&(scope, usage)| scope != Signature::NO_SCOPE && usage != Usage::default())
+        let usages = run.ranks.map(|rank, _| of_rank(rank, window));
+        for (number, usage) in usages
+            .into_iter()
+            .flatten()
+            .filter(|&(scope, usage)| scope != Signature::NO_SCOPE && usage != Usage::default())
         {
             let row = alike.entry(Self::likeness(run, number)).or_insert((number, Usage::default()));
             row.0 = row.0.min(number);

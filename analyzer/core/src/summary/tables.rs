@@ -7,7 +7,8 @@ use serde::Serialize;
 
 use crate::profile::{Profile, Usage};
 use crate::quality::Anomaly;
-use crate::run::{Ending, Ns, Rank, Run};
+use crate::rank::{Ending, Outline, Rank};
+use crate::run::{Ns, Run};
 use crate::units::seconds;
 use crate::waits::Pattern;
 use crate::window::Window;
@@ -26,7 +27,7 @@ pub struct TimeSplit {
 impl TimeSplit {
     pub(super) fn of(run: &Run, window: &Window, profile: &Profile) -> Self {
         // A rank that died spends no more time.
-        let lifetime = |rank: &Rank| {
+        let lifetime = |rank: &Outline| {
             window.overlap(
                 0..if rank.ending == Ending::Finalized || rank.life.is_some_and(|life| life.tick >= window.times.end) {
                     Ns::MAX
@@ -36,21 +37,21 @@ impl TimeSplit {
             )
         };
         let computing_s: f64 = profile.ranks.iter().map(|rank| seconds(rank.useful)).sum();
-        let in_mpi = (run.ranks.iter().map(|rank| seconds(lifetime(rank))).sum::<f64>() - computing_s).max(0.0);
+        let in_mpi = (run.ranks.outlines().map(|rank| seconds(lifetime(rank))).sum::<f64>() - computing_s).max(0.0);
         // Threads that wait at once would count twice.
         let waiting_s: f64 = profile
             .ranks
             .iter()
             .map(|rank| seconds(rank.usage.wait.min(window.length().saturating_sub(rank.useful))))
             .sum();
-        let stuck = |rank: &Rank| {
+        let stuck = |rank: &Rank, _| {
             rank.last_calls
                 .iter()
                 .filter(|last| last.in_progress)
                 .map(|last| window.overlap(rank.times(last.row)))
                 .max()
         };
-        let stuck_s: f64 = run.ranks.iter().filter_map(stuck).map(seconds).sum();
+        let stuck_s: f64 = run.ranks.map(stuck).into_iter().flatten().map(seconds).sum();
         Self { computing_s, waiting_s, communicating_s: (in_mpi - waiting_s - stuck_s).max(0.0), stuck_s }
     }
 

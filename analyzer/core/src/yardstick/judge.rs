@@ -2,15 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use rayon::prelude::*;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Overlap, Yardstick};
 use crate::distributions::one_way_times;
 use crate::findings::{Finding, FindingKind, Location};
 use crate::format::{Class, Collective, Function};
 use crate::matching::Kind;
-use crate::run::{CallRef, Ns, Run, of_rows};
+use crate::rank::of_rows;
+use crate::run::{CallRef, Ns, Run};
 use crate::units::seconds;
 use crate::window::Window;
 
@@ -20,9 +20,10 @@ const MUCH_SLOWER: f64 = 3.0;
 const LEAST_EXCESS_S: f64 = 10e-6;
 
 /// The slow messages of one send.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SlowTransfer {
     pub function: Function,
+    #[serde(deserialize_with = "unnamed")]
     pub at: Option<Location>,
     pub messages: u64,
     pub bytes: u64,
@@ -31,6 +32,11 @@ pub struct SlowTransfer {
     pub machine_s: f64,
     /// The send that took longest.
     pub slowest: CallRef,
+}
+
+/// A row travels between processes before it is named.
+fn unnamed<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Option<Location>, D::Error> {
+    Option::<()>::deserialize(from).map(|_| None)
 }
 
 type BySite = BTreeMap<u32, (SlowTransfer, Ns)>;
@@ -47,7 +53,7 @@ fn add(all: &mut BySite, site: u32, (more, longest): (SlowTransfer, Ns)) {
 /// Among the messages whose time of flight is known. The greatest loss first.
 pub(crate) fn slow_transfers(run: &Run, window: &Window, yardstick: &Yardstick) -> Vec<SlowTransfer> {
     let clock_error_s = run.clock.error_bound_s.unwrap_or(f64::INFINITY);
-    let of_receiver = |receiver: u32| {
+    let of_receiver = |_: &crate::Rank, receiver: u32| {
         let mut by_site = BySite::new();
         for (message, time) in one_way_times(run, receiver, window) {
             let crosses_hosts = run.crosses_hosts(&message);
@@ -63,7 +69,7 @@ pub(crate) fn slow_transfers(run: &Run, window: &Window, yardstick: &Yardstick) 
         }
         by_site
     };
-    let ranks: Vec<BySite> = (0..run.ranks.len() as u32).into_par_iter().map(of_receiver).collect();
+    let ranks: Vec<BySite> = run.ranks.map(of_receiver);
     let mut all = BySite::new();
     ranks.into_iter().flatten().for_each(|(site, slow)| add(&mut all, site, slow));
     let named = |(site, (slow, _))| SlowTransfer { at: run.caller(site).map(Location::from), ..slow };

@@ -24,7 +24,7 @@ fn summarise(run: &Run) -> Summary {
 
 /// Every wait, as rank, pattern, start, end and the rank waited for.
 fn waits(run: &Run) -> Vec<(usize, Pattern, u64, u64, u32)> {
-    let ranks = run.ranks.iter().enumerate();
+    let ranks = run.ranks.own().iter().enumerate();
     ranks
         .flat_map(|(number, rank)| {
             rank.waits.iter().map(move |wait| (number, wait.pattern, wait.from, wait.until, wait.culprit.rank))

@@ -30,8 +30,8 @@ impl<'a> Definitions<'a> {
     pub fn new(run: &'a Run) -> Self {
         let (list, numbers, counts, sites, scopes, positions) = Default::default();
         let mut this = Self { run, list, numbers, counts, sites, scopes, positions };
-        let visits = run.ranks.iter().flat_map(|rank| &rank.visits).map(|visit| visit.times.end);
-        let length = visits.fold(run.last_event(), u64::max) + 1;
+        let visits = run.ranks.numbered().flat_map(|(rank, _)| &rank.visits).map(|visit| visit.times.end);
+        let length = visits.fold(run.last_event, u64::max) + 1;
         let unix_ns =
             Some(run.job.started_unix_s.saturating_mul(1_000_000_000)).filter(|&ns| ns > 0).unwrap_or(u64::MAX);
         this.list.push(Definition::ClockProperties { ticks_per_second: 1_000_000_000, offset: 0, length, unix_ns });
@@ -70,7 +70,7 @@ impl<'a> Definitions<'a> {
     fn define_locations(&mut self) -> Vec<u64> {
         let machine = self.node("machine", "machine", UNDEFINED);
         let (mut firsts, mut id) = (Vec::new(), 0);
-        for (rank, process) in self.run.ranks.iter().zip(0..) {
+        for (rank, process) in self.run.ranks.outlines().zip(0..) {
             let (node, name) =
                 (self.node(&rank.header.host, "node", machine), self.string(&format!("MPI Rank {process}")));
             self.list.push(Definition::LocationGroup {
@@ -93,7 +93,7 @@ impl<'a> Definitions<'a> {
     /// Scopes that reach into another job are left out, since OTF2 cannot name their members.
     fn define_scopes(&mut self) {
         let run = self.run;
-        let is_inside = |members: &Members| members.iter().all(|rank| (rank as usize) < run.ranks.len());
+        let is_inside = |members: &Members| members.iter().all(|rank| (rank as usize) < run.ranks.count());
         let (mut comm, mut windows) = (0, 0..);
         for (scope, number) in run.scopes.iter().zip(0..) {
             if number == Signature::NO_SCOPE || !is_inside(&scope.members) || !is_inside(&scope.remote) {

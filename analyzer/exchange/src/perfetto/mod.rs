@@ -32,7 +32,7 @@ fn write(run: &Run, path: &Path) -> io::Result<()> {
     let interned_data = Some(Box::new(interned));
     write_packet(file, TracePacket { interned_data, sequence_flags: STATE_CLEARED, ..Default::default() })?;
     let mut uuid = 0;
-    for (rank, number) in run.ranks.iter().zip(0..) {
+    for (rank, number) in run.ranks.numbered() {
         let (sent, received) = rayon::join(|| flows(run, number, Kind::Send), || flows(run, number, Kind::Receive));
         uuid += 1;
         // Real ids repeat across hosts. These rise with the rank, and the main thread's equals its process's.

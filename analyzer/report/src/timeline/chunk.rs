@@ -47,7 +47,14 @@ impl MessageEnds {
 }
 
 pub fn encode(run: &Run, lane: &Lane, ends: &MessageEnds, rows: Range<u32>) -> Vec<u8> {
-    let mut chunk = Chunk { run, lane, rows, signatures: Table::new(0), signature_numbers: FxHashMap::default() };
+    let mut chunk = Chunk {
+        run,
+        lane,
+        rank: lane.rank(run),
+        rows,
+        signatures: Table::new(0),
+        signature_numbers: FxHashMap::default(),
+    };
     let calls = chunk.calls();
     let (sent, received) = (chunk.messages(Kind::Send, &ends.sends), chunk.messages(Kind::Receive, &ends.receives));
     let mut bytes = Vec::new();
@@ -63,7 +70,8 @@ pub fn encode(run: &Run, lane: &Lane, ends: &MessageEnds, rows: Range<u32>) -> V
 
 struct Chunk<'a> {
     run: &'a Run,
-    lane: &'a Lane<'a>,
+    lane: &'a Lane,
+    rank: &'a Rank,
     rows: Range<u32>,
     signatures: Table<5>,
     signature_numbers: FxHashMap<(u32, u32), i64>,
@@ -82,7 +90,7 @@ impl Chunk<'_> {
     }
 
     fn calls(&mut self) -> Table<3> {
-        let (rank, mut table, mut last_end) = (self.lane.rank, Table::new(self.rows.len()), 0);
+        let (rank, mut table, mut last_end) = (self.rank, Table::new(self.rows.len()), 0);
         for row in self.rows.clone() {
             let times = rank.times(row);
             let signature = self.signature(self.lane.number, rank.signature[row as usize]);
@@ -93,17 +101,17 @@ impl Chunk<'_> {
     }
 
     fn waits(&self) -> Table<5> {
-        let waits = self.lane.rank.waits_of(self.rows.clone());
+        let waits = self.rank.waits_of(self.rows.clone());
         let (mut table, mut step) = (Table::new(waits.len()), self.steps());
         for wait in waits {
-            let offset = (wait.from - self.lane.rank.times(wait.row).start) as i64;
+            let offset = (wait.from - self.rank.times(wait.row).start) as i64;
             table.push([step(wait.row), offset, wait.length() as i64, wait.pattern as i64, wait.culprit.rank.into()]);
         }
         table
     }
 
     fn polls(&self) -> Table<2> {
-        let all = self.within(&self.lane.rank.polls, |polls| polls.call);
+        let all = self.within(&self.rank.polls, |polls| polls.call);
         let (mut table, mut step) = (Table::new(all.len()), self.steps());
         all.iter().for_each(|polls| table.push([step(polls.call), polls.count as i64]));
         table
@@ -130,7 +138,7 @@ impl Chunk<'_> {
         let ends = self.within(ends, |&(row, _)| row);
         let (mut table, mut step, mut last) = (Table::new(ends.len()), self.steps(), 0);
         for &(row, index) in ends {
-            let Some(instance) = self.lane.rank.operations.collectives[index as usize].matched() else { continue };
+            let Some(instance) = self.rank.operations.collectives[index as usize].matched() else { continue };
             table.push([step(row), i64::from(instance) - std::mem::replace(&mut last, instance.into())]);
         }
         table

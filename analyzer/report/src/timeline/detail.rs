@@ -1,13 +1,15 @@
 //! Which calls the page holds exactly: as many chunks as fit, nearest to the findings' worst calls first.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
-use rankscope_core::{CallRef, Ns, Run};
+use rankscope_core::{Ns, Run};
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::chunk::{self, MessageEnds};
 use super::lane::Lane;
-use super::{block, manifest};
+use super::{Story, block, manifest};
 
 /// Over all lanes. Where not all calls fit, more lanes get shorter chunks, so that a moment can be kept on every one.
 const CALLS_PER_MOMENT: usize = 1 << 18;
@@ -17,30 +19,52 @@ const BYTES_PER_CALL: usize = 16;
 /// Encoded at once. At most one batch is wasted.
 const BATCH_CALLS: usize = 1 << 19;
 
+#[derive(Serialize, Deserialize)]
 pub struct Kept {
     pub lane: usize,
     pub rows: Range<u32>,
+    pub times: Range<Ns>,
     pub block: String,
 }
 
+impl Kept {
+    pub fn new(run: &Run, lanes: &[Lane], lane: usize, rows: &Range<u32>, block: String) -> Self {
+        Self { lane, rows: rows.clone(), times: lanes[lane].times_of(lanes[lane].rank(run), rows), block }
+    }
+}
+
 /// In order of lanes and rows. Without `worst` calls, the detail starts at `start`.
-pub fn keep(run: &Run, lanes: &[Lane], worst: &[CallRef], start: Ns, mut budget: usize) -> Vec<Kept> {
-    let chunk_calls = chunk_calls(lanes, budget);
-    let ends: Vec<MessageEnds> = run.ranks.par_iter().map(MessageEnds::of).collect();
-    let encode = |(index, rows): &(usize, Range<u32>)| {
+pub fn keep(run: &Run, lanes: &[Lane], worst: &[&Story], start: Ns, mut budget: usize) -> Vec<Kept> {
+    let (chunk_calls, own, team) = (chunk_calls(lanes, budget), Lane::own(run, lanes), run.team());
+    let ends: Vec<OnceLock<MessageEnds>> = run.ranks.outlines().map(|_| OnceLock::new()).collect();
+    let encode = |(_, index, rows): &(_, usize, Range<u32>)| {
         let lane = &lanes[*index];
-        let block = block::pack(&chunk::encode(run, lane, &ends[lane.number as usize], rows.clone()));
-        Kept { lane: *index, rows: rows.clone(), block }
+        let ends = ends[lane.number as usize].get_or_init(|| MessageEnds::of(lane.rank(run)));
+        Kept::new(run, lanes, *index, rows, block::pack(&chunk::encode(run, lane, ends, rows.clone())))
     };
-    let mut candidates = cut(lanes, chunk_calls);
-    candidates.par_sort_by_cached_key(|(lane, rows)| remoteness(run, &lanes[*lane], rows, worst, start));
-    let batches = candidates.chunks(BATCH_CALLS / chunk_calls);
-    let encoded = batches.flat_map(|batch| batch.par_iter().map(encode).collect::<Vec<_>>());
+    let most = budget / manifest::MOST_BYTES_PER_CHUNK;
+    let nearest = |all: &mut Vec<((Ns, u32), usize, Range<u32>)>, more| {
+        all.extend::<Vec<_>>(more);
+        all.par_sort_unstable_by_key(|(remoteness, lane, rows)| (*remoteness, *lane, rows.start));
+        all.truncate(most);
+    };
+    let rate = |(lane, rows): (usize, Range<u32>)| (remoteness(run, &lanes[lane], &rows, worst, start), lane, rows);
+    let mut candidates = Vec::new();
+    nearest(&mut candidates, cut(lanes, own.clone(), chunk_calls).map(rate).collect());
+    let candidates = team.merge(candidates, nearest);
+
+    let encode_batch = |batch: &[(_, usize, _)]| {
+        let owned = batch.par_iter().enumerate().filter(|(_, chunk)| own.contains(&chunk.1));
+        let mut encoded = team.gather(owned.map(|(place, chunk)| (place, encode(chunk))).collect());
+        encoded.sort_unstable_by_key(|chunk| chunk.0);
+        encoded.into_iter().map(|(_, chunk)| chunk)
+    };
     let fits = |chunk: &Kept| {
         let left = budget.checked_sub(block::size([&chunk.block]) + manifest::MOST_BYTES_PER_CHUNK);
         left.inspect(|&left| budget = left).is_some()
     };
-    let mut kept: Vec<Kept> = encoded.take_while(fits).collect();
+    let mut kept: Vec<Kept> =
+        candidates.chunks(BATCH_CALLS / chunk_calls).flat_map(encode_batch).take_while(fits).collect();
     kept.sort_unstable_by_key(|chunk| (chunk.lane, chunk.rows.start));
     kept
 }
@@ -53,23 +77,24 @@ fn chunk_calls(lanes: &[Lane], budget: usize) -> usize {
     (CALLS_PER_MOMENT / lanes.len()).clamp(CHUNK_CALLS.start, CHUNK_CALLS.end)
 }
 
-pub fn cut(lanes: &[Lane], chunk_calls: usize) -> Vec<(usize, Range<u32>)> {
-    let chunks_of = |(index, lane): (usize, &Lane)| {
+/// The chunks of the `chosen` lanes.
+pub fn cut(lanes: &[Lane], chosen: Range<usize>, chunk_calls: usize) -> impl Iterator<Item = (usize, Range<u32>)> {
+    let chunks_of = move |index: usize| {
+        let lane = &lanes[index];
         let end = lane.rows.end;
         lane.rows
             .clone()
             .step_by(chunk_calls)
             .map(move |row| (index, row..end.min(row.saturating_add(chunk_calls as u32))))
     };
-    lanes.iter().enumerate().flat_map(chunks_of).collect()
+    chosen.flat_map(chunks_of)
 }
 
 /// In time, then in ranks. A call's end comes before its start, since that is where the late rank arrives.
-fn remoteness(run: &Run, lane: &Lane, rows: &Range<u32>, worst: &[CallRef], start: Ns) -> (Ns, u32) {
-    let times = lane.times_of(rows);
+fn remoteness(run: &Run, lane: &Lane, rows: &Range<u32>, worst: &[&Story], start: Ns) -> (Ns, u32) {
+    let times = lane.times_of(lane.rank(run), rows);
     let distance = |time: Ns| times.start.saturating_sub(time).max(time.saturating_sub(times.end));
-    let from_call = |call: &CallRef| {
-        let Range { start, end } = run.ranks[call.rank as usize].times(call.row);
+    let from_call = |&&Story { call, times: Range { start, end }, .. }: &&Story| {
         (distance(end).min(distance(start) + 1), call.rank.abs_diff(lane.number))
     };
     worst.iter().map(from_call).min().unwrap_or((distance(start), lane.number))

@@ -3,10 +3,8 @@
 use std::ops::Range;
 
 use rankscope_core::{Ns, Run, Summary, units};
-use rayon::prelude::*;
 use serde::Serialize;
 
-use super::lane::Lane;
 use super::manifest::{LevelEntry, Span};
 use super::pyramid;
 use crate::activity::Activity;
@@ -30,7 +28,7 @@ pub struct Groups(Vec<(String, Vec<u32>)>);
 
 impl Groups {
     pub fn everyone(run: &Run) -> Self {
-        Self(vec![("all ranks".into(), (0..run.ranks.len() as u32).collect())])
+        Self(vec![("all ranks".into(), (0..run.ranks.count() as u32).collect())])
     }
 
     /// Empty where it would tell nothing, as is the next.
@@ -38,7 +36,7 @@ impl Groups {
         let mut hosts: Vec<_> = summary.job.hosts.iter().map(|name| (name.clone(), Vec::new())).collect();
         let untraced = hosts.len();
         hosts.push(("no trace".into(), Vec::new()));
-        for (rank, number) in run.ranks.iter().zip(0..) {
+        for (rank, number) in run.ranks.outlines().zip(0..) {
             hosts[if rank.threads.is_empty() { untraced } else { untraced.min(rank.host as usize) }].1.push(number);
         }
         hosts.retain(|(_, ranks)| !ranks.is_empty());
@@ -49,7 +47,7 @@ impl Groups {
     pub fn by_likeness(run: &Run, summary: &Summary) -> Self {
         let share =
             |rank: &u32| summary.profile.ranks[*rank as usize].useful as f64 / summary.window.length().max(1) as f64;
-        let mut ranks: Vec<u32> = (0..run.ranks.len() as u32).collect();
+        let mut ranks: Vec<u32> = (0..run.ranks.count() as u32).collect();
         ranks.sort_by(|one, other| share(other).total_cmp(&share(one)));
         let (mut groups, mut rest) = (Vec::new(), &ranks[..]);
         while let Some(first) = rest.first() {
@@ -64,7 +62,7 @@ impl Groups {
     }
 
     fn if_telling(groups: Vec<(String, Vec<u32>)>, run: &Run) -> Self {
-        Self(if (2..run.ranks.len()).contains(&groups.len()) { groups } else { Vec::new() })
+        Self(if (2..run.ranks.count()).contains(&groups.len()) { groups } else { Vec::new() })
     }
 
     /// Sums the ranks' first threads, in at most `budget` bytes. Empty if that is too few.
@@ -77,14 +75,11 @@ impl Groups {
         blocks: &mut Vec<String>,
     ) -> Vec<GroupEntry> {
         let bins = (budget / BYTES_PER_BIN / self.0.len().max(1)).min(BINS.end);
-        if bins < BINS.start {
+        if bins < BINS.start || self.0.is_empty() {
             return Vec::new();
         }
-        let levels_of = |(_, ranks): &(String, Vec<u32>)| {
-            let lanes: Vec<Lane> = ranks.iter().map(|&rank| Lane::new(run, rank, 0)).collect();
-            pyramid::summed(&lanes, activities, extent.clone(), bins)
-        };
-        let pyramids: Vec<_> = self.0.par_iter().map(levels_of).collect();
+        let groups: Vec<&[u32]> = self.0.iter().map(|(_, ranks)| &ranks[..]).collect();
+        let pyramids = pyramid::summed(run, &groups, activities, extent, bins);
         let entry = |((label, ranks), levels): ((String, _), _)| GroupEntry {
             label: units::shortened(&label),
             ranks,

@@ -3,27 +3,42 @@
 use std::ops::Range;
 
 use rankscope_core::{CallRef, Ns, Rank, Run};
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone)]
-pub struct Lane<'a> {
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Lane {
     pub number: u32,
-    pub rank: &'a Rank,
     pub thread: usize,
     /// Empty for a rank without a trace.
     pub rows: Range<u32>,
+    pub times: Range<Ns>,
+    /// The times of the last call, if it never returned.
+    pub stuck: Option<Range<Ns>>,
 }
 
-impl<'a> Lane<'a> {
-    pub fn new(run: &'a Run, number: u32, thread: usize) -> Self {
-        let rank = &run.ranks[number as usize];
-        Self { number, rank, thread, rows: rank.threads.get(thread).cloned().unwrap_or_default() }
+impl Lane {
+    pub fn new(rank: &Rank, number: u32, thread: usize) -> Self {
+        let rows = rank.threads.get(thread).cloned().unwrap_or_default();
+        let stuck = rows.clone().next_back().filter(|&row| rank.is_in_progress(row)).map(|row| rank.times(row));
+        let lane = Self { number, thread, rows, times: 0..0, stuck };
+        Self { times: lane.times_of(rank, &lane.rows), ..lane }
     }
 
-    pub fn all(run: &'a Run) -> Vec<Self> {
-        let lanes_of = |(rank, number): (&Rank, u32)| {
-            (0..rank.threads.len().max(1)).map(move |thread| Self::new(run, number, thread))
+    pub fn all(run: &Run) -> Vec<Self> {
+        let lanes_of = |rank: &Rank, number: u32| {
+            (0..rank.threads.len().max(1)).map(|thread| Self::new(rank, number, thread)).collect::<Vec<_>>()
         };
-        run.ranks.iter().zip(0..).flat_map(lanes_of).collect()
+        run.ranks.map(lanes_of).concat()
+    }
+
+    /// Where those of this process's ranks are among lanes in order of rank.
+    pub fn own(run: &Run, lanes: &[Self]) -> Range<usize> {
+        let first_of = |rank: u32| lanes.partition_point(|lane| lane.number < rank);
+        first_of(run.ranks.share().start)..first_of(run.ranks.share().end)
+    }
+
+    pub fn rank<'a>(&self, run: &'a Run) -> &'a Rank {
+        &run.ranks[self.number as usize]
     }
 
     /// Where a thread is among lanes in order of rank and thread.
@@ -31,26 +46,17 @@ impl<'a> Lane<'a> {
         lanes.binary_search_by_key(&(rank, thread), |lane| (lane.number, lane.thread)).ok()
     }
 
-    /// The row of the call that never returned.
-    pub fn stuck(&self) -> Option<u32> {
-        self.rows.clone().next_back().filter(|&row| self.rank.is_in_progress(row))
-    }
-
     pub fn holds(&self, call: CallRef) -> bool {
         self.number == call.rank && self.rows.contains(&call.row)
     }
 
-    pub fn times(&self) -> Range<Ns> {
-        self.times_of(&self.rows)
-    }
-
     /// Of some rows and the computation that follows them, so that neighbouring runs of rows leave no gap.
-    pub fn times_of(&self, rows: &Range<u32>) -> Range<Ns> {
+    pub fn times_of(&self, rank: &Rank, rows: &Range<u32>) -> Range<Ns> {
         if rows.is_empty() {
             return 0..0;
         }
         let is_last = rows.end == self.rows.end;
-        let end = if is_last { self.rank.times(rows.end - 1).end } else { self.rank.times(rows.end).start };
-        self.rank.times(rows.start).start..end
+        let end = if is_last { rank.times(rows.end - 1).end } else { rank.times(rows.end).start };
+        rank.times(rows.start).start..end
     }
 }

@@ -134,21 +134,21 @@ impl Manifest {
         activities: &[Activity],
         names_budget: usize,
     ) -> Self {
-        let lane_of = |call: CallRef| Lane::find(lanes, call.rank, run.ranks[call.rank as usize].thread_of(call.row));
+        let lane_of = |call: CallRef| Lane::find(lanes, call.rank, run.ranks.outline(call.rank).thread_of(call.row));
         let link_entry = |link: &Link| {
             let wait = CallEntry { lane: lane_of(link.waiter)?, times: link.times.clone().into() };
             Some(LinkEntry { wait, late: lane_of(link.late)? })
         };
-        let story_entry = |Story { call, chain }: &Story| {
-            let call = CallEntry { lane: lane_of(*call)?, times: run.ranks[call.rank as usize].times(call.row).into() };
+        let story_entry = |Story { call, times, chain, .. }: &Story| {
+            let call = CallEntry { lane: lane_of(*call)?, times: times.clone().into() };
             Some(StoryEntry { call, chain: chain.iter().filter_map(link_entry).collect() })
         };
         let lane_entry = |lane: &Lane| LaneEntry {
             rank: lane.number,
             thread: lane.thread,
-            times: lane.times().into(),
-            unsound: lane.rank.unsound.clone().map(Span::from),
-            stuck: lane.stuck().map(|row| lane.rank.times(row).into()),
+            times: lane.times.clone().into(),
+            unsound: run.ranks.outline(lane.number).unsound.clone().map(Span::from),
+            stuck: lane.stuck.clone().map(Span::from),
             levels: Vec::new(),
             chunks: Vec::new(),
         };
@@ -193,7 +193,7 @@ impl Manifest {
 }
 
 pub fn extent(run: &Run, summary: &Summary) -> std::ops::Range<Ns> {
-    0..run.last_event().max(summary.window.times.end).max(1)
+    0..run.last_event.max(summary.window.times.end).max(1)
 }
 
 fn names(all: impl Iterator<Item = String>, budget: usize) -> Vec<String> {

@@ -63,15 +63,15 @@ impl Timeline {
     }
 
     /// `choose` is given the lanes, the findings' worst calls and the room that is left.
-    fn with_chunks<'a>(
-        run: &'a Run,
+    fn with_chunks(
+        run: &Run,
         summary: &Summary,
         path: &CriticalPath,
         budget: usize,
-        choose: impl FnOnce(&[Lane<'a>], &[CallRef], usize) -> Vec<detail::Kept>,
+        choose: impl FnOnce(&[Lane], &[&Story], usize) -> Vec<detail::Kept>,
     ) -> Result<Self> {
         let stories = Story::all(run, summary);
-        let worst: Vec<CallRef> = stories.iter().flatten().map(|story| story.call).collect();
+        let worst: Vec<&Story> = stories.iter().flatten().collect();
         let told: Vec<CallRef> = stories.iter().flatten().flat_map(Story::calls).collect();
         let all_lanes = Lane::all(run);
         let lanes = thinned(&all_lanes, budget / LEAST_BYTES_PER_LANE, &told);
@@ -79,7 +79,9 @@ impl Timeline {
         let mut manifest = Manifest::new(run, summary, &lanes, &stories, &site_activities, budget / 8);
 
         let mut blocks = vec![String::new()];
-        for (entry, levels) in manifest.lanes.iter_mut().zip(pyramid::build(&lanes, &site_activities, budget * 2 / 5)) {
+        for (entry, levels) in
+            manifest.lanes.iter_mut().zip(pyramid::build(run, &lanes, &site_activities, budget * 2 / 5))
+        {
             entry.levels = LevelEntry::add(levels, &mut blocks);
         }
         let extent = manifest::extent(run, summary);
@@ -87,7 +89,7 @@ impl Timeline {
             [Groups::everyone(run), Groups::by_host(run, summary), Groups::by_likeness(run, summary)]
                 .map(|groups| groups.add(run, &site_activities, &extent, budget / 24, &mut blocks));
 
-        let focus: Vec<Ns> = worst.iter().map(|call| run.ranks[call.rank as usize].times(call.row).end).collect();
+        let focus: Vec<Ns> = worst.iter().map(|story| story.times.end).collect();
         let lacks_tracks;
         (manifest.tracks, lacks_tracks) = tracks::add(run, &lanes, &focus, budget / 8, &mut blocks);
         let mut add_spans = |spans| Packed::new(spans, &focus, budget / 32).add_to(&mut blocks);
@@ -98,9 +100,9 @@ impl Timeline {
         blocks[0] = manifest.pack()?;
 
         let room = budget.saturating_sub(block::size(&blocks));
-        let mut calls = Coverage { kept: 0, all: run.ranks.iter().map(|rank| rank.rows().len() as u64).sum() };
+        let mut calls = Coverage { kept: 0, all: all_lanes.iter().map(|lane| lane.rows.len() as u64).sum() };
         for chunk in choose(&lanes, &worst, room) {
-            let times = lanes[chunk.lane].times_of(&chunk.rows).into();
+            let times = chunk.times.into();
             manifest.lanes[chunk.lane].chunks.push(ChunkEntry { times, calls: chunk.rows.len(), block: blocks.len() });
             calls.kept += chunk.rows.len() as u64;
             blocks.push(chunk.block);
@@ -109,7 +111,7 @@ impl Timeline {
 
         let occurs = |it: &Activity| match it {
             Activity::Waiting | Activity::Computing => true,
-            Activity::Stuck => all_lanes.iter().any(|lane| lane.stuck().is_some()),
+            Activity::Stuck => all_lanes.iter().any(|lane| lane.stuck.is_some()),
             _ => site_activities.contains(it),
         };
         let activities = Activity::ALL.into_iter().filter(occurs).collect();
@@ -128,7 +130,7 @@ impl Timeline {
 }
 
 /// At most `most` lanes, evenly spread, and those that hold the `worst` calls.
-fn thinned<'a>(lanes: &[Lane<'a>], most: usize, worst: &[CallRef]) -> Vec<Lane<'a>> {
+fn thinned(lanes: &[Lane], most: usize, worst: &[CallRef]) -> Vec<Lane> {
     let stride = lanes.len().div_ceil(most.max(1));
     let is_kept = |(index, lane): &(usize, &Lane)| index % stride == 0 || worst.iter().any(|&call| lane.holds(call));
     lanes.iter().enumerate().filter(is_kept).map(|(_, lane)| lane.clone()).collect()

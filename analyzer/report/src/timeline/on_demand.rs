@@ -16,7 +16,7 @@ const CHUNK_CALLS: usize = 4096;
 
 pub struct OnDemand<'a> {
     run: &'a Run,
-    lanes: Vec<Lane<'a>>,
+    lanes: Vec<Lane>,
     /// The numbers of the page's empty blocks, and the lane and rows that each stands for.
     blocks: Vec<usize>,
     chunks: Vec<(usize, Range<u32>)>,
@@ -35,18 +35,18 @@ impl<'a> OnDemand<'a> {
         let budget = budget.max(Lane::all(run).len() * LEAST_BYTES_PER_LANE);
         let (mut lanes, mut chunks) = (Vec::new(), Vec::new());
         let timeline = Timeline::with_chunks(run, summary, path, budget, |shown, _, _| {
-            (lanes, chunks) = (shown.to_vec(), detail::cut(shown, CHUNK_CALLS));
-            chunks.iter().cloned().map(|(lane, rows)| Kept { lane, rows, block: String::new() }).collect()
+            (lanes, chunks) = (shown.to_vec(), detail::cut(shown, 0..shown.len(), CHUNK_CALLS).collect());
+            chunks.iter().map(|(lane, rows)| Kept::new(run, shown, *lane, rows, String::new())).collect()
         })?;
         let blocks = (0..timeline.blocks.len()).filter(|&block| timeline.blocks[block].is_empty()).collect();
-        let ends = run.ranks.iter().map(|_| OnceLock::new()).collect();
+        let ends = run.ranks.outlines().map(|_| OnceLock::new()).collect();
         Ok((Self { run, lanes, blocks, chunks, ends }, timeline))
     }
 
     pub fn block(&self, number: usize) -> Option<String> {
         let (lane, rows) = &self.chunks[self.blocks.binary_search(&number).ok()?];
         let lane = &self.lanes[*lane];
-        let ends = self.ends[lane.number as usize].get_or_init(|| MessageEnds::of(lane.rank));
+        let ends = self.ends[lane.number as usize].get_or_init(|| MessageEnds::of(lane.rank(self.run)));
         Some(block::pack(&chunk::encode(self.run, lane, ends, rows.clone())))
     }
 }

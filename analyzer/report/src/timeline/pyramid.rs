@@ -4,8 +4,9 @@
 
 use std::ops::Range;
 
-use rankscope_core::Ns;
+use rankscope_core::{Ns, Rank, Run};
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use super::block;
 use super::lane::Lane;
@@ -22,13 +23,14 @@ const BINS_MERGED: usize = 4;
 /// Over all lanes. It bounds the work on a trace whose shares deflate well.
 const MOST_BINS: usize = 1 << 21;
 
+#[derive(Serialize, Deserialize)]
 pub struct Level {
     pub bin_ns: Ns,
     pub tiles: Vec<String>,
 }
 
 /// Each lane's levels, finest first, as fine as `budget` bytes allow.
-pub fn build(lanes: &[Lane], site_activities: &[Activity], budget: usize) -> Vec<Vec<Level>> {
+pub fn build(run: &Run, lanes: &[Lane], site_activities: &[Activity], budget: usize) -> Vec<Vec<Level>> {
     let wanted = |lane: &Lane| {
         let calls = lane.rows.len();
         (calls / CALLS_PER_BIN.start).clamp(FEWEST_BINS, SCREEN_BINS).max(calls / CALLS_PER_BIN.end)
@@ -36,7 +38,10 @@ pub fn build(lanes: &[Lane], site_activities: &[Activity], budget: usize) -> Vec
     let mut fraction = (MOST_BINS as f64 / lanes.iter().map(wanted).sum::<usize>() as f64).min(1.0);
     loop {
         let bins = |lane: &Lane| (wanted(lane) as f64 * fraction).ceil() as usize;
-        let pyramids: Vec<_> = lanes.par_iter().map(|lane| levels(lane, site_activities, bins(lane))).collect();
+        let own = lanes[Lane::own(run, lanes)]
+            .par_iter()
+            .map(|lane| levels(lane.rank(run), lane, site_activities, bins(lane)));
+        let pyramids = run.team().gather(own.collect());
         let size = block::size(pyramids.iter().flatten().flat_map(|level| &level.tiles));
         if size <= budget || lanes.iter().all(|lane| bins(lane) == 1) {
             return pyramids;
@@ -45,29 +50,43 @@ pub fn build(lanes: &[Lane], site_activities: &[Activity], budget: usize) -> Vec
     }
 }
 
-fn levels(lane: &Lane, site_activities: &[Activity], bins: usize) -> Vec<Level> {
-    if lane.times().is_empty() {
+fn levels(rank: &Rank, lane: &Lane, site_activities: &[Activity], bins: usize) -> Vec<Level> {
+    if lane.times.is_empty() {
         return Vec::new();
     }
-    Bins::covering(lane.times(), bins).with(lane, site_activities).levels()
+    let mut bins = Bins::covering(lane.times.clone(), bins);
+    bins.add(rank, lane, site_activities);
+    bins.levels()
 }
 
-/// The levels of several lanes together, where all the time is that of them all.
-pub fn summed(lanes: &[Lane], site_activities: &[Activity], times: Range<Ns>, bins: usize) -> Vec<Level> {
-    let empty = || Bins { lanes: lanes.len(), ..Bins::covering(times.clone(), bins) };
-    let sum = |lanes: &[Lane]| lanes.iter().fold(empty(), |bins, lane| bins.with(lane, site_activities));
-    let add = |mut all: Bins, more: Bins| {
-        let pairs = all.times.as_flattened_mut().iter_mut().zip(more.times.as_flattened());
-        pairs.for_each(|(all, more)| *all = all.saturating_add(*more));
-        all
+/// The levels of groups of ranks, each summing their first threads, where all the time is that of them all.
+pub fn summed(
+    run: &Run,
+    groups: &[&[u32]],
+    site_activities: &[Activity],
+    times: &Range<Ns>,
+    bins: usize,
+) -> Vec<Vec<Level>> {
+    let mut group_of = vec![0; run.ranks.count()];
+    groups.iter().enumerate().for_each(|(group, ranks)| ranks.iter().for_each(|&rank| group_of[rank as usize] = group));
+    let empty =
+        || groups.iter().map(|ranks| Bins { lanes: ranks.len(), ..Bins::covering(times.clone(), bins) }).collect();
+    let add = |all: &mut Vec<Bins>, rank: &Rank, number: u32| {
+        all[group_of[number as usize]].add(rank, &Lane::new(rank, number, 0), site_activities)
     };
-    let parts = lanes.par_chunks(lanes.len().div_ceil(rayon::current_num_threads()).max(1));
-    parts.map(sum).reduce_with(add).unwrap_or_else(empty).levels()
+    let absorb = |all: &mut Vec<Bins>, more: Vec<Bins>| {
+        for (all, more) in all.iter_mut().zip(more) {
+            let pairs = all.times.as_flattened_mut().iter_mut().zip(more.times.as_flattened());
+            pairs.for_each(|(all, more)| *all = all.saturating_add(*more));
+        }
+    };
+    run.ranks.fold(empty, add, absorb).into_par_iter().map(Bins::levels).collect()
 }
 
 /// The time of each activity.
 type Times = [Ns; Activity::ALL.len()];
 
+#[derive(Serialize, Deserialize)]
 struct Bins {
     start: Ns,
     end: Ns,
@@ -96,12 +115,13 @@ impl Bins {
         }
     }
 
-    fn with(mut self, lane: &Lane, site_activities: &[Activity]) -> Self {
-        self.filled = lane.times().start.max(self.start);
+    fn add(&mut self, rank: &Rank, lane: &Lane, site_activities: &[Activity]) {
+        self.filled = lane.times.start.max(self.start);
         self.current = ((self.filled - self.start) / self.bin_ns) as usize;
-        let (mut waits, stuck) = (lane.rank.waits_of(lane.rows.clone()).iter().peekable(), lane.stuck());
+        let (mut waits, stuck) =
+            (rank.waits_of(lane.rows.clone()).iter().peekable(), lane.stuck.as_ref().map(|_| lane.rows.end - 1));
         for row in lane.rows.clone() {
-            let (times, site) = (lane.rank.times(row), lane.rank.signature_of(row).site as usize);
+            let (times, site) = (rank.times(row), rank.signature_of(row).site as usize);
             let activity = if stuck == Some(row) { Activity::Stuck } else { site_activities[site] };
             self.fill(Activity::Computing, times.start);
             while let Some(wait) = waits.next_if(|wait| wait.row == row) {
@@ -110,7 +130,6 @@ impl Bins {
             }
             self.fill(activity, times.end);
         }
-        self
     }
 
     /// Gives an activity the time from where the last one ended.

@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use rankscope_core::Ns;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::block;
 use super::chunk::Table;
@@ -22,6 +22,7 @@ pub struct SpansEntry {
     pub is_partial: bool,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Packed {
     pub block: String,
     is_partial: bool,

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rankscope_core::status::Position;
 use rankscope_core::waits::Wait;
-use rankscope_core::{CallRef, Ns, Run, Summary, units};
+use rankscope_core::{CallRef, Ns, Rank, Run, Summary, units};
 
 const MOST_LINKS: usize = 32;
 /// The late rank's own wait continues the chain if it covers this share of the wait that it causes.
@@ -12,6 +12,8 @@ const LEAST_PASSED_ON: f64 = 0.2;
 
 pub struct Story {
     pub call: CallRef,
+    pub site: u32,
+    pub times: Range<Ns>,
     pub chain: Vec<Link>,
 }
 
@@ -33,45 +35,63 @@ impl Story {
         self.chain.iter().flat_map(|link| [link.waiter, link.late]).chain([self.call])
     }
 
+    fn new(run: &Run, call: CallRef, chain: Vec<Link>) -> Self {
+        let (site, times) = look_up(run, call);
+        Self { call, site, times, chain }
+    }
+
     fn of_call(run: &Run, call: CallRef) -> Self {
-        let waits = run.ranks[call.rank as usize].waits_of(call.row..call.row + 1);
-        let first = waits.iter().max_by_key(|wait| wait.length()).map(|wait| (call.rank, wait));
-        let waits = std::iter::successors(first, |(_, wait)| Some((wait.culprit.rank, passed_on(run, wait)?)));
-        let link = |(rank, wait): (u32, &Wait)| {
+        let longest = |rank: &Rank| rank.waits_of(call.row..call.row + 1).iter().copied().max_by_key(Wait::length);
+        let first = run.ranks.on(call.rank, longest).map(|wait| (call.rank, wait));
+        let next = |(_, wait): &(u32, Wait)| {
+            Some((wait.culprit.rank, run.ranks.on(wait.culprit.rank, |late| passed_on(late, wait))?))
+        };
+        let waits = std::iter::successors(first, next);
+        let link = |(rank, wait): (u32, Wait)| {
             let (waiter, late) = (CallRef { rank, row: wait.row }, wait.culprit);
-            let [within, awaited] = [waiter, late].map(|call| run.describe_site(run.site_of(call)));
+            let [within, awaited] = [waiter, late].map(|call| run.describe_site(look_up(run, call).0));
             let length = units::duration(units::seconds(wait.length()));
             let text = format!("Rank {rank} waited {length} in {within} for rank {} to reach {awaited}", late.rank);
             Link { waiter, times: wait.from..wait.until, late, text }
         };
-        Self { call, chain: waits.take(MOST_LINKS).map(link).collect() }
+        Self::new(run, call, waits.take(MOST_LINKS).map(link).collect())
     }
 
     fn of_hang(run: &Run, summary: &Summary) -> Option<Self> {
+        if summary.status.positions.is_empty() {
+            return None;
+        }
+        let in_progress =
+            |rank: &Rank, _| rank.last_calls.iter().filter(|last| last.in_progress).map(|last| last.row).collect();
+        let in_progress: Vec<Vec<u32>> = run.ranks.map(in_progress);
         let stuck = |position: &Position| {
             let (rank, row) = (position.rank, position.row?);
-            run.ranks[rank as usize].is_in_progress(row).then_some(CallRef { rank, row })
+            in_progress[rank as usize].contains(&row).then_some(CallRef { rank, row })
         };
         let link = |position: &Position| {
             let (waiter, rank) = (stuck(position)?, *position.waits_for.first()?);
-            let late = CallRef { rank, row: run.ranks.get(rank as usize)?.threads.first()?.end - 1 };
-            let within = run.describe_site(run.site_of(waiter));
-            let text = format!("Rank {} is still waiting in {within} for rank {rank}", waiter.rank);
-            Some(Link { waiter, times: run.ranks[waiter.rank as usize].times(waiter.row), late, text })
+            let late = CallRef { rank, row: run.ranks.outline_of_peer(rank as i32)?.threads.first()?.end - 1 };
+            let (site, times) = look_up(run, waiter);
+            let text = format!("Rank {} is still waiting in {} for rank {rank}", waiter.rank, run.describe_site(site));
+            Some(Link { waiter, times, late, text })
         };
         let cycle = summary.status.deadlock.as_ref().map_or(&[][..], |deadlock| &deadlock.cycle);
         let mut positions: Vec<&Position> = summary.status.positions.iter().collect();
         positions.sort_by_cached_key(|position| !cycle.contains(&position.rank));
         let call = positions.iter().copied().find_map(stuck)?;
-        Some(Self { call, chain: positions.into_iter().filter_map(link).take(MOST_LINKS).collect() })
+        Some(Self::new(run, call, positions.into_iter().filter_map(link).take(MOST_LINKS).collect()))
     }
 }
 
+/// A call's site and times.
+fn look_up(run: &Run, call: CallRef) -> (u32, Range<Ns>) {
+    run.ranks.on(call.rank, |rank| (rank.signature_of(call.row).site, rank.times(call.row)))
+}
+
 /// The late rank's own wait that covers most of this one.
-fn passed_on<'a>(run: &'a Run, wait: &Wait) -> Option<&'a Wait> {
-    let late = &run.ranks[wait.culprit.rank as usize];
+fn passed_on(late: &Rank, wait: &Wait) -> Option<Wait> {
     let first = late.rows_touching(late.thread_of(wait.culprit.row), &(wait.from..wait.until)).start;
     let shared = |own: &&Wait| own.until.min(wait.until).saturating_sub(own.from.max(wait.from));
     let longest = late.waits_of(first..wait.culprit.row).iter().max_by_key(shared);
-    longest.filter(|own| shared(own) as f64 >= LEAST_PASSED_ON * wait.length() as f64)
+    longest.filter(|own| shared(own) as f64 >= LEAST_PASSED_ON * wait.length() as f64).copied()
 }

@@ -47,15 +47,18 @@ pub fn add(
 ) -> (Vec<TrackEntry>, bool) {
     let of_lane = |lane: &Lane| {
         let rank = lane.number;
-        of_rank(run, lane.rank).into_iter().map(move |(key, spans)| (rank, key, spans))
+        of_rank(run, lane.rank(run)).into_iter().map(move |(key, spans)| (rank, key, spans))
     };
-    let mut tracks: Vec<_> = lanes.par_iter().filter(|lane| lane.thread == 0).flat_map_iter(of_lane).collect();
-    let all = tracks.len();
+    let own = lanes[Lane::own(run, lanes)].par_iter().filter(|lane| lane.thread == 0);
+    let mut tracks: Vec<_> = own.flat_map_iter(of_lane).collect();
+    let (team, found) = (run.team(), tracks.len());
     tracks.retain(|(_, (_, depth), _)| *depth < Some(DEEPEST));
-    tracks.truncate(budget / LEAST_BYTES_PER_TRACK);
-    let share = budget / tracks.len().max(1);
+    let (found, shallow): (Vec<usize>, Vec<usize>) = team.gather(vec![(found, tracks.len())]).into_iter().unzip();
+    let (all, kept) = (found.iter().sum(), shallow.iter().sum::<usize>().min(budget / LEAST_BYTES_PER_TRACK));
+    tracks.truncate(kept.saturating_sub(shallow[..team.me].iter().sum()));
+    let share = budget / kept.max(1);
     let pack = |(rank, key, spans)| (rank, key, Packed::new(spans, focus, share));
-    let packed: Vec<_> = tracks.into_par_iter().map(pack).collect();
+    let packed = team.gather(tracks.into_par_iter().map(pack).collect());
     let is_partial = packed.len() < all;
     let entry = |(rank, (thread, depth), packed): (_, _, Packed)| TrackEntry {
         rank,

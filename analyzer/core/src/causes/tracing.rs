@@ -1,0 +1,206 @@
+//! Traces each wait in two halves: the waiter's process makes a claim, and the late rank's settles it.
+
+use std::cmp::Reverse;
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use super::order::{self, Entry, Meetings};
+use super::{Activity, Cause, Causes, Cost, Tally};
+use crate::rank::Rank;
+use crate::run::{CallRef, Ns, Run};
+use crate::sampled::Sample;
+use crate::waits::Pattern;
+use crate::window::Window;
+
+/// A cost below this is within the noise of entering a call, and stays unexplained.
+const SHORTEST_TRACED_NS: f64 = 1000.0;
+/// Two ranks that rarely synchronise are compared over this many calls at least, and beyond that only over
+/// `REACH` times the wait. This keeps the work linear.
+const LEAST_ROWS: u32 = 64;
+const REACH: f64 = 64.0;
+const FAIR_PART: f64 = 0.1;
+
+#[derive(Serialize, Deserialize)]
+struct Claim {
+    waiter: CallRef,
+    late: CallRef,
+    felt: (u32, Pattern),
+    /// The wait's own length, and that with what later waits have passed to it.
+    own: f64,
+    cost: f64,
+    /// In which the two ranks are compared.
+    times: Range<Ns>,
+}
+
+/// A claim with what the waiter did in its time, or `None` if the wait is too short to trace.
+type Letter = Option<(Claim, Vec<(Activity, Ns)>, Vec<Sample>)>;
+
+struct Tracing<'a> {
+    run: &'a Run,
+    window: &'a Window,
+    meetings: Meetings,
+    /// For each wait of this process, what later ones have passed to it; negative once it has been traced.
+    passed: Vec<Vec<f64>>,
+    late: Tally,
+    waiter: Tally,
+    late_waits: Vec<(usize, Ns)>,
+    /// What `late` holds. All members that wait in one collective ask for the same.
+    late_interval: Option<(CallRef, Ns)>,
+    causes: Vec<Cause>,
+    unexplained: Cost,
+    blame: &'a [f64],
+    machine: Cost,
+}
+
+/// The start of the call [`LEAST_ROWS`] before a row on its thread, or 0.
+fn rows_back(rank: &Rank, row: u32) -> Ns {
+    let back = row.checked_sub(LEAST_ROWS).filter(|&back| back >= rank.threads[rank.thread_of(row)].start);
+    back.map_or(0, |back| rank.times(back).start)
+}
+
+/// Those that this process's ranks are to blame for.
+pub fn own_causes(run: &Run, window: &Window, blame: &[f64]) -> Causes {
+    let (ranks, team) = (&run.ranks, run.team());
+    let culprits = || ranks.own().iter().flat_map(|rank| &rank.waits).map(|wait| wait.culprit);
+    let entries = order::entries(run, window, ranks.ask(culprits(), |rank, row| rank.times(row).start));
+    let late_rows_back = ranks.ask(culprits(), rows_back);
+    let mut tracing = Tracing {
+        run,
+        window,
+        meetings: Meetings::of(run),
+        passed: ranks.own().iter().map(|rank| vec![0.0; rank.waits.len()]).collect(),
+        late: Tally::new(run),
+        waiter: Tally::new(run),
+        late_waits: Vec::new(),
+        late_interval: None,
+        causes: vec![Cause::default(); 2 * run.sites.len()],
+        unexplained: Cost::default(),
+        blame,
+        machine: Cost::default(),
+    };
+    let mut post = Post { run, unsent: Vec::new(), unread: (0..team.size).map(|_| VecDeque::new()).collect() };
+    for entry in entries.iter().rev() {
+        let Some(waiter) = ranks.place(entry.waiter).map(|place| &ranks.own()[place]) else {
+            if let Some((claim, times, samples)) = post.next_from(ranks.owner(entry.waiter)) {
+                tracing.waiter.clear();
+                times.into_iter().for_each(|(activity, time)| tracing.waiter.add(activity, time));
+                tracing.settle(&claim, || &samples);
+            }
+            continue;
+        };
+        match (tracing.claim(waiter, entry, &late_rows_back), ranks.place(entry.late)) {
+            (Some(claim), Some(_)) => tracing.settle(&claim, || waiter.samples_in(&claim.times)),
+            (None, Some(_)) => {}
+            (claim, None) => {
+                let letter = |claim: Claim| {
+                    let samples = waiter.samples_in(&claim.times).to_vec();
+                    (claim, tracing.waiter.times(), samples)
+                };
+                post.unsent.push((ranks.owner(entry.late), claim.map(letter)));
+            }
+        }
+    }
+    post.flush();
+    let by_activity = (0..).map(Activity).zip(tracing.causes).filter(|(_, cause)| cause.worst.is_some()).collect();
+    Causes { by_activity, unexplained: tracing.unexplained, machine: tracing.machine }
+}
+
+/// Letters travel in batches. None is held back by a process that waits, and all go in one order, so none is stuck.
+struct Post<'a> {
+    run: &'a Run,
+    /// Each with its process.
+    unsent: Vec<(usize, Letter)>,
+    /// By process.
+    unread: Vec<VecDeque<Letter>>,
+}
+
+impl Post<'_> {
+    fn flush(&mut self) {
+        let mut batches: std::collections::BTreeMap<usize, Vec<Letter>> = Default::default();
+        self.unsent.drain(..).for_each(|(process, letter)| batches.entry(process).or_default().push(letter));
+        batches.iter().for_each(|(&process, batch)| self.run.team().send(process, batch));
+    }
+
+    fn next_from(&mut self, process: usize) -> Letter {
+        if self.unread[process].is_empty() {
+            self.flush();
+            self.unread[process] = self.run.team().receive(process);
+        }
+        self.unread[process].pop_front().flatten()
+    }
+}
+
+impl Tracing<'_> {
+    fn passed(&mut self, rank: u32) -> &mut [f64] {
+        &mut self.passed[(rank - self.run.ranks.share().start) as usize]
+    }
+
+    /// Leaves the waiter's times in its tally.
+    fn claim(&mut self, rank: &Rank, entry: &Entry, late_rows_back: impl Fn(CallRef) -> Ns) -> Option<Claim> {
+        let wait = &rank.waits[entry.index as usize];
+        let own = self.window.overlap(wait.times()) as f64;
+        let cost = own + std::mem::replace(&mut self.passed(entry.waiter)[entry.index as usize], -1.0);
+        if cost < SHORTEST_TRACED_NS {
+            self.unexplained += Cost::of(cost);
+            return None;
+        }
+        let (row, signature) = (rank.waiting_from(wait.row).0, rank.signature_of(wait.row));
+        let synchronised = entry.met.max(self.meetings.last(signature.scope, wait.from)).min(wait.from);
+        let nearby = late_rows_back(wait.culprit).max(rows_back(rank, row));
+        let reach = entry.ended.saturating_sub((REACH * entry.ended.saturating_sub(wait.from) as f64) as Ns);
+        // A stalled transfer is held up by the one computation that it waits out.
+        let since = if wait.pattern == Pattern::NoProgress { wait.from } else { synchronised.max(nearby.min(reach)) };
+        let (times, waiter) = (since..entry.ended, CallRef { rank: entry.waiter, row: wait.row });
+        self.waiter.clear();
+        self.waiter.add_times(rank, row, &times, |_, _| ());
+        Some(Claim { waiter, late: wait.culprit, felt: (signature.site, wait.pattern), own, cost, times })
+    }
+
+    fn settle<'s>(&mut self, claim: &Claim, waiter_samples: impl Fn() -> &'s [Sample]) {
+        let &Claim { late, cost, ref times, .. } = claim;
+        let rank = &self.run.ranks[late.rank as usize];
+        if self.late_interval.replace((late, times.start)) != Some((late, times.start)) {
+            self.late_waits.clear();
+            self.late.clear();
+            self.late.add_times(rank, late.row, times, |index, length| self.late_waits.push((index, length)));
+        }
+        let excess = |&activity: &Activity| self.late.get(activity).saturating_sub(self.waiter.get(activity));
+        let total =
+            self.late.touched.iter().map(excess).chain(self.late_waits.iter().map(|wait| wait.1)).sum::<Ns>() as f64;
+        if total == 0.0 {
+            self.unexplained += Cost::of(cost);
+            return;
+        }
+        let passed = &mut self.passed[(late.rank - self.run.ranks.share().start) as usize];
+        for &(index, length) in &self.late_waits {
+            let share = cost * length as f64 / total;
+            match passed[index] >= 0.0 && rank.waits[index].from < self.window.times.end {
+                true => passed[index] += share,
+                false => self.unexplained += Cost::of(share),
+            }
+        }
+        let (blame, mut samples) = (self.blame[late.rank as usize], None);
+        for activity in self.late.touched.iter().filter(|activity| excess(activity) > 0) {
+            let whole = excess(activity) as f64 / total;
+            let fraction = whole * (1.0 - blame);
+            self.machine += Cost::of(cost * whole * blame);
+            let (cause, share) = (&mut self.causes[activity.0 as usize], Cost::of(cost * fraction));
+            if share == Cost::default() {
+                continue;
+            }
+            cause.cost += share;
+            if activity.is_computation() && whole >= FAIR_PART && !rank.samples.is_empty() {
+                let samples = *samples.get_or_insert_with(|| [rank.samples_in(times), waiter_samples()]);
+                cause.sampled.add(activity.site(), samples, Cost::of(excess(activity) as f64 * (1.0 - blame)));
+            }
+            cause.direct += Cost::of(claim.own * fraction);
+            *cause.by_rank.entry(late.rank).or_default() += share;
+            *cause.felt.entry(claim.felt).or_default() += share;
+            cause.late_time += u128::from(self.late.get(*activity));
+            cause.waiter_time += u128::from(self.waiter.get(*activity));
+            cause.worst = cause.worst.max(Some((share, Reverse((times.end, claim.waiter)))));
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! One rank, as columns.
+
+use std::ops::{Deref, DerefMut, Range};
+
+use rankscope_format::events::{Part, Polls};
+use rankscope_format::live::Life;
+use rankscope_format::record::{Header, SamplingState, Total};
+use rankscope_format::{LastCall, Signature};
+use serde::{Deserialize, Serialize};
+
+use crate::gates::Entry;
+use crate::matching::Operations;
+use crate::needs::Need;
+use crate::regions::Visit;
+use crate::run::Ns;
+use crate::sampled::Sample;
+use crate::waits::Wait;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    /// There is no readable file.
+    #[default]
+    Missing,
+    Finalized,
+    /// Still running, or ended without `MPI_Finalize`.
+    Open,
+    /// The tracer had to stop, and the rank went on.
+    Stopped,
+    /// The end of the file is gone.
+    Truncated,
+}
+
+/// What is known of a rank apart from its calls. It is small, and every process has that of every rank.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Outline {
+    pub header: Header,
+    /// Indexes [`crate::Job::hosts`].
+    pub host: u32,
+    /// Equal on ranks that share a clock.
+    pub clock: u32,
+    pub ending: Ending,
+    /// The rows of each thread; the one that started MPI comes first.
+    pub threads: Vec<Range<u32>>,
+    /// For a rank that did not finish, with its tick in nanoseconds.
+    pub life: Option<Life>,
+    /// By site, in nanoseconds: the calls whose events were not kept.
+    pub totals: Vec<(u32, Total)>,
+    /// From the end of `MPI_Init` to the start of `MPI_Finalize`, or to the last event.
+    pub active: Range<Ns>,
+    /// Calls were lost somewhere in this stretch. It ends at `Ns::MAX` if the rank's last calls are unknown.
+    pub unsound: Option<Range<Ns>>,
+    /// Nothing is lost but what `MPI_Pcontrol` left out.
+    pub is_only_paused: bool,
+    pub pauses: Vec<Range<Ns>>,
+    pub sampling: Option<SamplingState>,
+    /// How many threads wanted a processor much of the time.
+    pub busy_threads: u32,
+}
+
+/// A row is a call or a run of failed polls. Rows lie thread after thread, each in order of time.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Rank {
+    pub outline: Outline,
+
+    pub start: Vec<Ns>,
+    pub end: Vec<Ns>,
+    /// Indexes `signatures`.
+    pub signature: Vec<u32>,
+    /// Sites and scopes are the run's, and peers are world ranks.
+    pub signatures: Vec<Signature>,
+    /// Only those that say what a collective received; the rest have become `operations`.
+    pub parts: Vec<Part>,
+    pub polls: Vec<Polls>,
+    /// Each test that ends a spin, with the spin's first row.
+    pub spins: Vec<(u32, u32)>,
+    /// For a rank that did not finish. A call in progress lasts until the last sign of life.
+    pub last_calls: Vec<LastCall>,
+
+    /// Thread after thread, each in the order begun.
+    pub visits: Vec<Visit>,
+    /// Of all threads outside MPI calls, in order of time.
+    pub samples: Vec<Sample>,
+    /// Times, and how long the main thread had waited for a processor by then.
+    pub queued: Vec<(Ns, u64)>,
+
+    pub operations: Operations,
+    /// In order of rows, as are the next two.
+    pub(crate) entries: Vec<Entry>,
+    pub needs: Vec<Need>,
+    pub waits: Vec<Wait>,
+}
+
+impl Deref for Rank {
+    type Target = Outline;
+
+    #[inline]
+    fn deref(&self) -> &Outline {
+        &self.outline
+    }
+}
+
+impl DerefMut for Rank {
+    fn deref_mut(&mut self) -> &mut Outline {
+        &mut self.outline
+    }
+}
+
+impl Outline {
+    #[inline]
+    pub fn thread_of(&self, row: u32) -> usize {
+        self.threads.partition_point(|rows| rows.end <= row)
+    }
+}
+
+impl Rank {
+    pub fn rows(&self) -> Range<u32> {
+        0..self.start.len() as u32
+    }
+
+    #[inline]
+    pub fn signature_of(&self, row: u32) -> &Signature {
+        &self.signatures[self.signature[row as usize] as usize]
+    }
+
+    #[inline]
+    pub fn times(&self, row: u32) -> Range<Ns> {
+        self.start[row as usize]..self.end[row as usize]
+    }
+
+    /// The rows of a thread that touch `times`.
+    pub fn rows_touching(&self, thread: usize, times: &Range<Ns>) -> Range<u32> {
+        let rows = &self.threads[thread];
+        let within = rows.start as usize..rows.end as usize;
+        let first = self.end[within.clone()].partition_point(|&end| end < times.start);
+        let last = self.start[within].partition_point(|&start| start <= times.end);
+        rows.start + first as u32..rows.start + last.max(first) as u32
+    }
+
+    /// The end of the last call.
+    pub fn last_event(&self) -> Ns {
+        self.threads.iter().map(|rows| self.end[rows.end as usize - 1]).max().unwrap_or(0)
+    }
+
+    pub fn polls_at(&self, row: u32) -> Option<&Polls> {
+        self.polls.binary_search_by_key(&row, |polls| polls.call).ok().map(|index| &self.polls[index])
+    }
+
+    pub fn is_in_progress(&self, row: u32) -> bool {
+        self.last_calls.iter().any(|last| last.in_progress && last.row == row)
+    }
+
+    pub fn parts_of(&self, row: u32) -> &[Part] {
+        of_rows(&self.parts, row..row + 1, |part| part.call)
+    }
+
+    pub fn waits_of(&self, rows: Range<u32>) -> &[Wait] {
+        of_rows(&self.waits, rows, |wait| wait.row)
+    }
+}
+
+/// The items of some rows, from a list in order of rows.
+pub fn of_rows<T>(items: &[T], rows: Range<u32>, row_of: impl Fn(&T) -> u32) -> &[T] {
+    let from = &items[items.partition_point(|item| row_of(item) < rows.start)..];
+    &from[..from.partition_point(|item| row_of(item) < rows.end)]
+}
