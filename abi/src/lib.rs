@@ -12,5 +12,6 @@ mod system;
 
 pub use launcher::LibraryError;
 pub use layout::{Family, Handle, Layout};
+pub use mpi::courier::Courier;
 pub use mpi::world::{Pending, Traffic, World};
 pub use mpi::{DetectError, Mpi, Neighbours, Status};

@@ -40,6 +40,7 @@ macro_rules! call {
     (@word $argument:expr) => { usize };
 }
 
+pub mod courier;
 mod detect;
 pub mod world;
 

@@ -41,7 +41,8 @@ impl<'a> Courier<'a> {
     /// Parcels to one process arrive in the order sent.
     pub fn send(&mut self, to: usize, parcel: Vec<u8>) {
         let parcel = Arc::new(parcel);
-        let pieces = (0..=parcel.len()).step_by(PIECE_BYTES).map(|from_byte| Piece { to, parcel: parcel.clone(), from_byte });
+        let pieces =
+            (0..=parcel.len()).step_by(PIECE_BYTES).map(|from_byte| Piece { to, parcel: parcel.clone(), from_byte });
         self.queued.extend(pieces);
     }
 

@@ -38,7 +38,9 @@ pub fn load(input: &Input, progress: &Progress) -> Result<&'static Run> {
 }
 
 pub fn open(input: &Input, progress: &Progress) -> Result<Run> {
-    let trace = input.trace.clone().map_or_else(newest_trace, Ok)?;
+    let team = &input.team;
+    let own = if team.is_lead() { input.trace.clone().map_or_else(newest_trace, Ok)? } else { PathBuf::new() };
+    let trace = PathBuf::from(team.on(0, || own.into_os_string()));
     if let Some(missing) = input.debug_dir.iter().find(|dir| !dir.is_dir()) {
         bail!(
             "--debug-dir {} is not a folder. Give the folder that holds the binaries or debug files",
@@ -51,8 +53,12 @@ pub fn open(input: &Input, progress: &Progress) -> Result<Run> {
         resolve_again: input.resolve_again,
         job_has_ended: input.job_has_ended,
         progress: &show,
+        team: team.clone(),
     };
     let mut run = if rankscope_exchange::is_otf2(&trace) {
+        if !team.is_alone() {
+            bail!("an OTF2 trace is read by one process. Leave out --distributed");
+        }
         rankscope_exchange::load_otf2(&trace, &options)?
     } else {
         Run::load(Source::Folder(trace), &options)?
@@ -91,13 +97,21 @@ pub fn summarise(selection: &Selection, progress: &Progress) -> Result<(&'static
     Ok((run, summary))
 }
 
-pub fn summary(arguments: arguments::Summary) -> Result<()> {
+pub fn summary(mut arguments: arguments::Summary) -> Result<()> {
+    std::mem::take(&mut arguments.distribution).run(move |team| {
+        arguments.selection.input.team = team.clone();
+        print_summary(&arguments)
+    })
+}
+
+fn print_summary(arguments: &arguments::Summary) -> Result<()> {
     let progress = Progress::new();
     let (run, summary) = summarise(&arguments.selection, &progress)?;
     let details = (arguments.json || arguments.details).then(|| Details::of(run, &summary));
     drop(progress);
     let tables = |details: &Details| summary::sheets(&summary, details, ROWS_SHOWN);
     match details {
+        _ if !run.team().is_lead() => Ok(()),
         _ if arguments.markdown => {
             output::print(markdown::text(&summary, &details.as_ref().map_or(Vec::new(), tables))?)
         }
@@ -108,6 +122,13 @@ pub fn summary(arguments: arguments::Summary) -> Result<()> {
 }
 
 pub fn report(mut arguments: Report) -> Result<()> {
+    std::mem::take(&mut arguments.distribution).run(move |team| {
+        arguments.selection.input.team = team.clone();
+        write_report(arguments)
+    })
+}
+
+fn write_report(mut arguments: Report) -> Result<()> {
     let is_html = |path: &PathBuf| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("html"));
     if arguments.html.is_none() {
         arguments.html = arguments.selection.input.trace.take_if(|first| is_html(first));
@@ -121,6 +142,9 @@ pub fn report(mut arguments: Report) -> Result<()> {
     progress.show("drawing the report", 0, 1);
     let page = rankscope_report::html(run, &summary);
     drop(progress);
+    if !run.team().is_lead() {
+        return page.map(drop);
+    }
     verdict::print(&summary)?;
     output::write_file(&html, page?.as_bytes())?;
     output::note(format_args!("report: {}", html.display()));

@@ -4,7 +4,9 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
+use rankscope_core::team::Team;
 
+use crate::distributed::Distribution;
 use crate::figure::Subject;
 use crate::quantity;
 
@@ -12,7 +14,8 @@ const EXAMPLES: &str = "\
 Examples:
   trace-analyze run -- mpirun -np 4 ./app    Record, print the verdict, write report.html
   trace-analyze report.html                  The newest trace in this folder, as a report
-  trace-analyze summary TRACE --json         Every number, for scripts";
+  trace-analyze summary TRACE --json         Every number, for scripts
+  mpirun -np 64 trace-analyze --distributed TRACE    The report, made on several machines";
 
 /// Traces any MPI program, unchanged, and names the rank and line that slow it down.
 #[derive(Parser)]
@@ -66,6 +69,8 @@ pub struct Report {
     /// The report to write [default: report.html]
     #[arg(value_name = "FILE.html")]
     pub html: Option<PathBuf>,
+    #[command(flatten)]
+    pub distribution: Distribution,
 }
 
 #[derive(Args, Clone, Default)]
@@ -83,6 +88,8 @@ pub struct Input {
     pub anonymise: bool,
     #[arg(skip)]
     pub job_has_ended: bool,
+    #[arg(skip)]
+    pub team: Team,
 }
 
 #[derive(Args)]
@@ -98,6 +105,8 @@ pub struct Summary {
     /// Print every finding as Markdown
     #[arg(long, conflicts_with = "json")]
     pub markdown: bool,
+    #[command(flatten)]
+    pub distribution: Distribution,
 }
 
 #[derive(Args)]

@@ -5,18 +5,17 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use rankscope_abi::{Mpi, World};
 use rankscope_core::yardstick::Yardstick;
 use rankscope_netbench::{Settings, Temperature};
 
 use crate::output::{self, STRONG, plain};
+use crate::world::{Library, NAME_THE_LIBRARY};
 use crate::{quantity, sheets};
 
 const USAGE: &str = "mpirun -np 2 trace-analyze bench";
-const NAME_THE_LIBRARY: &str = "the library of the MPI that starts the job with --mpi-library /path/to/libmpi.so";
 const BAR_WIDTH: usize = 50;
 
 #[derive(Args)]
@@ -24,9 +23,8 @@ pub struct Bench {
     /// The file to write; the page goes beside it, ending in .html
     #[arg(short, long, value_name = "FILE.json", default_value = "machine.json")]
     output: PathBuf,
-    /// The MPI's library [default: that of the launcher]
-    #[arg(long, value_name = "FILE")]
-    mpi_library: Option<PathBuf>,
+    #[command(flatten)]
+    library: Library,
     /// Send the same data each time, what has just arrived, or data that is in no cache
     #[arg(long, default_value = "echoed", value_parser = temperature())]
     buffers: Temperature,
@@ -61,9 +59,7 @@ pub fn bench(arguments: Bench) -> Result<()> {
     if page == arguments.output {
         bail!("-o names the JSON file, and the page is written beside it. Give a name such as machine.json");
     }
-    let mpi = arguments.mpi_library.as_deref().map_or_else(Mpi::of_launcher, Mpi::in_library);
-    let mpi = mpi.map_err(|error| anyhow!("{error}. Name {NAME_THE_LIBRARY}"))?;
-    let world = World::start(mpi).context("this MPI did not start, or is older than MPI 3. Use another")?;
+    let world = arguments.library.start()?;
     if world.size < 2 {
         let version = world.mpi.version();
         world.finish();

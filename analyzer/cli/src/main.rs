@@ -4,6 +4,7 @@ mod analyse;
 mod arguments;
 mod bench;
 mod compare;
+mod distributed;
 mod export;
 mod figure;
 mod launch;
@@ -15,31 +16,46 @@ mod progress;
 mod quantity;
 mod serve;
 mod sheets;
+mod spill;
 mod status;
 mod tables;
 mod verdict;
 mod whatif;
+mod world;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::FromArgMatches;
+use clap::{FromArgMatches, Subcommand};
 
 use crate::arguments::{Arguments, Command};
 
 /// Bad usage, or nothing readable.
 const FAILED: u8 = 2;
 
-/// The columns are large and short-lived. This allocator keeps their pages, and asks for huge ones.
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: spill::Allocator = spill::Allocator;
 
 fn main() -> ExitCode {
-    let arguments = Arguments::from_arg_matches(&manual::command().get_matches()).unwrap_or_else(|error| error.exit());
-    dispatch(arguments).unwrap_or_else(|error| {
+    let matches = manual::command().get_matches_from(words());
+    let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    spill::configure().and_then(|()| dispatch(arguments)).unwrap_or_else(|error| {
         output::error(&error);
         ExitCode::from(FAILED)
     })
+}
+
+/// The command line, with a subcommand that follows `--distributed` put first, where the parser looks for it.
+fn words() -> Vec<OsString> {
+    let mut words: Vec<OsString> = std::env::args_os().collect();
+    if let [_, flag, next, ..] = &words[..]
+        && flag == distributed::FLAG
+        && next.to_str().is_some_and(Command::has_subcommand)
+    {
+        words.swap(1, 2);
+    }
+    words
 }
 
 fn dispatch(arguments: Arguments) -> Result<ExitCode> {

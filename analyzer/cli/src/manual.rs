@@ -15,6 +15,7 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("Record without the launcher", "mpirun -np 4 env LD_PRELOAD=$(trace-analyze lib) ./app"),
     ("The verdict on the newest trace, with the top of every table", "trace-analyze summary --details"),
     ("Every number for one stretch of the run", "trace-analyze summary TRACE --from 2 --to 2.5 --json"),
+    ("A trace too large for one machine", "mpirun -np 64 trace-analyze summary TRACE --distributed"),
     ("Who waits for whom in a job that hangs", "trace-analyze status TRACE"),
     ("What perfect balance would gain", "trace-analyze whatif TRACE --balance"),
     ("What a function twice as fast would gain", "trace-analyze whatif TRACE --faster refine=2"),

@@ -33,7 +33,7 @@ pub fn bandwidth(text: &str) -> Result<f64, String> {
 }
 
 /// In bytes.
-pub fn message_size(text: &str) -> Result<usize, String> {
+pub fn size(text: &str) -> Option<usize> {
     let units = [
         ("kib", 1024.0),
         ("mib", 1_048_576.0),
@@ -44,7 +44,11 @@ pub fn message_size(text: &str) -> Result<usize, String> {
         ("b", 1.0),
         ("", 1.0),
     ];
-    let bytes = scaled(text, &units).map(|bytes| bytes as usize).filter(|bytes| (1 << 16..=1 << 30).contains(bytes));
+    scaled(text, &units).map(|bytes| bytes as usize)
+}
+
+pub fn message_size(text: &str) -> Result<usize, String> {
+    let bytes = size(text).filter(|bytes| (1 << 16..=1 << 30).contains(bytes));
     bytes.ok_or("give a size from 64KiB to 1GiB, such as 16MiB".into())
 }
 

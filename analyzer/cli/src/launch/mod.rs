@@ -49,6 +49,7 @@ pub fn run(launch: Launch) -> Result<ExitCode> {
                 ..Selection::default()
             },
             html,
+            ..Report::default()
         };
         if let Some(Err(error)) = (!launch.no_report).then(|| analyse::report(report)) {
             output::error(&error);

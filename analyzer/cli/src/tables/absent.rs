@@ -8,7 +8,7 @@ use rankscope_core::Run;
 pub use self::export_parquet as export_csv;
 
 const REMEDY: &str = "this build has no SQL, Parquet or CSV. In the source folder, \
-    `cargo build --release --features tables` makes one that has";
+    `cargo build --release` without --no-default-features makes one that has";
 
 pub fn query(_: super::Query) -> Result<()> {
     bail!(REMEDY)

@@ -15,6 +15,7 @@ use crate::progress::Progress;
 const ROWS_SHOWN: usize = 1000;
 
 pub fn query(super::Query { mut selection, sql, csv, tables }: super::Query) -> Result<()> {
+    ensure!(selection.machine.is_none(), "query does not use --machine. Leave it out, or give it to summary or whatif");
     // A single word that is no file is the SQL, for the newest trace.
     let sql = sql.or_else(|| Some(selection.input.trace.take_if(|word| !word.exists())?.to_string_lossy().into()));
     let Some(sql) = sql.filter(|_| !tables) else {

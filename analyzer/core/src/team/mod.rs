@@ -34,6 +34,12 @@ fn decode<T: Wire>(bytes: &[u8]) -> T {
     decoded.expect("every process runs the same version of trace-analyze").0
 }
 
+impl Default for Team {
+    fn default() -> Self {
+        Self::ALONE
+    }
+}
+
 impl Team {
     pub const ALONE: Self = Self { me: 0, size: 1, post: None };
 

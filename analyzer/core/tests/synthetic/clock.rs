@@ -73,7 +73,7 @@ impl Cluster {
         let run = load(self.job.close());
         let error = self.clocks[0].tick(0.0) as f64 - run.ranks[0].start[0] as f64;
         // The first clock is the reference, so the truth is its reading.
-        let errors = run.ranks.iter().zip(&self.true_starts).flat_map(|(rank, starts)| {
+        let errors = run.ranks.own().iter().zip(&self.true_starts).flat_map(|(rank, starts)| {
             rank.start
                 .iter()
                 .zip(starts)

@@ -7,6 +7,7 @@ mod explanations;
 mod invariants;
 mod matching;
 mod status;
+mod team;
 mod waits;
 mod yardstick;
 
@@ -14,7 +15,9 @@ use rankscope_core::format::RankFiles;
 use rankscope_core::waits::Pattern;
 use rankscope_core::{LoadOptions, Run, Source, Summary, Window};
 
+/// Every trace of every test also shows that a team gives what one process does.
 fn load(files: Vec<RankFiles>) -> Run {
+    team::assert_same_results(&files, 3);
     Run::load(Source::Memory(files), &LoadOptions::default()).unwrap()
 }
 

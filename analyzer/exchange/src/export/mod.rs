@@ -19,10 +19,10 @@ pub fn write_otf2(run: &Run, folder: &Path) -> Result<(), Error> {
 }
 
 fn write(run: &Run, folder: &Path) -> otf2::Result<()> {
-    let archive = Archive::create(folder, run.ranks.len())?;
+    let archive = Archive::create(folder, run.ranks.count())?;
     let mut definitions = Definitions::new(run);
     let mut event_counts = Vec::new();
-    for (rank, number) in run.ranks.outlines().zip(0..) {
+    for (rank, number) in run.ranks.numbered() {
         let ends = operations::ends(rank);
         // A rank without a trace still needs a location, since groups refer to it.
         for thread in 0..rank.threads.len().max(1) {

@@ -140,6 +140,6 @@ fn each_thread_has_a_lane() {
     job.rank(0).thread(0);
     job.rank(1).call(Function::Recv, 10..40).peer(0);
     let (run, _) = analyse(job.finish(50));
-    let lanes: Vec<_> = Lane::all(&run).iter().map(|lane| (lane.number, lane.thread, lane.times())).collect();
+    let lanes: Vec<_> = Lane::all(&run).iter().map(|lane| (lane.number, lane.thread, lane.times.clone())).collect();
     assert_eq!(lanes, [(0, 0, 0..51), (0, 1, 20..30), (1, 0, 0..51)]);
 }
