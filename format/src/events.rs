@@ -91,6 +91,22 @@ impl Events {
         self.start.is_empty()
     }
 
+    /// Makes room for what so many bytes of blocks can hold, which spares the columns being copied as they grow.
+    pub(crate) fn expect(&mut self, bytes: usize) {
+        const LEAST_BYTES_PER_CALL: usize = 3;
+        let rows = bytes / LEAST_BYTES_PER_CALL;
+        self.start.reserve(rows);
+        self.end.reserve(rows);
+        self.signature.reserve(rows);
+        self.parts.reserve(rows);
+    }
+
+    pub(crate) fn trim(&mut self) {
+        self.start.shrink_to_fit();
+        self.end.shrink_to_fit();
+        self.signature.shrink_to_fit();
+    }
+
     pub fn handle_count(&self) -> usize {
         self.handles.len()
     }

@@ -73,6 +73,10 @@ pub(crate) struct PackedBlock<'a> {
 }
 
 impl PackedBlock<'_> {
+    pub fn stored_bytes(&self) -> usize {
+        self.packed.len()
+    }
+
     pub fn unpack<'b>(&'b self, buffer: &'b mut Vec<u8>) -> Option<&'b [u8]> {
         if !self.is_packed {
             return Some(self.packed).filter(|block| block.len() <= BLOCK_BYTES);

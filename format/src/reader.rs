@@ -142,6 +142,7 @@ pub fn read_rank(files: &RankFiles) -> Result<RankTrace, ReadError> {
         trace.life = trace.life.or(SlotCopy(slot).life());
         threads.entry(thread).or_default().slot = Some(SlotCopy(slot));
     }
+    trace.events.expect(threads.values().flat_map(|source| &source.blocks).map(PackedBlock::stored_bytes).sum());
     let (mut buffer, mut lanes) = (Vec::new(), HashMap::new());
     for (thread, source) in threads {
         let (lane, first_row, first_mark) = (trace.thread_ends.len(), trace.events.len(), trace.events.marks.len());
@@ -153,6 +154,7 @@ pub fn read_rank(files: &RankFiles) -> Result<RankTrace, ReadError> {
             trace.events.marks.truncate(first_mark);
         }
     }
+    trace.events.trim();
     trace.os_threads = collector.finish(&trace.events, &lanes);
     Ok(trace)
 }

@@ -1,13 +1,13 @@
 //! `--distributed`: the analysis runs on a thread of its own, and this one carries its mail through MPI.
 
-use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::mpsc::{self, Receiver};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 use clap::Args;
 use rankscope_abi::{Courier, World};
-use rankscope_core::team::{Parcel, Team};
+use rankscope_core::team::{Letterbox, Parcel, Team};
 
 use crate::world::Library;
 use crate::{FAILED, output};
@@ -36,11 +36,11 @@ impl Distribution {
             return work(&Team::ALONE);
         }
         let world = self.library.start()?;
-        let ((to_others, outgoing), (to_team, incoming)) = (mpsc::channel(), mpsc::channel());
-        let team = Team::new(world.rank, world.size, to_others.clone(), incoming);
+        let (to_others, outgoing) = mpsc::channel();
+        let (team, letterbox) = Team::new(world.rank, world.size, to_others);
         // Until all are done, any may still ask for another's ranks.
         let analysis = thread::spawn(move || work(&team).map(|()| team.meet()));
-        let mut post = Post { world: &world, courier: Courier::new(&world), outgoing, to_team };
+        let mut post = Post { world: &world, courier: Courier::new(&world), outgoing, letterbox };
         post.carry_until(|| analysis.is_finished());
         if let Err(error) = analysis.join().unwrap_or_else(|_| Err(anyhow!("the analysis failed, as told above"))) {
             post.courier.send(0, [format!("{error:#}").as_bytes(), &[ERROR]].concat());
@@ -55,7 +55,7 @@ struct Post<'a> {
     world: &'a World,
     courier: Courier<'a>,
     outgoing: Receiver<Parcel>,
-    to_team: Sender<Parcel>,
+    letterbox: Letterbox,
 }
 
 impl Post<'_> {
@@ -79,8 +79,7 @@ impl Post<'_> {
                     output::error(&if from == 0 { anyhow!("{message}") } else { anyhow!("process {from}: {message}") });
                     self.world.abort(FAILED.into());
                 }
-                // An analysis that has failed reads no more.
-                let _ = self.to_team.send((from, parcel));
+                self.letterbox.deliver((from, parcel));
                 last_mail = Instant::now();
             }
             thread::yield_now();

@@ -6,6 +6,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use crate::causes::{Activity, Tally};
+use crate::cursor::Cursor;
 use crate::rank::Rank;
 use crate::run::{CallRef, Ns, Run};
 use crate::window::Window;
@@ -37,6 +38,7 @@ impl CriticalPath {
     pub fn of(run: &Run, window: &Window) -> Self {
         let (ranks, team) = (&run.ranks, run.team());
         let (mut legs, mut tally) = (Vec::new(), Tally::new(run));
+        let mut cursors = vec![Cursor::default(); ranks.own().len()];
         // Each wait is crossed at most once, unless the trace contradicts itself.
         let waits = ranks.map(|rank, _| rank.waits.len() + rank.threads.len());
         let mut jumps_left = waits.into_iter().sum::<usize>() + 2 * window.parts().len();
@@ -44,8 +46,9 @@ impl CriticalPath {
             let Some(at) = last_to_arrive(run, part.end) else { continue };
             let mut walker = Walker { at, now: part.end, jumps_left };
             while walker.now > part.start {
-                walker =
-                    team.on(ranks.owner(walker.at.rank), || walker.walk_back(run, part.start, &mut tally, &mut legs));
+                walker = team.on(ranks.owner(walker.at.rank), || {
+                    walker.walk_back(run, part.start, &mut tally, &mut cursors, &mut legs)
+                });
             }
             jumps_left = walker.jumps_left;
         }
@@ -61,17 +64,21 @@ impl CriticalPath {
 
 impl Walker {
     /// To `start`, or to a rank of another process.
-    fn walk_back(self, run: &Run, start: Ns, tally: &mut Tally, legs: &mut Vec<Leg>) -> Self {
+    fn walk_back(self, run: &Run, start: Ns, tally: &mut Tally, cursors: &mut [Cursor], legs: &mut Vec<Leg>) -> Self {
         let Self { mut at, mut now, mut jumps_left } = self;
-        while now > start && run.ranks.place(at.rank).is_some() {
+        while now > start
+            && let Some(place) = run.ranks.place(at.rank)
+        {
             let rank = &run.ranks[at.rank as usize];
             let thread = rank.thread_of(at.row);
             let first_row = rank.threads[thread].start;
-            let earlier = rank.waits_of(first_row..at.row + 1);
-            let wait = earlier[..earlier.partition_point(|wait| wait.until <= now)].last().filter(|_| jumps_left > 0);
+            let near = &mut cursors[place];
+            let ended =
+                near.seek(&rank.waits, |wait| wait.row < first_row || (wait.row <= at.row && wait.until <= now));
+            let wait = rank.waits[..ended].last().filter(|wait| wait.row >= first_row && jumps_left > 0);
             let began = if thread > 0 && jumps_left > 0 { rank.times(first_row).start } else { 0 };
             let times = wait.map_or(began, |wait| wait.until).clamp(start, now)..now;
-            tally.add_times(rank, at.row, &times, |_, _| ());
+            tally.add_times(rank, at.row, &times, near, |_, _| ());
             now = times.start;
             legs.extend((!times.is_empty()).then_some(Leg { rank: at.rank, thread, times }));
             // Another thread than the first was started by that one.

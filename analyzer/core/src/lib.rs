@@ -12,6 +12,7 @@ pub mod clock;
 pub mod compare;
 mod computation;
 pub mod critical_path;
+mod cursor;
 pub mod distributions;
 pub mod efficiency;
 pub mod findings;

@@ -160,7 +160,10 @@ fn stalls(run: &Run, number: u32) -> Vec<Need> {
                 if kind == Kind::Send { (message.receiver, message.receive) } else { (message.sender, message.send) };
             let both_started = run.start(message.sent()).max(run.start(message.posted()));
             let exposed = both_started.max(rank.waiting_from(row).1)..rank.times(row).end;
-            if peer == number || other.completed() == Some(other.started) || exposed.is_empty() {
+            if peer == number
+                || other.completed() == Some(other.started)
+                || exposed.end.saturating_sub(exposed.start) < SHORTEST_STALL_NS
+            {
                 continue;
             }
             let source = longest_absence(&run.ranks[peer as usize], other.started, other.completed(), &exposed);
@@ -178,9 +181,9 @@ fn stalls(run: &Run, number: u32) -> Vec<Need> {
 
 /// The call that ends the partner's longest stay outside MPI during `exposed`, while its operation was open.
 fn longest_absence(partner: &Rank, started: u32, completed: Option<u32>, exposed: &Range<Ns>) -> Option<u32> {
-    let rows = partner.rows_touching(partner.thread_of(started), exposed);
-    let open = rows.start.max(started + 1)
-        ..rows.end.min(completed.filter(|&row| row > started).map_or(u32::MAX, |row| row + 1));
+    let thread_end = partner.threads[partner.thread_of(started)].end;
+    let open = started + 1..thread_end.min(completed.filter(|&row| row > started).map_or(u32::MAX, |row| row + 1));
+    let open = partner.touching(open, exposed);
     let absence = |row: u32| partner.times(row).start.saturating_sub(partner.times(row - 1).end.max(exposed.start));
     let candidates = open
         .take(STALL_SEARCH_ROWS)

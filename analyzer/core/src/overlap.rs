@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::cursor::Cursor;
 use crate::findings::Location;
 use crate::matching::{Kind, Operation};
 use crate::rank::Rank;
@@ -138,10 +139,14 @@ pub(crate) fn for_each_operation(rank: &Rank, window: &Window, mut visit: impl F
         *time
     });
 
+    let mut waits = Cursor::default();
     for together in operations.chunk_by(|a, b| a.0 == b.0) {
         let row = together[0].0;
         let (first_row, from) = rank.waiting_from(row);
-        let partner_waits = rank.waits_of(first_row..row + 1).iter().filter(|wait| wait.pattern != Pattern::NoProgress);
+        let partner_waits = waits
+            .within(&rank.waits, first_row..row + 1, |wait| wait.row)
+            .iter()
+            .filter(|wait| wait.pattern != Pattern::NoProgress);
         let (exposed, wait) = (rank.times(row).end - from, partner_waits.map(|wait| wait.length()).sum::<Ns>());
         for (&(_, started), nth) in together.iter().zip(0..) {
             // Whole nanoseconds that sum to `time`.

@@ -133,10 +133,12 @@ impl RankProfile {
             rank.for_each_gap(rows.clone(), |row, gap| {
                 computed[rank.signature[row as usize] as usize] += active.overlap(gap)
             });
-            for row in rows {
-                let usage = &mut usages[rank.signature[row as usize] as usize];
-                usage.calls += u64::from(window.counts(rank.times(row).start));
-                usage.time += window.counted(rank.times(row));
+            let rows = rows.start as usize..rows.end as usize;
+            let times = rank.start[rows.clone()].iter().zip(&rank.end[rows.clone()]);
+            for (&signature, (&start, &end)) in rank.signature[rows].iter().zip(times) {
+                let usage = &mut usages[signature as usize];
+                usage.calls += u64::from(window.counts(start));
+                usage.time += window.counted(start..end);
             }
         }
         for polls in rank.polls.iter().filter(|polls| window.counts(rank.times(polls.call).start)) {
@@ -151,8 +153,7 @@ impl RankProfile {
                 .filter(|operation| !operation.is_void() && window.counts(rank.times(operation.started).start))
             {
                 let (call, own) = (rank.signature[operation.started as usize] as usize, rank.signature_for(operation));
-                let moved = Usage { bytes: own.bytes, ..Usage::default() };
-                usages[call] += moved;
+                usages[call].bytes = usages[call].bytes.saturating_add(own.bytes);
             }
         }
         profile.add_waits(rank, number, window, &mut usages);
@@ -173,7 +174,9 @@ impl RankProfile {
             .iter()
             .filter(|(site, _)| run.class(**site) != Class::Tracer)
             .for_each(|(_, &usage)| profile.usage += usage);
-        rank.for_each_time_outside_mpi(|outside| profile.useful += window.overlap(outside));
+        let mut useful = 0;
+        rank.for_each_time_outside_mpi(|outside| useful += window.overlap(outside));
+        profile.useful = useful;
         profile.add_messages(run, number, window);
         profile
     }

@@ -8,6 +8,7 @@ use rankscope_format::record::{Header, SamplingState, Total};
 use rankscope_format::{LastCall, Signature};
 use serde::{Deserialize, Serialize};
 
+use crate::cursor::partition_near;
 use crate::gates::Entry;
 use crate::matching::Operations;
 use crate::needs::Need;
@@ -130,7 +131,12 @@ impl Rank {
 
     /// The rows of a thread that touch `times`.
     pub fn rows_touching(&self, thread: usize, times: &Range<Ns>) -> Range<u32> {
-        let rows = &self.threads[thread];
+        self.touching(self.threads[thread].clone(), times)
+    }
+
+    /// The same among some rows of one thread.
+    #[inline]
+    pub(crate) fn touching(&self, rows: Range<u32>, times: &Range<Ns>) -> Range<u32> {
         let within = rows.start as usize..rows.end as usize;
         let first = self.end[within.clone()].partition_point(|&end| end < times.start);
         let last = self.start[within].partition_point(|&start| start <= times.end);
@@ -162,5 +168,5 @@ impl Rank {
 /// The items of some rows, from a list in order of rows.
 pub fn of_rows<T>(items: &[T], rows: Range<u32>, row_of: impl Fn(&T) -> u32) -> &[T] {
     let from = &items[items.partition_point(|item| row_of(item) < rows.start)..];
-    &from[..from.partition_point(|item| row_of(item) < rows.end)]
+    &from[..partition_near(from, 0, |item| row_of(item) < rows.end)]
 }

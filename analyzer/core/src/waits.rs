@@ -130,6 +130,7 @@ fn find_on(run: &Run, number: u32) -> (Vec<Wait>, Ns) {
             cursor = until;
         }
     }
+    waits.shrink_to_fit();
     mark_wrong_order(run, number, &mut waits);
     (waits, uncertain)
 }

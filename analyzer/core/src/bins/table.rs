@@ -27,7 +27,10 @@ impl<Key: Copy + Eq + Hash> Table<Key> {
 
     #[inline]
     pub fn add(&mut self, key: Key, cells: impl IntoIterator<Item = (usize, Cell)>) {
-        let row = self.rows.entry(key).or_insert_with(|| vec![Cell::default(); self.bins]);
+        let row = match self.rows.get_mut(&key) {
+            Some(row) => row,
+            None => self.rows.entry(key).or_insert(vec![Cell::default(); self.bins]),
+        };
         for (bin, cell) in cells {
             row[bin].iter_mut().zip(cell).for_each(|(sum, value)| *sum = sum.saturating_add(value));
         }

@@ -5,6 +5,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+use crate::cursor::Cursor;
 use crate::run::{CallRef, Ns, Run};
 use crate::window::Window;
 
@@ -48,23 +49,23 @@ pub fn entries(run: &Run, window: &Window, start: impl Fn(CallRef) -> Ns) -> Vec
 }
 
 /// By scope, when its members met, in order. Scope 0 stands for every scope that spans the job.
-pub struct Meetings(FxHashMap<u32, Vec<Ns>>);
+pub struct Meetings(FxHashMap<u32, (Vec<Ns>, Cursor)>);
 
 impl Meetings {
     pub fn of(run: &Run) -> Self {
-        let mut meetings: FxHashMap<u32, Vec<Ns>> = FxHashMap::default();
+        let mut meetings: FxHashMap<u32, (Vec<Ns>, Cursor)> = FxHashMap::default();
         for (scope, time) in run.meetings() {
-            meetings.entry(if run.spans_job(scope) { 0 } else { scope }).or_default().push(time);
+            meetings.entry(if run.spans_job(scope) { 0 } else { scope }).or_default().0.push(time);
         }
-        meetings.values_mut().for_each(|times| times.sort());
+        meetings.values_mut().for_each(|(times, _)| times.sort());
         Self(meetings)
     }
 
     /// The last of a scope or of the whole job.
-    pub fn last(&self, scope: u32, before: Ns) -> Ns {
-        let last = |scope: u32| {
-            let times = self.0.get(&scope)?;
-            times[..times.partition_point(|&time| time <= before)].last().copied()
+    pub fn last(&mut self, scope: u32, before: Ns) -> Ns {
+        let mut last = |scope: u32| {
+            let (times, cursor) = self.0.get_mut(&scope)?;
+            times[..cursor.seek(times, |&time| time <= before)].last().copied()
         };
         last(0).max(if scope > Signature::WORLD { last(scope) } else { None }).unwrap_or(0)
     }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use rankscope_format::Signature;
 
 use super::Activity;
+use crate::cursor::Cursor;
 use crate::rank::Rank;
 use crate::run::{Ns, Run};
 use crate::window::overlap;
@@ -41,10 +42,17 @@ impl Tally {
     }
 
     /// Adds what a thread did during `times`, up to its entry into `row`, and reports its waits by index.
-    pub fn add_times(&mut self, rank: &Rank, row: u32, times: &Range<Ns>, mut waited: impl FnMut(usize, Ns)) {
+    /// `near` is kept for the rank's waits.
+    pub fn add_times(
+        &mut self,
+        rank: &Rank,
+        row: u32,
+        times: &Range<Ns>,
+        near: &mut Cursor,
+        mut waited: impl FnMut(usize, Ns),
+    ) {
         let first = rank.threads[rank.thread_of(row)].start;
-        let mut waits =
-            rank.waits[..rank.waits.partition_point(|wait| wait.row < row)].iter().enumerate().rev().peekable();
+        let mut waits = rank.waits[..near.seek(&rank.waits, |wait| wait.row < row)].iter().enumerate().rev().peekable();
         let mut next_site = rank.signature_of(row).site;
         for row in (first..row).rev() {
             let call = rank.times(row);

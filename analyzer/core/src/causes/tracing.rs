@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::order::{self, Entry, Meetings};
 use super::{Activity, Cause, Causes, Cost, Tally};
+use crate::cursor::Cursor;
 use crate::rank::Rank;
 use crate::run::{CallRef, Ns, Run};
 use crate::sampled::Sample;
@@ -43,6 +44,8 @@ struct Tracing<'a> {
     meetings: Meetings,
     /// For each wait of this process, what later ones have passed to it; negative once it has been traced.
     passed: Vec<Vec<f64>>,
+    /// By rank of this process: where its waits and its samples were last looked at.
+    cursors: Vec<[Cursor; 2]>,
     late: Tally,
     waiter: Tally,
     late_waits: Vec<(usize, Ns)>,
@@ -71,6 +74,7 @@ pub fn own_causes(run: &Run, window: &Window, blame: &[f64]) -> Causes {
         window,
         meetings: Meetings::of(run),
         passed: ranks.own().iter().map(|rank| vec![0.0; rank.waits.len()]).collect(),
+        cursors: vec![Default::default(); ranks.own().len()],
         late: Tally::new(run),
         waiter: Tally::new(run),
         late_waits: Vec::new(),
@@ -86,20 +90,17 @@ pub fn own_causes(run: &Run, window: &Window, blame: &[f64]) -> Causes {
             if let Some((claim, times, samples)) = post.next_from(ranks.owner(entry.waiter)) {
                 tracing.waiter.clear();
                 times.into_iter().for_each(|(activity, time)| tracing.waiter.add(activity, time));
-                tracing.settle(&claim, || &samples);
+                tracing.settle(&claim, &samples);
             }
             continue;
         };
-        match (tracing.claim(waiter, entry, &late_rows_back), ranks.place(entry.late)) {
-            (Some(claim), Some(_)) => tracing.settle(&claim, || waiter.samples_in(&claim.times)),
-            (None, Some(_)) => {}
-            (claim, None) => {
-                let letter = |claim: Claim| {
-                    let samples = waiter.samples_in(&claim.times).to_vec();
-                    (claim, tracing.waiter.times(), samples)
-                };
-                post.unsent.push((ranks.owner(entry.late), claim.map(letter)));
-            }
+        let claim = tracing.claim(waiter, entry, &late_rows_back);
+        let samples = claim.as_ref().map_or(&[][..], |claim| tracing.samples(waiter, entry.waiter, &claim.times));
+        if ranks.place(entry.late).is_some() {
+            claim.inspect(|claim| tracing.settle(claim, samples));
+        } else {
+            let letter = claim.map(|claim| (claim, tracing.waiter.times(), samples.to_vec()));
+            post.unsent.push((ranks.owner(entry.late), letter));
         }
     }
     post.flush();
@@ -133,15 +134,20 @@ impl Post<'_> {
 }
 
 impl Tracing<'_> {
-    fn passed(&mut self, rank: u32) -> &mut [f64] {
-        &mut self.passed[(rank - self.run.ranks.share().start) as usize]
+    fn place(&self, rank: u32) -> usize {
+        (rank - self.run.ranks.share().start) as usize
+    }
+
+    fn samples<'r>(&mut self, rank: &'r Rank, number: u32, times: &Range<Ns>) -> &'r [Sample] {
+        let place = self.place(number);
+        self.cursors[place][1].within(&rank.samples, times.clone(), |sample| sample.time)
     }
 
     /// Leaves the waiter's times in its tally.
     fn claim(&mut self, rank: &Rank, entry: &Entry, late_rows_back: impl Fn(CallRef) -> Ns) -> Option<Claim> {
-        let wait = &rank.waits[entry.index as usize];
+        let (wait, place) = (&rank.waits[entry.index as usize], self.place(entry.waiter));
         let own = self.window.overlap(wait.times()) as f64;
-        let cost = own + std::mem::replace(&mut self.passed(entry.waiter)[entry.index as usize], -1.0);
+        let cost = own + std::mem::replace(&mut self.passed[place][entry.index as usize], -1.0);
         if cost < SHORTEST_TRACED_NS {
             self.unexplained += Cost::of(cost);
             return None;
@@ -154,17 +160,20 @@ impl Tracing<'_> {
         let since = if wait.pattern == Pattern::NoProgress { wait.from } else { synchronised.max(nearby.min(reach)) };
         let (times, waiter) = (since..entry.ended, CallRef { rank: entry.waiter, row: wait.row });
         self.waiter.clear();
-        self.waiter.add_times(rank, row, &times, |_, _| ());
+        self.waiter.add_times(rank, row, &times, &mut self.cursors[place][0], |_, _| ());
         Some(Claim { waiter, late: wait.culprit, felt: (signature.site, wait.pattern), own, cost, times })
     }
 
-    fn settle<'s>(&mut self, claim: &Claim, waiter_samples: impl Fn() -> &'s [Sample]) {
+    fn settle(&mut self, claim: &Claim, waiter_samples: &[Sample]) {
         let &Claim { late, cost, ref times, .. } = claim;
-        let rank = &self.run.ranks[late.rank as usize];
+        let (rank, place) = (&self.run.ranks[late.rank as usize], self.place(late.rank));
+        let samples = [self.samples(rank, late.rank, times), waiter_samples];
         if self.late_interval.replace((late, times.start)) != Some((late, times.start)) {
             self.late_waits.clear();
             self.late.clear();
-            self.late.add_times(rank, late.row, times, |index, length| self.late_waits.push((index, length)));
+            self.late.add_times(rank, late.row, times, &mut self.cursors[place][0], |index, length| {
+                self.late_waits.push((index, length))
+            });
         }
         let excess = |&activity: &Activity| self.late.get(activity).saturating_sub(self.waiter.get(activity));
         let total =
@@ -173,7 +182,7 @@ impl Tracing<'_> {
             self.unexplained += Cost::of(cost);
             return;
         }
-        let passed = &mut self.passed[(late.rank - self.run.ranks.share().start) as usize];
+        let passed = &mut self.passed[place];
         for &(index, length) in &self.late_waits {
             let share = cost * length as f64 / total;
             match passed[index] >= 0.0 && rank.waits[index].from < self.window.times.end {
@@ -181,7 +190,7 @@ impl Tracing<'_> {
                 false => self.unexplained += Cost::of(share),
             }
         }
-        let (blame, mut samples) = (self.blame[late.rank as usize], None);
+        let blame = self.blame[late.rank as usize];
         for activity in self.late.touched.iter().filter(|activity| excess(activity) > 0) {
             let whole = excess(activity) as f64 / total;
             let fraction = whole * (1.0 - blame);
@@ -192,7 +201,6 @@ impl Tracing<'_> {
             }
             cause.cost += share;
             if activity.is_computation() && whole >= FAIR_PART && !rank.samples.is_empty() {
-                let samples = *samples.get_or_insert_with(|| [rank.samples_in(times), waiter_samples()]);
                 cause.sampled.add(activity.site(), samples, Cost::of(excess(activity) as f64 * (1.0 - blame)));
             }
             cause.direct += Cost::of(claim.own * fraction);

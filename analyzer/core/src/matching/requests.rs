@@ -91,7 +91,8 @@ pub fn pair_requests(rank: &mut Rank, sites: &[Site], peers: &PeerGroups, handle
         pairing.note_awaited(last.row, &last.awaited);
     }
     pairing.link_probes();
-    let operations = pairing.operations;
+    let mut operations = pairing.operations;
+    Kind::ALL.into_iter().for_each(|kind| operations.of_mut(kind).shrink_to_fit());
     let kept =
         |part: &&Part| part.handle == Part::NO_HANDLE && !matches!(function_of(part.call).class(), Class::SendReceive);
     rank.parts = parts.iter().filter(kept).copied().collect();
@@ -260,6 +261,9 @@ impl Pairing<'_> {
     fn find(&mut self, handle: u32, releases: impl Fn(&Request) -> bool) -> Option<Request> {
         const SEARCHED: usize = 64;
         let queue = &mut self.requests[handle as usize];
+        if queue.front().is_some_and(|request| request.thread == self.thread && releases(request)) {
+            return queue.pop_front();
+        }
         let position = queue.iter().take(SEARCHED).position(|request| request.thread == self.thread).unwrap_or(0);
         if releases(queue.get(position)?) { queue.remove(position) } else { queue.get(position).copied() }
     }

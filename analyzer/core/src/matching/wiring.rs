@@ -2,12 +2,14 @@
 
 use std::sync::OnceLock;
 
+use rankscope_format::events::Part;
 use rankscope_format::function::Role;
 use rankscope_format::record::ScopeKind;
 use rankscope_format::{Class, Collective, Function, peer};
 use rustc_hash::FxHashMap;
 
 use super::{Instance, Operation};
+use crate::cursor::Cursor;
 use crate::gates::{Entry, Source};
 use crate::needs::{Certainty, Need};
 use crate::rank::Rank;
@@ -79,10 +81,13 @@ impl<'a> Wiring<'a> {
     pub fn wire(&self, rank: &Rank, number: u32) -> Wired {
         let count = rank.operations.collectives.len();
         let mut wired = Wired { entries: Vec::with_capacity(count), needs: Vec::with_capacity(count) };
-        let mut positions = FxHashMap::default();
+        let (mut positions, mut cursor) = (FxHashMap::default(), Cursor::default());
         for (operation, index) in rank.operations.collectives.iter().zip(0..) {
             let Some(instance) = operation.matched() else { continue };
-            let mut member = Member { wiring: self, wired: &mut wired, rank, number, operation, index, instance };
+            let row = rank.operations.defining_row(operation);
+            let parts = cursor.within(&rank.parts, row..row + 1, |part| part.call);
+            let mut member =
+                Member { wiring: self, wired: &mut wired, rank, number, operation, parts, index, instance };
             member.enter(instance);
             if self.shapes[instance as usize].is_wired {
                 let scope = self.run.collectives[instance as usize].scope;
@@ -114,6 +119,7 @@ struct Member<'a> {
     rank: &'a Rank,
     number: u32,
     operation: &'a Operation,
+    parts: &'a [Part],
     index: u32,
     instance: u32,
 }
@@ -132,8 +138,7 @@ impl<'a> Member<'a> {
     /// Where its data comes from: [`peer::ANY`] for all, or single ranks.
     fn sources(&self) -> impl Iterator<Item = i32> + use<'a> {
         let rank = self.rank;
-        let parts = rank.parts_of(rank.operations.defining_row(self.operation));
-        parts.iter().map(|part| rank.signatures[part.signature as usize].peer)
+        self.parts.iter().map(|part| rank.signatures[part.signature as usize].peer)
     }
 
     /// A member needs those whose data it receives. It may have waited for the rest too.

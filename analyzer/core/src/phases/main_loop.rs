@@ -3,8 +3,7 @@
 //! A site that is called k times an iteration comes back after the same number of calls, every kth time.
 //! Each such site votes for its number of iterations, with the time that passes before its calls.
 
-use rustc_hash::FxHashMap;
-
+use crate::interner::Interner;
 use crate::rank::Rank;
 use crate::run::Ns;
 use crate::window::Window;
@@ -31,22 +30,30 @@ pub fn boundaries(rank: &Rank, window: &Window) -> Vec<Ns> {
     let mut polls = rank.polls.iter().map(|polls| polls.call).peekable();
     let main_thread = rank.threads.first().cloned().unwrap_or_default();
     let is_call = |&row: &u32| polls.next_if_eq(&row).is_none() && rank.signature_of(row).site != 0;
-    let rows: Vec<u32> = main_thread
-        .filter(is_call)
-        .filter(|&row| (window.times.start..=window.times.end).contains(&rank.times(row).end))
-        .collect();
+    let (mut rows, mut sites, mut previous_end) = (Vec::with_capacity(main_thread.len()), Interner::default(), 0);
+    let (mut of_signature, mut by_site) = (vec![u32::MAX; rank.signatures.len()], Vec::<Calls>::new());
+    for row in main_thread.filter(is_call) {
+        let end = rank.times(row).end;
+        if !(window.times.start..=window.times.end).contains(&end) {
+            continue;
+        }
+        if !rows.is_empty() {
+            let number = &mut of_signature[rank.signature[row as usize] as usize];
+            if *number == u32::MAX {
+                *number = sites.number(&rank.signature_of(row).site);
+                by_site.resize_with(sites.items.len(), Calls::default);
+            }
+            by_site[*number as usize].places.push(rows.len() as u32);
+            by_site[*number as usize].weight += end - previous_end;
+        }
+        rows.push(row);
+        previous_end = end;
+    }
     let site = |place: usize| rank.signature_of(rows[place]).site;
     let end = |place: usize| rank.times(rows[place]).end;
-
-    let mut by_site: FxHashMap<u32, Calls> = FxHashMap::default();
-    for place in 1..rows.len() {
-        let calls = by_site.entry(site(place)).or_default();
-        calls.places.push(place as u32);
-        calls.weight += end(place) - end(place - 1);
-    }
     let span = |calls: &Calls| end(calls.places[calls.places.len() - 1] as usize) - end(calls.places[0] as usize);
     let mut candidates: Vec<Calls> =
-        by_site.into_values().filter(|calls| span(calls) as f64 >= LEAST_SPAN * window.length() as f64).collect();
+        by_site.into_iter().filter(|calls| span(calls) as f64 >= LEAST_SPAN * window.length() as f64).collect();
     candidates.sort_by_key(|calls| (std::cmp::Reverse(calls.weight), calls.places[0]));
     let rhythms: Vec<_> =
         candidates.iter().take(TESTED_SITES).filter_map(|calls| Some((calls, rhythm(&calls.places)?))).collect();

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::network::Network;
 pub use self::scenario::{Scenario, ScenarioError};
-use self::timing::Replayed;
+use self::timing::{Replayed, Treatment};
 use crate::needs::Need;
 use crate::rank::Rank;
 use crate::run::{Ns, Run};
@@ -149,7 +149,9 @@ impl<'a> Replayer<'a> {
     /// The changes apply inside the window.
     pub fn replay(&self, changes: &Changes) -> Replay<'a> {
         let gaps = work::changed_gaps(self.run, self.window, changes);
-        let mut timing = Replayed { run: self.run, window: self.window, changes, gaps, absorbed: &self.absorbed };
+        let treatments = (0..self.run.sites.len() as u32).map(|site| Treatment::of(self.run, changes, site)).collect();
+        let mut timing =
+            Replayed { run: self.run, window: self.window, changes, gaps, absorbed: &self.absorbed, treatments };
         Replay { run: self.run, walked: self.schedule.walk(&mut timing), gaps: timing.gaps }
     }
 

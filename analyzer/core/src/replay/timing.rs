@@ -1,5 +1,7 @@
 //! When a call returns in a replay: once all that it needs has begun, plus its own time.
 
+use std::ops::Range;
+
 use rankscope_format::Class;
 
 use super::measured::Costs;
@@ -23,6 +25,31 @@ pub struct Replayed<'a> {
     /// By rank of this process's share and row, if any have changed.
     pub gaps: Option<Vec<Vec<Ns>>>,
     pub absorbed: &'a [Vec<bool>],
+    /// By site.
+    pub treatments: Vec<Treatment>,
+}
+
+/// What some changes do to a site's calls. All but the last have a short cut, since they are most calls of most replays.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Treatment {
+    AsMeasured,
+    Instant,
+    Ideal,
+    Special,
+}
+
+impl Treatment {
+    pub fn of(run: &Run, changes: &Changes, site: u32) -> Self {
+        let is_special =
+            [&changes.removed, &changes.posted_early, &changes.overlapped].iter().any(|sites| sites.has(site));
+        match changes.network.as_ref().filter(|_| !is_off_the_network(run, site)) {
+            _ if is_special => Self::Special,
+            Some(network) if network.is_ideal() => Self::Ideal,
+            Some(_) => Self::Special,
+            None if changes.instant.has(site) => Self::Instant,
+            None => Self::AsMeasured,
+        }
+    }
 }
 
 impl Replayed<'_> {
@@ -111,6 +138,39 @@ impl Timing for Replayed<'_> {
 
     #[inline]
     fn end(&mut self, rank: &Rank, call: CallRef, start: Ns, needs: &[Need], time_of: impl Fn(Source) -> Ns) -> Ns {
+        let (measured, treatment) = (rank.times(call.row), self.treatments[rank.signature_of(call.row).site as usize]);
+        if treatment == Treatment::Special || !rank.spins.is_empty() {
+            return self.end_in_general(rank, call, start, needs, time_of);
+        }
+        let is_instant = treatment != Treatment::AsMeasured && self.window.overlap(measured.clone()) > 0;
+        let (mut measured_ready, mut ready) = (measured.start, start);
+        for (need, entered) in self.binding(needs, &measured) {
+            measured_ready = measured_ready.max(entered);
+            if !(is_instant && treatment == Treatment::Ideal && need.pattern == Pattern::NoProgress) {
+                ready = ready.max(time_of(need.source));
+            }
+        }
+        if is_instant { ready } else { ready.saturating_add(measured.end - measured_ready) }
+    }
+}
+
+impl Replayed<'_> {
+    /// The needs that hold a call in a replay, each with when it was met.
+    #[inline]
+    fn binding<'n>(&self, needs: &'n [Need], measured: &Range<Ns>) -> impl Iterator<Item = (&'n Need, Ns)> {
+        let timed = needs.iter().map(|need| (need, self.run.entered(need.source).min(measured.end)));
+        timed.filter(|(need, entered)| need.certainty != Certainty::Possible || *entered >= measured.start + CHANCE_NS)
+    }
+
+    #[inline(never)]
+    fn end_in_general(
+        &self,
+        rank: &Rank,
+        call: CallRef,
+        start: Ns,
+        needs: &[Need],
+        time_of: impl Fn(Source) -> Ns,
+    ) -> Ns {
         let (run, changes) = (self.run, self.changes);
         if self.is_absorbed(call.rank, call.row) {
             return start;
@@ -131,11 +191,7 @@ impl Timing for Replayed<'_> {
         }
 
         let (mut measured_ready, mut ready, mut arrived) = (measured.start, start, None);
-        for need in needs {
-            let entered = run.entered(need.source).min(measured.end);
-            if need.certainty == Certainty::Possible && entered < measured.start + CHANCE_NS {
-                continue;
-            }
+        for (need, entered) in self.binding(needs, &measured) {
             measured_ready = measured_ready.max(entered);
             let is_lifted = match need.pattern {
                 Pattern::NoProgress => is_overlapped || is_ideal,

@@ -4,6 +4,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::{Changes, Sites};
+use crate::cursor::Cursor;
 use crate::phases::main_loop;
 use crate::rank::Rank;
 use crate::run::{Ns, Run};
@@ -157,8 +158,8 @@ struct Share {
 }
 
 /// Work that a rank is given goes where it was waiting, or else evenly.
-fn room(rank: &Rank, row: u32) -> f64 {
-    1.0 + rank.waits_of(row..row + 1).iter().map(|wait| wait.length()).sum::<Ns>() as f64
+fn room(rank: &Rank, row: u32, waits: &mut Cursor) -> f64 {
+    1.0 + waits.within(&rank.waits, row..row + 1, |wait| wait.row).iter().map(|wait| wait.length()).sum::<Ns>() as f64
 }
 
 fn balance_between_meetings(
@@ -178,17 +179,17 @@ fn balance_between_meetings(
     let traced = run.ranks.traced().count() as f64;
     let means: Vec<f64> = sums.into_iter().map(|sum| sum as f64 / traced).collect();
     gaps.par_iter_mut().zip(run.ranks.own()).for_each(|(gaps, rank)| {
-        let mut shares = vec![Share::default(); count];
+        let (mut shares, mut waits) = (vec![Share::default(); count], Cursor::default());
         for (row, site, segment) in segments.calls(rank, window) {
             shares[segment].work += if is_in_step(site) { 0.0 } else { gaps[row as usize] as f64 };
-            shares[segment].room += room(rank, row);
+            shares[segment].room += room(rank, row, &mut waits);
         }
         for (row, site, segment) in segments.calls(rank, window) {
             let (share, mean, gap) = (shares[segment], means[segment], &mut gaps[row as usize]);
             if share.work > mean && !is_in_step(site) {
                 *gap = (*gap as f64 * mean / share.work) as Ns;
             } else if share.work < mean {
-                *gap = gap.saturating_add(((mean - share.work) * room(rank, row) / share.room) as Ns);
+                *gap = gap.saturating_add(((mean - share.work) * room(rank, row, &mut waits) / share.room) as Ns);
             }
         }
     });

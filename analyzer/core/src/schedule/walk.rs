@@ -131,14 +131,14 @@ impl<'a, F: Fn(&Need) -> bool> Walk<'a, F> {
     }
 
     /// The lane of one of this process's calls.
-    #[inline]
+    #[inline(always)]
     fn lane_of(&self, call: CallRef) -> Option<usize> {
         let first = self.first_lanes[self.schedule.run.ranks.place(call.rank)?] as usize;
         let is_first = call.row < self.lanes[first].end_row;
         Some(if is_first { first } else { first + self.lanes[first].rank.thread_of(call.row) })
     }
 
-    #[inline]
+    #[inline(always)]
     fn time_of(&self, source: Source) -> Option<Ns> {
         if let Some(gate) = source.gate() {
             return (self.gates[gate].all_missing == 0).then_some(self.gates[gate].time);

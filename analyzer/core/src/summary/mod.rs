@@ -107,29 +107,21 @@ impl Summary {
         let (machine, regions) = (Machine::of(run, &window), regions::profile(run, &window));
         let mut quality = run.quality.clone();
         machine.add_warnings(run, &mut quality);
-        let replaying = || {
-            let replayer = Replayer::new(run, &window);
-            let (ideal, iterations) = run.team().join(|| replayer.replay(&ideal), || Iterations::of(run, &window));
-            (
-                ideal.length_of(&window),
-                phases::phases(run, &window, iterations.as_ref(), &regions, &ideal),
-                iterations,
-                replayer,
-            )
+        let (team, replayer) = (run.team(), Replayer::new(run, &window));
+        let measuring = || {
+            let (ideal, iterations) = team.join(|| replayer.replay(&ideal), || Iterations::of(run, &window));
+            (ideal.length_of(&window), phases::phases(run, &window, iterations.as_ref(), &regions, &ideal), iterations)
         };
-        let ((ideal_length, phases, iterations, replayer), (profile, causes)) = run
-            .team()
-            .join(replaying, || run.team().join(|| Profile::of(run, &window), || Causes::of(run, &window, &machine)));
-        let threads = Teams::of(run, &window, &profile);
-        let findings = findings::find(&Facts {
-            run,
-            window: &window,
-            profile: &profile,
-            causes: &causes,
-            replayer: &replayer,
-            machine: &machine,
-            teams: threads.as_ref(),
-        });
+        let explaining = || {
+            let (profile, causes) = team.join(|| Profile::of(run, &window), || Causes::of(run, &window, &machine));
+            let threads = Teams::of(run, &window, &profile);
+            let (window, replayer, machine, teams) = (&window, &replayer, &machine, threads.as_ref());
+            let findings =
+                findings::find(&Facts { run, window, profile: &profile, causes: &causes, replayer, machine, teams });
+            (profile, causes, threads, findings)
+        };
+        let ((ideal_length, phases, iterations), (profile, causes, threads, findings)) =
+            team.join(measuring, explaining);
         let useful: Vec<u64> = run.ranks.traced().map(|rank| profile.ranks[rank as usize].useful).collect();
         Self {
             ranks: run.ranks.count(),

@@ -1,7 +1,8 @@
-//! Sorts what arrives from other processes, on a thread of its own, so that requests are answered during any work.
+//! The mail between processes: letters, which are read in order, and requests, which are answered during any work.
 
 use std::sync::mpsc::{self, Receiver, Sender};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 /// Bytes, with the process that they are for or from.
 pub type Parcel = (usize, Vec<u8>);
@@ -12,6 +13,8 @@ const LETTER: u8 = 0;
 const REQUEST: u8 = 1;
 const ANSWER: u8 = 2;
 const BROKEN: &str = "the team lasts as long as the analysis";
+/// A letter mostly comes sooner than a sleeping thread would wake.
+const WATCHED_FOR: Duration = Duration::from_micros(200);
 
 pub struct Post {
     outgoing: Sender<Parcel>,
@@ -22,41 +25,40 @@ pub struct Post {
     answerer: Mutex<Option<Answerer>>,
 }
 
+/// Takes what arrives from the other processes, on another thread than the analysis runs on.
+pub struct Letterbox {
+    post: Arc<Post>,
+    letters: Vec<Sender<Vec<u8>>>,
+    answers: Sender<Vec<u8>>,
+}
+
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
+impl Letterbox {
+    pub fn deliver(&self, (from, mut bytes): Parcel) {
+        match bytes.pop() {
+            Some(LETTER) => self.letters[from].send(bytes).expect(BROKEN),
+            Some(ANSWER) => self.answers.send(bytes).expect(BROKEN),
+            _ => {
+                let index = usize::from_le_bytes(bytes.try_into().expect("a request is one number"));
+                let answer = lock(&self.post.answerer).as_ref().expect("nothing is fetched during a change")(index);
+                self.post.dispatch(from, answer, ANSWER);
+            }
+        }
+    }
+}
+
 impl Post {
-    pub fn open(size: usize, outgoing: Sender<Parcel>, incoming: Receiver<Parcel>) -> Arc<Self> {
+    pub fn open(size: usize, outgoing: Sender<Parcel>) -> (Arc<Self>, Letterbox) {
         let tray = || {
             let (sender, receiver) = mpsc::channel();
             (sender, Mutex::new(receiver))
         };
         let ((to_letters, letters), (to_answers, answers)) = ((0..size).map(|_| tray()).unzip(), tray());
         let post = Arc::new(Self { outgoing, letters, answers, answerer: Mutex::default() });
-        let sorter = Arc::downgrade(&post);
-        std::thread::spawn(move || Self::sort(&sorter, &incoming, to_letters, &to_answers));
-        post
-    }
-
-    fn sort(
-        post: &Weak<Self>,
-        incoming: &Receiver<Parcel>,
-        letters: Vec<Sender<Vec<u8>>>,
-        answers: &Sender<Vec<u8>>,
-    ) -> Option<()> {
-        loop {
-            let (from, mut bytes) = incoming.recv().ok()?;
-            match bytes.pop()? {
-                LETTER => letters[from].send(bytes).ok()?,
-                ANSWER => answers.send(bytes).ok()?,
-                _ => {
-                    let (post, index) = (post.upgrade()?, usize::from_le_bytes(*bytes.first_chunk()?));
-                    let answer = lock(&post.answerer).as_ref().expect("nothing is fetched during a change")(index);
-                    post.dispatch(from, answer, ANSWER);
-                }
-            }
-        }
+        (post.clone(), Letterbox { post, letters: to_letters, answers: to_answers })
     }
 
     fn dispatch(&self, to: usize, mut bytes: Vec<u8>, kind: u8) {
@@ -69,7 +71,14 @@ impl Post {
     }
 
     pub fn receive(&self, from: usize) -> Vec<u8> {
-        lock(&self.letters[from]).recv().expect(BROKEN)
+        let (letters, since) = (lock(&self.letters[from]), Instant::now());
+        while since.elapsed() < WATCHED_FOR {
+            match letters.try_recv() {
+                Ok(letter) => return letter,
+                Err(_) => std::thread::yield_now(),
+            }
+        }
+        letters.recv().expect(BROKEN)
     }
 
     pub fn request(&self, from: usize, index: usize) -> Vec<u8> {

@@ -1,6 +1,6 @@
 //! Teams of threads, which stand for processes.
 
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 use std::thread;
 
 use rankscope_core::bins::Bins;
@@ -8,7 +8,7 @@ use rankscope_core::format::Function::*;
 use rankscope_core::format::synthetic::Job;
 use rankscope_core::format::{RankFiles, peer};
 use rankscope_core::summary::Everything;
-use rankscope_core::team::{Parcel, Team};
+use rankscope_core::team::Team;
 use rankscope_core::{Details, LoadOptions, Run, Source, Summary, Window};
 
 /// Every result as JSON, and how many of the others' ranks it took.
@@ -23,18 +23,22 @@ fn analyse(files: Vec<RankFiles>, team: Team) -> (String, usize) {
 }
 
 fn analyse_in_team(files: &[RankFiles], size: usize) -> Vec<(String, usize)> {
-    let (addresses, mailboxes): (Vec<_>, Vec<_>) = (0..size).map(|_| mpsc::channel::<Parcel>()).unzip();
-    let (report, reports) = mpsc::channel();
-    for (me, incoming) in mailboxes.into_iter().enumerate() {
-        let ((outgoing, sent), addresses) = (mpsc::channel::<Parcel>(), addresses.clone());
-        thread::spawn(move || sent.into_iter().try_for_each(|(to, bytes)| addresses[to].send((me, bytes))));
+    let (senders, outgoing): (Vec<_>, Vec<_>) = (0..size).map(|_| mpsc::channel()).unzip();
+    let (teams, letterboxes): (Vec<_>, Vec<_>) =
+        senders.into_iter().enumerate().map(|(me, to)| Team::new(me, size, to)).unzip();
+    let (letterboxes, (report, reports)) = (Arc::new(letterboxes), mpsc::channel());
+    for (me, (team, sent)) in teams.into_iter().zip(outgoing).enumerate() {
+        let letterboxes = Arc::downgrade(&letterboxes);
+        thread::spawn(move || {
+            sent.into_iter().try_for_each(|(to, bytes)| letterboxes.upgrade().map(|all| all[to].deliver((me, bytes))))
+        });
         // A process has only its own files, so any other's that it read would show.
         let share = me * files.len() / size..(me + 1) * files.len() / size;
         let own = |(rank, files): (usize, &RankFiles)| {
             if share.contains(&rank) { files.clone() } else { RankFiles::default() }
         };
         let (own, report) = (files.iter().enumerate().map(own).collect(), report.clone());
-        let member = thread::spawn(move || analyse(own, Team::new(me, size, outgoing, incoming)));
+        let member = thread::spawn(move || analyse(own, team));
         thread::spawn(move || report.send(member.join()));
     }
     reports.iter().take(size).map(Result::unwrap).collect()
