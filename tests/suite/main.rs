@@ -24,6 +24,7 @@ mod manners;
 mod manual;
 mod matrix;
 mod other_mpis;
+mod scale;
 mod sharing;
 #[cfg(feature = "tables")]
 mod tables;

@@ -8,6 +8,7 @@ mod pauses;
 mod predictions;
 mod report;
 mod rig;
+mod scale;
 mod serve;
 mod table;
 mod workloads;
@@ -41,6 +42,9 @@ const PARTS: &[(&str, Part)] = &[
     ("report", report::report),
     ("peers", machine::peers),
     ("tcp", machine::tcp),
+    ("scale", scale::scale),
+    ("distributed", scale::distributed),
+    ("billion", scale::billion),
     // Last, since it puts the build with polars in the place of the one without.
     ("commands", commands::commands),
 ];
