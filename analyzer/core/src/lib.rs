@@ -3,7 +3,7 @@
 //! [`Run::load`] reads the ranks, matches them, puts them on one clock and finds the waits.
 //! [`Summary::of`] explains a [`Window`] of that run. Each number is computed once, here.
 
-#![forbid(unsafe_code)]
+#![deny(unsafe_code)]
 
 mod anonymous;
 pub mod bins;
@@ -24,9 +24,9 @@ mod machine;
 pub mod matching;
 pub mod names;
 pub mod needs;
-mod outbox;
 pub mod overlap;
 pub mod phases;
+mod prefetch;
 pub mod profile;
 pub mod quality;
 mod rank;

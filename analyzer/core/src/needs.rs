@@ -183,6 +183,10 @@ fn stalls(run: &Run, number: u32) -> Vec<Need> {
 fn longest_absence(partner: &Rank, started: u32, completed: Option<u32>, exposed: &Range<Ns>) -> Option<u32> {
     let thread_end = partner.threads[partner.thread_of(started)].end;
     let open = started + 1..thread_end.min(completed.filter(|&row| row > started).map_or(u32::MAX, |row| row + 1));
+    // What is asked below can only hold of a call in the second half.
+    if open.is_empty() || partner.times(open.end - 1).start < exposed.start.midpoint(exposed.end) {
+        return None;
+    }
     let open = partner.touching(open, exposed);
     let absence = |row: u32| partner.times(row).start.saturating_sub(partner.times(row - 1).end.max(exposed.start));
     let candidates = open

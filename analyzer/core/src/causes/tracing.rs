@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::order::{self, Entry, Meetings};
 use super::{Activity, Cause, Causes, Cost, Tally};
 use crate::cursor::Cursor;
+use crate::prefetch::prefetch;
 use crate::rank::Rank;
 use crate::run::{CallRef, Ns, Run};
 use crate::sampled::Sample;
@@ -85,7 +86,8 @@ pub fn own_causes(run: &Run, window: &Window, blame: &[f64]) -> Causes {
         machine: Cost::default(),
     };
     let mut post = Post { run, unsent: Vec::new(), unread: (0..team.size).map(|_| VecDeque::new()).collect() };
-    for entry in entries.iter().rev() {
+    for (index, entry) in entries.iter().enumerate().rev() {
+        tracing.look_ahead(&entries[..index]);
         let Some(waiter) = ranks.place(entry.waiter).map(|place| &ranks.own()[place]) else {
             if let Some((claim, times, samples)) = post.next_from(ranks.owner(entry.waiter)) {
                 tracing.waiter.clear();
@@ -141,6 +143,25 @@ impl Tracing<'_> {
     fn samples<'r>(&mut self, rank: &'r Rank, number: u32, times: &Range<Ns>) -> &'r [Sample] {
         let place = self.place(number);
         self.cursors[place][1].within(&rank.samples, times.clone(), |sample| sample.time)
+    }
+
+    /// Each step fetches what the next one reads, for the last of the entries that are left.
+    #[inline]
+    fn look_ahead(&self, left: &[Entry]) {
+        let ahead = |turns: usize| {
+            let entry = left.get(left.len().checked_sub(turns)?)?;
+            Some((self.run.ranks.place(entry.waiter)?, entry.index as usize))
+        };
+        let ranks = self.run.ranks.own();
+        if let Some((place, index)) = ahead(8) {
+            ranks[place].prefetch_columns();
+            prefetch(&ranks[place].waits, index);
+            prefetch(&self.passed[place], index);
+        }
+        if let Some((place, index)) = ahead(4) {
+            let row = ranks[place].waits[index].row;
+            [0, 8, LEAST_ROWS].into_iter().for_each(|back| ranks[place].prefetch_row(row.saturating_sub(back)));
+        }
     }
 
     /// Leaves the waiter's times in its tally.

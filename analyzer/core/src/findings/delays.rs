@@ -50,12 +50,10 @@ pub fn diagnose(facts: &Facts, suspects: Vec<Suspect>) -> Vec<Finding> {
     if !facts.is_worth_telling(suspects.iter().map(Suspect::cost).sum()) {
         return Vec::new();
     }
-    for suspect in suspects
-        .into_iter()
-        .take(SUSPECTS_TRIED)
-        .filter(|suspect| facts.is_worth_telling(WORTH_TRYING * suspect.cost()))
-    {
-        let (kind, remedy) = try_remedies(facts, &suspect);
+    let is_worth_trying = |suspect: &Suspect| facts.is_worth_telling(WORTH_TRYING * suspect.cost());
+    let suspects: Vec<Suspect> = suspects.into_iter().take(SUSPECTS_TRIED).filter(is_worth_trying).collect();
+    let remedies = facts.run.team().map(&suspects, |suspect| try_remedies(facts, suspect));
+    for (suspect, (kind, remedy)) in suspects.into_iter().zip(remedies) {
         match diagnoses.iter_mut().find(|earlier| Some(earlier.kind) == kind && shares_remedy(earlier.kind)) {
             Some(earlier) => earlier.suspect.absorb(suspect),
             None => {

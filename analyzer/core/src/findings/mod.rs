@@ -161,8 +161,9 @@ fn with_prediction(advice: &str, prediction: &Prediction, is_bound: bool) -> Str
 pub(crate) fn find(facts: &Facts) -> Vec<Finding> {
     let expenses = expenses::gather(facts);
     let suspects = suspect::gather(facts, |site| expenses.iter().any(|expense| expense.sites.contains(&site)));
-    let mut findings: Vec<Finding> = expenses.into_iter().map(|expense| expenses::tell(facts, expense)).collect();
-    findings.extend(delays::diagnose(facts, suspects));
+    let tell = || expenses.into_iter().map(|expense| expenses::tell(facts, expense)).collect::<Vec<_>>();
+    let (mut findings, delays) = facts.run.team().join(tell, || delays::diagnose(facts, suspects));
+    findings.extend(delays);
     findings.extend(threads::idle_threads(facts));
     findings.sort_by(|a, b| b.cost_s.total_cmp(&a.cost_s));
     findings

@@ -6,7 +6,6 @@ use rustc_hash::FxHashMap;
 
 use super::order;
 use crate::needs::{Certainty, Need};
-use crate::outbox::Outbox;
 use crate::rank::Rank;
 use crate::run::{CallRef, Run};
 use crate::waits::Pattern;
@@ -21,7 +20,7 @@ struct Epoch {
 #[derive(Default)]
 struct Epochs {
     /// To each partner: the window, which wait this ends, and the row.
-    signals: Outbox<Vec<(u32, Pattern, u32)>>,
+    signals: FxHashMap<u32, Vec<(u32, Pattern, u32)>>,
     /// The same, for the signals that this rank expects, with the rows that may wait.
     expected: Vec<(u32, u32, Pattern, Vec<u32>)>,
 }
@@ -33,7 +32,7 @@ pub fn epoch_needs(run: &Run) -> Vec<Vec<Need>> {
     }
     let all = run.ranks.map_own(|rank, _| find_epochs(run, rank));
     let (signals, expected): (Vec<_>, Vec<_>) =
-        all.into_iter().map(|epochs| (epochs.signals.batches, epochs.expected)).unzip();
+        all.into_iter().map(|epochs| (Vec::from_iter(epochs.signals), epochs.expected)).unzip();
     let received = run.ranks.exchange(signals).into_par_iter().zip(expected);
     received
         .map(|(inbox, expected)| {
@@ -80,14 +79,14 @@ fn find_epochs(run: &Run, rank: &Rank) -> Epochs {
                     .get()
                     .peers
                     .iter()
-                    .for_each(|&origin| found.signals.to(origin).push((scope, Pattern::LatePost, row)));
+                    .for_each(|&origin| found.signals.entry(origin).or_default().push((scope, Pattern::LatePost, row)));
             }
             Class::StartAccess => drop(access.insert(scope, group())),
             Class::CompleteAccess => {
                 let Some(mut epoch) = access.remove(&scope) else { continue };
                 epoch.rows.push(row);
                 for &target in &epoch.peers {
-                    found.signals.to(target).push((scope, Pattern::EarlyWait, row));
+                    found.signals.entry(target).or_default().push((scope, Pattern::EarlyWait, row));
                     found.expected.push((target, scope, Pattern::LatePost, epoch.rows.clone()));
                 }
             }

@@ -2,12 +2,11 @@
 
 use rankscope_format::Signature;
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::order::{Counts, Matchable, Parties};
 use super::{Kind, Operation};
-use crate::outbox::Outbox;
+use crate::cursor::Cursor;
 use crate::rank::Rank;
 use crate::run::Run;
 
@@ -19,10 +18,10 @@ const NO_CHANNEL: u32 = u32::MAX;
 /// One rank's ends of its channels in one direction.
 #[derive(Default)]
 struct Channels {
-    /// By peer and label.
-    numbers: FxHashMap<(u32, Label), u32>,
-    of_signature: Vec<u32>,
+    /// In order, each with its peer.
+    keys: Vec<(u32, Label)>,
     counts: Vec<Counts>,
+    of_signature: Vec<u32>,
 }
 
 /// What a rank tells one peer of one direction.
@@ -48,43 +47,45 @@ pub fn match_messages(run: &mut Run) {
 
 impl Channels {
     fn of(rank: &Rank, kind: Kind, ranks: usize) -> (Self, Vec<(u32, Letter)>) {
-        let mut own = Self { of_signature: vec![NO_CHANNEL; rank.signatures.len()], ..Self::default() };
-        let mut keys = Vec::new();
         let operations = rank.operations.of(kind);
+        let mut by_signature = vec![Counts::default(); rank.signatures.len()];
         for operation in operations.iter().filter(|operation| !operation.is_void()) {
-            let channel = &mut own.of_signature[operation.signature as usize];
-            if *channel == NO_CHANNEL {
-                let &Signature { scope, peer, tag, .. } = rank.signature_for(operation);
-                if peer as usize >= ranks || tag < 0 || scope == Signature::NO_SCOPE {
-                    continue;
-                }
-                let key = (peer as u32, (scope, tag, rank.operations.ordinal(operation.signature)));
-                *channel = *own.numbers.entry(key).or_insert_with(|| {
-                    keys.push(key);
-                    own.counts.push(Counts::default());
-                    keys.len() as u32 - 1
-                });
-            }
-            own.counts[*channel as usize].add(rank, operation.started);
+            by_signature[operation.signature as usize].add(rank, operation.started);
         }
-
-        let mut outbox = Outbox::<Letter>::default();
-        let make_room = |((peer, label), &counts): ((u32, Label), &Counts)| {
-            let position = outbox.position(peer);
-            let letter = &mut outbox.batches[position].1;
-            let first = letter.operations.len();
-            letter.channels.push((label, Parties::one(rank, counts)));
-            letter.operations.resize(first + counts.all as usize, 0);
-            (position, first)
+        let key = |(&Signature { scope, peer, tag, .. }, number): (&Signature, u32)| {
+            let is_known = (peer as usize) < ranks && tag >= 0 && scope != Signature::NO_SCOPE;
+            (is_known && by_signature[number as usize].all > 0)
+                .then(|| ((peer as u32, (scope, tag, rank.operations.ordinal(number))), number))
         };
-        let mut cursors: Vec<(usize, usize)> = keys.into_iter().zip(&own.counts).map(make_room).collect();
+        // Sorted and not hashed, since some programs never use a tag twice.
+        let mut used: Vec<_> = rank.signatures.iter().zip(0..).filter_map(key).collect();
+        // By peer first, which mostly leaves the labels in order.
+        used.sort_by_key(|((peer, _), _)| *peer);
+        used.sort();
+        let mut own = Self { of_signature: vec![NO_CHANNEL; rank.signatures.len()], ..Self::default() };
+        let (mut letters, mut cursors) = (Vec::<(u32, Letter)>::new(), Vec::with_capacity(used.len()));
+        for same in used.chunk_by(|a, b| a.0 == b.0) {
+            let (key @ (peer, label), mut counts) = (same[0].0, Counts::default());
+            for &(_, signature) in same {
+                own.of_signature[signature as usize] = own.keys.len() as u32;
+                counts.absorb(by_signature[signature as usize]);
+            }
+            own.keys.push(key);
+            own.counts.push(counts);
+            letters.extend(letters.last().is_none_or(|last| last.0 != peer).then(|| (peer, Letter::default())));
+            let position = letters.len() - 1;
+            let letter = &mut letters[position].1;
+            cursors.push((position as u32, letter.operations.len() as u32));
+            letter.channels.push((label, Parties::one(rank, counts)));
+            letter.operations.resize(letter.operations.len() + counts.all as usize, 0);
+        }
         for (operation, index) in operations.iter().zip(0..) {
             if let Some((position, next)) = cursors.get_mut(own.channel(operation)) {
-                outbox.batches[*position].1.operations[*next] = index;
+                letters[*position as usize].1.operations[*next as usize] = index;
                 *next += 1;
             }
         }
-        (own, outbox.batches)
+        (own, letters)
     }
 
     /// Past all channels if it has none.
@@ -97,13 +98,15 @@ impl Channels {
         // By channel: what matches, the other end's operations, and how many of ours have been seen.
         let mut heard: Vec<(Matchable, &[u32], u32)> =
             vec![(Matchable { first: 0, last: 0 }, &[], 0); self.counts.len()];
+        let mut cursor = Cursor::default();
         for (peer, letter) in letters {
             let mut rest = &letter.operations[..];
             for &(label, other) in &letter.channels {
                 let theirs = rest.split_off(..other.most as usize).unwrap_or_default();
-                if let Some(&channel) = self.numbers.get(&(*peer, label)) {
-                    let both = Parties::one(rank, self.counts[channel as usize]).and(other);
-                    heard[channel as usize] = (both.matchable(), theirs, 0);
+                let channel = cursor.seek(&self.keys, |key| *key < (*peer, label));
+                if self.keys.get(channel) == Some(&(*peer, label)) {
+                    let both = Parties::one(rank, self.counts[channel]).and(other);
+                    heard[channel] = (both.matchable(), theirs, 0);
                 }
             }
         }

@@ -42,6 +42,10 @@ pub struct Counts {
 }
 
 impl Counts {
+    pub fn absorb(&mut self, other: Self) {
+        *self = Self { all: self.all + other.all, before: self.before + other.before, after: self.after + other.after };
+    }
+
     #[inline]
     pub fn add(&mut self, rank: &Rank, row: u32) {
         let side = side(rank, row);

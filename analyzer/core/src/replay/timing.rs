@@ -9,6 +9,7 @@ use super::{Changes, Network};
 use crate::gates::Source;
 use crate::matching::Kind;
 use crate::needs::{Certainty, Need};
+use crate::prefetch::prefetch;
 use crate::rank::Rank;
 use crate::run::{CallRef, Ns, Run};
 use crate::schedule::Timing;
@@ -128,6 +129,11 @@ impl Replayed<'_> {
 }
 
 impl Timing for Replayed<'_> {
+    #[inline]
+    fn prefetch(&self, call: CallRef) {
+        self.gaps.iter().for_each(|gaps| prefetch(&gaps[self.place(call.rank)], call.row as usize));
+    }
+
     #[inline]
     fn gap(&mut self, _rank: &Rank, call: CallRef, measured: Ns, _previous_end: Ns) -> Ns {
         match &self.gaps {

@@ -1,5 +1,6 @@
 //! The computation between calls, made faster or spread evenly.
 
+use rankscope_format::Signature;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -27,12 +28,16 @@ pub fn changed_gaps(run: &Run, window: &Window, changes: &Changes) -> Option<Vec
         });
     let of_rank = |rank: &Rank, number: u32| {
         let mut gaps = vec![0; rank.start.len()];
+        let share_saved = |signature: &Signature| {
+            let remaining = remaining.get(&(signature.site, Some(number))).or(remaining.get(&(signature.site, None)));
+            remaining.map(|remaining| 1.0 - remaining)
+        };
+        let shares_saved: Vec<Option<f64>> = rank.signatures.iter().map(share_saved).collect();
         for rows in &rank.threads {
             rank.for_each_gap(rows.clone(), |row, gap| {
-                let site = rank.signature_of(row).site;
-                let remaining = remaining.get(&(site, Some(number))).or(remaining.get(&(site, None)));
-                let saved = remaining.map_or(0.0, |remaining| window.overlap(gap.clone()) as f64 * (1.0 - remaining));
-                gaps[row as usize] += ((gap.end - gap.start) as f64 - saved) as Ns;
+                let (length, share) = (gap.end - gap.start, shares_saved[rank.signature[row as usize] as usize]);
+                gaps[row as usize] +=
+                    share.map_or(length, |share| (length as f64 - window.overlap(gap) as f64 * share) as Ns);
             });
         }
         gaps
@@ -60,9 +65,11 @@ fn is_near(others: &[Ns], nth: usize, time: Ns) -> bool {
 
 /// The movable calls, each with its site and with how many of that site came before.
 fn counted<'a>(rank: &'a Rank, window: &'a Window) -> impl Iterator<Item = (u32, usize, usize)> {
-    let mut seen: FxHashMap<u32, usize> = FxHashMap::default();
-    movable(rank, window)
-        .map(move |(row, site)| (row, site as usize, *seen.entry(site).and_modify(|nth| *nth += 1).or_default()))
+    let mut seen = vec![0; rank.signatures.iter().map(|signature| signature.site as usize + 1).max().unwrap_or(0)];
+    movable(rank, window).map(move |(row, site)| {
+        seen[site as usize] += 1;
+        (row, site as usize, seen[site as usize] - 1)
+    })
 }
 
 /// By site: `None` if no rank has such calls, or else how many each makes if all make them in step.

@@ -19,6 +19,9 @@ pub trait Timing {
 
     /// When a call that starts at `start` returns. `time_of` gives the new time of a source, or 0 if it has none yet.
     fn end(&mut self, rank: &Rank, call: CallRef, start: Ns, needs: &[Need], time_of: impl Fn(Source) -> Ns) -> Ns;
+
+    /// Told of a call whose turn is near.
+    fn prefetch(&self, _call: CallRef) {}
 }
 
 /// What all walks of one run have in common.

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use super::{Schedule, Timing, Walked};
 use crate::gates::Source;
 use crate::needs::Need;
+use crate::prefetch::prefetch;
 use crate::rank::Rank;
 use crate::run::{CallRef, Ns};
 
@@ -99,6 +100,7 @@ impl<'a, F: Fn(&Need) -> bool> Walk<'a, F> {
         let team = self.schedule.run.team();
         loop {
             while let Some(lane) = self.awake.pop_front() {
+                self.look_ahead(timing);
                 self.advance(lane as usize, timing, false);
             }
             let has_news = self.news.iter().any(|news| !news.is_empty());
@@ -115,6 +117,30 @@ impl<'a, F: Fn(&Need) -> bool> Walk<'a, F> {
                 Some(first) if Some(first) == own => self.advance(first.2 as usize, timing, true),
                 Some(_) => {}
             }
+        }
+    }
+
+    /// Each step fetches what the next one reads, for lanes whose turn is near.
+    #[inline]
+    fn look_ahead(&self, timing: &impl Timing) {
+        let ahead = |turns: usize| self.awake.get(turns).map(|&lane| lane as usize);
+        if let Some(lane) = ahead(12) {
+            prefetch(&self.lanes, lane);
+            prefetch(&self.lanes, lane + 1);
+        }
+        if let Some(lane) = ahead(8).map(|lane| &self.lanes[lane]) {
+            lane.rank.prefetch_columns();
+            prefetch(&self.starts, lane.place);
+        }
+        if let Some(lane) = ahead(4).map(|lane| &self.lanes[lane]) {
+            for row in [lane.at.row, lane.at.row + 8] {
+                lane.rank.prefetch_row(row);
+                prefetch(&self.starts[lane.place], row as usize);
+                timing.prefetch(CallRef { row, ..lane.at });
+            }
+            [0, 3].into_iter().for_each(|index| prefetch(lane.needs, index));
+            [0, 2, 4].into_iter().for_each(|index| prefetch(&lane.rank.signatures, index));
+            prefetch(lane.entries, 1);
         }
     }
 
@@ -239,7 +265,10 @@ impl<'a, F: Fn(&Need) -> bool> Walk<'a, F> {
     }
 
     fn wake_all(&mut self, source: Source) {
-        self.sleepers.remove(&source).into_iter().flatten().for_each(|lane| self.wake(lane, source));
+        let mut lanes = self.sleepers.remove(&source).unwrap_or_default();
+        // Neighbours lie together in memory, and mostly need each other.
+        lanes.sort();
+        lanes.into_iter().for_each(|lane| self.wake(lane, source));
     }
 
     /// Unless it was forced on meanwhile.

@@ -143,6 +143,14 @@ impl Team {
         self.swap(piles).into_iter().flatten().collect()
     }
 
+    /// Maps items with work that may use the team. No more than two go on at once, since each may need much memory.
+    pub(crate) fn map<T: Sync, U: Send>(&self, items: &[T], work: impl Fn(&T) -> U + Sync) -> Vec<U> {
+        let (first, second) = items.split_at(items.len() / 2);
+        let map = |items: &[T]| items.iter().map(&work).collect::<Vec<U>>();
+        let (first, second) = self.join(|| map(first), || map(second));
+        first.into_iter().chain(second).collect()
+    }
+
     /// Does two pieces of work that may use the team: at once if alone, else in turn.
     pub fn join<A: Send, B: Send>(&self, one: impl FnOnce() -> A + Send, other: impl FnOnce() -> B + Send) -> (A, B) {
         if self.is_alone() { rayon::join(one, other) } else { (one(), other()) }
