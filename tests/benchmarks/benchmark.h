@@ -16,10 +16,10 @@ static inline void report_seconds(long calls, double seconds) {
 
 static inline void report_timing(long calls, double start_s) { report_seconds(calls, MPI_Wtime() - start_s); }
 
-static inline void message_to_self(int tag) {
+static inline void message_to_self(int rank, int tag) {
     int sent = 0, received;
     MPI_Request request;
-    MPI_Irecv(&received, 1, MPI_INT, 0, tag, MPI_COMM_WORLD, &request);
-    MPI_Send(&sent, 1, MPI_INT, 0, tag, MPI_COMM_WORLD);
+    MPI_Irecv(&received, 1, MPI_INT, rank, tag, MPI_COMM_WORLD, &request);
+    MPI_Send(&sent, 1, MPI_INT, rank, tag, MPI_COMM_WORLD);
     MPI_Wait(&request, MPI_STATUS_IGNORE);
 }

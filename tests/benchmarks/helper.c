@@ -1,7 +1,7 @@
 // Eight call paths share each return address and stack pointer.
 #include "benchmark.h"
 
-static __attribute__((noinline)) void helper(void) { message_to_self(0); }
+static __attribute__((noinline)) void helper(void) { message_to_self(0, 0); }
 
 int main(int argc, char **argv) {
     MPI_Init(&argc, &argv);

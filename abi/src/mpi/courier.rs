@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::ffi::{CString, c_int};
-use std::sync::Arc;
+use std::ptr::NonNull;
 
 use super::Status;
 use super::world::World;
@@ -11,22 +11,34 @@ use crate::loader::Scope;
 
 own_calls! { Iprobe Isend Recv Test }
 
-/// MPI counts in `int`s. A parcel ends with its first piece that is shorter than this.
-const PIECE_BYTES: usize = 1 << 26;
-/// Some MPIs search all open requests for each new one.
+/// A parcel ends with its first piece that is shorter than this.
+const PIECE_BYTES: usize = 1 << 20;
+/// This bounds the memory, and some MPIs search all open requests for each new one.
 const MOST_UNDER_WAY: usize = 256;
 const TAG: c_int = 3;
 
-struct Piece {
-    to: usize,
-    parcel: Arc<Vec<u8>>,
-    from_byte: usize,
+/// From `malloc`. A parcel may lie in a mapped file, which a network card cannot be given.
+struct Piece(NonNull<u8>);
+
+impl Piece {
+    fn new(bytes: usize) -> Self {
+        // SAFETY: any size may be asked for.
+        Self(NonNull::new(unsafe { libc::malloc(bytes.max(1)) }.cast()).expect("there is memory for a piece"))
+    }
+}
+
+impl Drop for Piece {
+    fn drop(&mut self) {
+        // SAFETY: it came from `malloc`, and no request uses it any more.
+        unsafe { libc::free(self.0.as_ptr().cast()) }
+    }
 }
 
 pub struct Courier<'a> {
     world: &'a World,
     calls: Calls,
-    queued: VecDeque<Piece>,
+    /// Each parcel with its receiver, and how much of it has left.
+    queued: VecDeque<(usize, Vec<u8>, usize)>,
     under_way: Vec<(Handle, Piece)>,
     /// By sender.
     arriving: Vec<Vec<u8>>,
@@ -40,22 +52,25 @@ impl<'a> Courier<'a> {
 
     /// Parcels to one process arrive in the order sent.
     pub fn send(&mut self, to: usize, parcel: Vec<u8>) {
-        let parcel = Arc::new(parcel);
-        let pieces =
-            (0..=parcel.len()).step_by(PIECE_BYTES).map(|from_byte| Piece { to, parcel: parcel.clone(), from_byte });
-        self.queued.extend(pieces);
+        self.queued.push_back((to, parcel, 0));
     }
 
     /// Moves the sends on, and says whether any is left.
     pub fn is_sending(&mut self) -> bool {
         let layout = &self.world.mpi.layout;
         while self.under_way.len() < MOST_UNDER_WAY
-            && let Some(piece) = self.queued.pop_front()
+            && let Some((to, parcel, sent)) = self.queued.front_mut()
         {
-            let (rest, mut request) = (&piece.parcel[piece.from_byte..], layout.request_null);
-            let length = rest.len().min(PIECE_BYTES);
-            call!(self.Isend(rest.as_ptr(), length, layout.byte, piece.to, TAG, layout.comm_world, &raw mut request));
+            let (length, mut request) = (PIECE_BYTES.min(parcel.len() - *sent), layout.request_null);
+            let piece = Piece::new(length);
+            // SAFETY: both hold `length` bytes.
+            unsafe { piece.0.as_ptr().copy_from_nonoverlapping(parcel[*sent..].as_ptr(), length) };
+            call!(self.Isend(piece.0.as_ptr(), length, layout.byte, *to, TAG, layout.comm_world, &raw mut request));
             self.under_way.push((request, piece));
+            *sent += length;
+            if length < PIECE_BYTES {
+                self.queued.pop_front();
+            }
         }
         self.under_way.retain_mut(|(request, _)| {
             let mut done: c_int = 0;
@@ -74,11 +89,18 @@ impl<'a> Courier<'a> {
             let length = (found != 0).then(|| mpi.status_byte_count(&raw const status as usize))?? as usize;
             // SAFETY: the MPI has just filled the status, which is large enough for any family's.
             let from = unsafe { (&raw const status).byte_add(layout.status_source_at).cast::<c_int>().read() } as usize;
-            let parcel = &mut self.arriving[from];
-            let before = parcel.len();
-            parcel.resize(before + length, 0);
-            let room = parcel[before..].as_mut_ptr();
-            call!(self.Recv(room, length, layout.byte, from, TAG, layout.comm_world, layout.status_ignore));
+            let (parcel, piece) = (&mut self.arriving[from], Piece::new(length));
+            call!(self.Recv(
+                piece.0.as_ptr(),
+                length,
+                layout.byte,
+                from,
+                TAG,
+                layout.comm_world,
+                layout.status_ignore
+            ))?;
+            // SAFETY: the MPI has just filled it.
+            parcel.extend_from_slice(unsafe { std::slice::from_raw_parts(piece.0.as_ptr(), length) });
             if length < PIECE_BYTES {
                 return Some((from, std::mem::take(parcel)));
             }
