@@ -49,7 +49,7 @@ pub fn whatif(arguments: arguments::WhatIf) -> Result<()> {
     };
     let mut asked = answer(&scenario)?;
     if scenario == Scenario::default() {
-        asked.alternatives = Scenario::usual().iter().filter_map(|scenario| answer(scenario).ok()).collect();
+        asked.alternatives = run.team().map(&Scenario::usual(), answer).into_iter().flatten().collect();
     }
     drop(progress);
     run.quality.warnings().iter().for_each(|warning| output::warning(&warning.message));

@@ -77,6 +77,12 @@ impl Ranks {
         Some((number as usize).wrapping_sub(self.first)).filter(|&place| place < self.own.len())
     }
 
+    /// The same, for a rank that is known to be in it.
+    #[inline]
+    pub(crate) fn own_place(&self, number: u32) -> usize {
+        number as usize - self.first
+    }
+
     pub fn owner(&self, number: u32) -> usize {
         self.bounds.partition_point(|&first| first <= number) - 1
     }
@@ -155,14 +161,11 @@ impl Ranks {
     }
 
     /// Makes `answer` available for some calls without copying their ranks. Each process names its own calls.
-    pub(crate) fn ask<T: Wire + Copy>(
+    pub(crate) fn ask<T: Wire + Copy + Sync>(
         &self,
         calls: impl Iterator<Item = CallRef>,
         answer: impl Fn(&Rank, u32) -> T + Sync,
-    ) -> impl Fn(CallRef) -> T + Sync
-    where
-        T: Sync,
-    {
+    ) -> impl Fn(CallRef) -> T + Sync {
         let asked = self.by_owner(calls);
         let answers =
             |calls: Vec<CallRef>| calls.iter().map(|call| answer(&self[call.rank as usize], call.row)).collect();

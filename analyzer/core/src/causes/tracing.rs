@@ -136,12 +136,8 @@ impl Post<'_> {
 }
 
 impl Tracing<'_> {
-    fn place(&self, rank: u32) -> usize {
-        (rank - self.run.ranks.share().start) as usize
-    }
-
     fn samples<'r>(&mut self, rank: &'r Rank, number: u32, times: &Range<Ns>) -> &'r [Sample] {
-        let place = self.place(number);
+        let place = self.run.ranks.own_place(number);
         self.cursors[place][1].within(&rank.samples, times.clone(), |sample| sample.time)
     }
 
@@ -166,7 +162,7 @@ impl Tracing<'_> {
 
     /// Leaves the waiter's times in its tally.
     fn claim(&mut self, rank: &Rank, entry: &Entry, late_rows_back: impl Fn(CallRef) -> Ns) -> Option<Claim> {
-        let (wait, place) = (&rank.waits[entry.index as usize], self.place(entry.waiter));
+        let (wait, place) = (&rank.waits[entry.index as usize], self.run.ranks.own_place(entry.waiter));
         let own = self.window.overlap(wait.times()) as f64;
         let cost = own + std::mem::replace(&mut self.passed[place][entry.index as usize], -1.0);
         if cost < SHORTEST_TRACED_NS {
@@ -187,7 +183,7 @@ impl Tracing<'_> {
 
     fn settle(&mut self, claim: &Claim, waiter_samples: &[Sample]) {
         let &Claim { late, cost, ref times, .. } = claim;
-        let (rank, place) = (&self.run.ranks[late.rank as usize], self.place(late.rank));
+        let (rank, place) = (&self.run.ranks[late.rank as usize], self.run.ranks.own_place(late.rank));
         let samples = [self.samples(rank, late.rank, times), waiter_samples];
         if self.late_interval.replace((late, times.start)) != Some((late, times.start)) {
             self.late_waits.clear();

@@ -51,7 +51,7 @@ impl Timing for Delaying<'_> {
         let own = measured.end.max(start + if needs.is_empty() { length - length / FADE_DIVISOR } else { 0 });
         let end = needs.iter().filter(|need| is_certain(need)).map(|need| time_of(need.source)).fold(own, Ns::max);
         self.largest = self.largest.max(end - measured.end);
-        self.ends[(call.rank - self.run.ranks.share().start) as usize][call.row as usize] = end;
+        self.ends[self.run.ranks.own_place(call.rank)][call.row as usize] = end;
         end
     }
 }

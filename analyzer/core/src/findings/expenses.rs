@@ -102,8 +102,12 @@ pub fn tell(facts: &Facts, Expense { mut kind, sites, cost }: Expense) -> Findin
     use FindingKind::*;
     let (run, usage) = (facts.run, |site: u32| facts.profile.by_site[site as usize]);
     let felt_site = sites[0];
+    let is_collective = |site| matches!(run.class(site), Class::Collective(_));
+    // Time in a receive is not the doing of a collective, nor the other way round.
     let weight = |&&site: &&u32| {
-        if kind == TinyMessages { usage(site).calls } else { own_time(&usage(site)).max(usage(site).bytes) }
+        let amount =
+            if kind == TinyMessages { usage(site).calls } else { own_time(&usage(site)).max(usage(site).bytes) };
+        (is_collective(site) == is_collective(felt_site), amount)
     };
     let mut site = *sites
         .iter()

@@ -51,7 +51,7 @@ impl<'a> Suspect<'a> {
 
     pub fn absorb(&mut self, other: Self) {
         self.causes.extend(other.causes);
-        self.causes.sort_by(|a, b| b.1.cost.cmp(&a.1.cost));
+        self.causes.sort_by_key(|(_, cause)| std::cmp::Reverse(cause.cost));
     }
 }
 
@@ -72,7 +72,7 @@ pub fn gather<'a>(facts: &Facts<'a>, is_told: impl Fn(u32) -> bool) -> Vec<Suspe
         group.causes.push((activity, cause));
     }
     let mut suspects: Vec<Suspect> = groups.into_values().collect();
-    suspects.iter_mut().for_each(|suspect| suspect.causes.sort_by(|a, b| b.1.cost.cmp(&a.1.cost)));
+    suspects.iter_mut().for_each(|suspect| suspect.causes.sort_by_key(|(_, cause)| std::cmp::Reverse(cause.cost)));
     suspects.sort_by(|a, b| b.cost().total_cmp(&a.cost()));
     suspects
 }

@@ -45,7 +45,7 @@ pub(crate) fn lock_needs(run: &Run) -> Vec<Vec<Need>> {
         epochs.par_sort_by_key(|epoch| (epoch.window, epoch.unlock.1.start));
         let found: Vec<_> = epochs.par_chunk_by(|a, b| a.window == b.window).flat_map_iter(contention).collect();
         for (rank, need) in team.deal(found.into_iter(), |found| ranks.owner(found.0)) {
-            needs[(rank - ranks.share().start) as usize].push(need);
+            needs[ranks.own_place(rank)].push(need);
         }
     }
     needs

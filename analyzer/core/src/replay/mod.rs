@@ -1,5 +1,6 @@
 //! Replays the run with something changed: each rank keeps its order and its matches, and every call ends anew.
 
+mod balance;
 mod measured;
 mod network;
 mod scenario;

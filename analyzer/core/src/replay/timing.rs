@@ -55,13 +55,8 @@ impl Treatment {
 
 impl Replayed<'_> {
     #[inline]
-    fn place(&self, rank: u32) -> usize {
-        (rank - self.run.ranks.share().start) as usize
-    }
-
-    #[inline]
     fn is_absorbed(&self, rank: u32, row: u32) -> bool {
-        self.absorbed[self.place(rank)].get(row as usize) == Some(&true)
+        self.absorbed[self.run.ranks.own_place(rank)].get(row as usize) == Some(&true)
     }
 
     /// The computation that a call's transfer could hide behind: since it was started, and up to the next call.
@@ -131,13 +126,13 @@ impl Replayed<'_> {
 impl Timing for Replayed<'_> {
     #[inline]
     fn prefetch(&self, call: CallRef) {
-        self.gaps.iter().for_each(|gaps| prefetch(&gaps[self.place(call.rank)], call.row as usize));
+        self.gaps.iter().for_each(|gaps| prefetch(&gaps[self.run.ranks.own_place(call.rank)], call.row as usize));
     }
 
     #[inline]
     fn gap(&mut self, _rank: &Rank, call: CallRef, measured: Ns, _previous_end: Ns) -> Ns {
         match &self.gaps {
-            Some(gaps) => gaps[self.place(call.rank)][call.row as usize],
+            Some(gaps) => gaps[self.run.ranks.own_place(call.rank)][call.row as usize],
             None => measured,
         }
     }

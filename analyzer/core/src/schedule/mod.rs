@@ -48,7 +48,7 @@ impl<'a, F: Fn(&Need) -> bool> Schedule<'a, F> {
         let needs = ranks.own().iter().flat_map(|rank| &rank.needs).filter(|need| follows(need));
         let mut exports = vec![Vec::new(); ranks.own().len()];
         for (calls, process) in team.swap(ranks.by_owner(needs.filter_map(|need| need.source.call()))).iter().zip(0..) {
-            calls.iter().for_each(|call| exports[(call.rank - ranks.share().start) as usize].push((call.row, process)));
+            calls.iter().for_each(|call| exports[ranks.own_place(call.rank)].push((call.row, process)));
         }
         exports.iter_mut().for_each(|rows| rows.sort());
 

@@ -177,7 +177,7 @@ fn cause_table(run: &Run, summary: &Summary) -> CauseTable {
         .iter()
         .flat_map(|(_, cause)| &cause.by_rank)
         .for_each(|(&rank, cost)| by_rank_s[rank as usize] += cost.ns() / 1e9);
-    causes.sort_by(|a, b| b.1.cost.cmp(&a.1.cost));
+    causes.sort_by_key(|(_, cause)| std::cmp::Reverse(cause.cost));
     let row = |(&activity, cause): (&Activity, &crate::causes::Cause)| CauseRow {
         what: ActivityColumns::new(run, activity),
         code: Guilty::of(run, &[(activity, cause)])

@@ -144,7 +144,7 @@ impl Team {
     }
 
     /// Maps items with work that may use the team. No more than two go on at once, since each may need much memory.
-    pub(crate) fn map<T: Sync, U: Send>(&self, items: &[T], work: impl Fn(&T) -> U + Sync) -> Vec<U> {
+    pub fn map<T: Sync, U: Send>(&self, items: &[T], work: impl Fn(&T) -> U + Sync) -> Vec<U> {
         let (first, second) = items.split_at(items.len() / 2);
         let map = |items: &[T]| items.iter().map(&work).collect::<Vec<U>>();
         let (first, second) = self.join(|| map(first), || map(second));

@@ -212,3 +212,18 @@ fn distributions_locate_the_outlier_and_the_slow_pair() {
         [(3, 5.0)]
     );
 }
+
+#[test]
+fn time_in_tiny_receives_is_put_down_to_their_sends_and_not_to_a_collective() {
+    let mut job = Job::new(2);
+    for (rank, now) in (0..2).flat_map(|rank| (1..=1000).map(move |round| (rank, round * 10_000))) {
+        job.rank(rank).at("halo", "a.c", 1).call(Send, now..now + 10).peer(1 - rank as i32).bytes(8);
+        job.rank(rank).at("halo", "a.c", 2).call(Recv, now + 10..now + 5000).peer(1 - rank as i32);
+        for now in [now + 6000, now + 7000] {
+            job.rank(rank).at("norm", "a.c", 3).call(Allreduce, now..now + 100).bytes(8);
+        }
+    }
+    let finding = summarise(&load(job.finish(10_010_000))).findings.remove(0);
+    assert_eq!(finding.kind, FindingKind::TinyMessages);
+    assert_eq!((finding.cause.location.line, finding.waiting_at.unwrap().line), (Some(1), Some(2)));
+}
