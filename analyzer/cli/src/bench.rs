@@ -11,7 +11,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use rankscope_core::yardstick::Yardstick;
 use rankscope_netbench::{Settings, Temperature};
 
-use crate::output::{self, STRONG, plain};
+use crate::output::{self, plain};
 use crate::world::{Library, NAME_THE_LIBRARY};
 use crate::{quantity, sheets};
 
@@ -77,7 +77,7 @@ pub fn bench(arguments: Bench) -> Result<()> {
     }
     let conclusions: String = yardstick.conclusions().iter().map(|line| plain(line) + "\n").collect();
     let (headline, tables) = (plain(&yardstick.headline()), sheets::text(&yardstick.sheets(true))?);
-    output::print(format_args!("{STRONG}{headline}{STRONG:#}\n{tables}\n{conclusions}"))?;
+    output::print(format_args!("{headline}\n{tables}\n{conclusions}"))?;
     output::write_file(&arguments.output, &serde_json::to_vec_pretty(&yardstick)?)?;
     output::write_file(&page, rankscope_report::machine_page(&yardstick)?.as_bytes())?;
     output::note(format_args!("machine: {}\npage:    {}", arguments.output.display(), page.display()));

@@ -1,9 +1,10 @@
 //! Results go to stdout; notes, warnings and errors to stderr. Colour only on a terminal, and not under `NO_COLOR`.
 
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anstyle::{AnsiColor, Style};
 use anyhow::{Context, Result};
@@ -12,6 +13,18 @@ pub const STRONG: Style = Style::new().bold();
 pub const FAINT: Style = Style::new().dimmed();
 const WARNING: Style = AnsiColor::Yellow.on_default().bold();
 const ERROR: Style = AnsiColor::Red.on_default().bold();
+
+static IS_FORWARDED: AtomicBool = AtomicBool::new(false);
+
+/// A launcher may give its ranks a terminal although its own output goes to a file.
+pub fn distrust_terminal() {
+    IS_FORWARDED.store(true, Ordering::Relaxed);
+    anstream::ColorChoice::Never.write_global();
+}
+
+pub fn is_terminal() -> bool {
+    !IS_FORWARDED.load(Ordering::Relaxed) && io::stdout().is_terminal()
+}
 
 /// A reader that has seen enough, such as `head`, is no error.
 pub fn unless_closed(written: io::Result<()>) -> Result<()> {

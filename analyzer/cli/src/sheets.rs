@@ -4,15 +4,14 @@ use std::fmt::Write;
 
 use rankscope_core::summary::Sheet;
 
-use crate::output::{FAINT, STRONG, plain};
+use crate::output::{FAINT, STRONG, is_terminal, plain};
 
 const WIDEST: usize = 120;
 
 /// A labelled line, wrapped under its own text on a terminal. In a pipe it stays whole, for `grep`.
 pub fn labelled(out: &mut String, indent: usize, label: &str, text: &str) -> std::fmt::Result {
     const LABEL_WIDTH: usize = 9;
-    let is_terminal = std::io::IsTerminal::is_terminal(&std::io::stdout());
-    let width = if is_terminal {
+    let width = if is_terminal() {
         textwrap::termwidth().min(WIDEST).saturating_sub(indent + LABEL_WIDTH).max(30)
     } else {
         usize::MAX
