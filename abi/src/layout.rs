@@ -44,6 +44,7 @@ pub struct Layout {
     pub dist_graph: c_int,
     pub combiner_named: c_int,
     pub lock_exclusive: c_int,
+    pub thread_serialized: c_int,
     pub err_truncate: c_int,
     pub err_unsupported_operation: c_int,
 }
@@ -75,6 +76,7 @@ impl Layout {
         dist_graph: 3,
         combiner_named: 1,
         lock_exclusive: 234,
+        thread_serialized: 2,
         err_truncate: 14,
         err_unsupported_operation: 44,
     };
@@ -105,6 +107,7 @@ impl Layout {
         dist_graph: 213,
         combiner_named: 101,
         lock_exclusive: 301,
+        thread_serialized: 2048,
         err_truncate: 15,
         err_unsupported_operation: 55,
     };
@@ -127,6 +130,7 @@ impl Layout {
             dist_graph: 3,
             combiner_named: 0,
             lock_exclusive: 1,
+            thread_serialized: 2,
             err_unsupported_operation: 52,
             ..Self::STANDARD
         })

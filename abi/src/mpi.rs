@@ -74,11 +74,11 @@ impl Mpi {
         text.split([',', '\n']).next().unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ")
     }
 
-    /// Whether the thread level is `MPI_THREAD_MULTIPLE`, the highest: 3, or 4096 in the standard ABI.
+    /// Whether the thread level is `MPI_THREAD_MULTIPLE`, the highest.
     pub fn allows_concurrent_calls(&self) -> bool {
         let mut level = 0;
         call!(self.Query_thread(&raw mut level));
-        level >= if self.family == Family::Standard { 4096 } else { 3 }
+        level > self.layout.thread_serialized
     }
 
     pub fn rank_and_size(&self, comm: Handle) -> Option<(c_int, c_int)> {

@@ -15,6 +15,7 @@ unsafe extern "C" {
     static rankscope_root: c_int;
     static rankscope_combiner_named: c_int;
     static rankscope_lock_exclusive: c_int;
+    static rankscope_thread_serialized: c_int;
     static rankscope_err_truncate: c_int;
     static rankscope_err_unsupported_operation: c_int;
 }
@@ -55,6 +56,7 @@ pub fn layout(scope: Scope) -> Option<Layout> {
             dist_graph: mpi::RSMPI_DIST_GRAPH,
             combiner_named: rankscope_combiner_named,
             lock_exclusive: rankscope_lock_exclusive,
+            thread_serialized: rankscope_thread_serialized,
             err_truncate: rankscope_err_truncate,
             err_unsupported_operation: rankscope_err_unsupported_operation,
         }

@@ -40,6 +40,7 @@ int main(void) {
     NUMBER(dist_graph, MPI_DIST_GRAPH);
     NUMBER(combiner_named, MPI_COMBINER_NAMED);
     NUMBER(lock_exclusive, MPI_LOCK_EXCLUSIVE);
+    NUMBER(thread_serialized, MPI_THREAD_SERIALIZED);
     NUMBER(err_truncate, MPI_ERR_TRUNCATE);
     NUMBER(err_unsupported_operation, MPI_ERR_UNSUPPORTED_OPERATION);
     return 0;

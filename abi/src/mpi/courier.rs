@@ -27,6 +27,9 @@ impl Piece {
     }
 }
 
+// SAFETY: it is memory of its own.
+unsafe impl Send for Piece {}
+
 impl Drop for Piece {
     fn drop(&mut self) {
         // SAFETY: it came from `malloc`, and no request uses it any more.
@@ -34,8 +37,8 @@ impl Drop for Piece {
     }
 }
 
-pub struct Courier<'a> {
-    world: &'a World,
+pub struct Courier {
+    pub world: World,
     calls: Calls,
     /// Each parcel with its receiver, and how much of it has left.
     queued: VecDeque<(usize, Vec<u8>, usize)>,
@@ -44,8 +47,8 @@ pub struct Courier<'a> {
     arriving: Vec<Vec<u8>>,
 }
 
-impl<'a> Courier<'a> {
-    pub fn new(world: &'a World) -> Self {
+impl Courier {
+    pub fn new(world: World) -> Self {
         let (calls, arriving) = (Calls::find(world.mpi.scope), vec![Vec::new(); world.size]);
         Self { world, calls, queued: VecDeque::new(), under_way: Vec::new(), arriving }
     }
@@ -53,10 +56,18 @@ impl<'a> Courier<'a> {
     /// Parcels to one process arrive in the order sent.
     pub fn send(&mut self, to: usize, parcel: Vec<u8>) {
         self.queued.push_back((to, parcel, 0));
+        self.move_sends();
     }
 
-    /// Moves the sends on, and says whether any is left.
-    pub fn is_sending(&mut self) -> bool {
+    /// Ends the MPI, once all that was sent has left.
+    pub fn finish(mut self) {
+        while !self.under_way.is_empty() || !self.queued.is_empty() {
+            self.move_sends();
+        }
+        self.world.finish();
+    }
+
+    fn move_sends(&mut self) {
         let layout = &self.world.mpi.layout;
         while self.under_way.len() < MOST_UNDER_WAY
             && let Some((to, parcel, sent)) = self.queued.front_mut()
@@ -77,11 +88,11 @@ impl<'a> Courier<'a> {
             call!(self.Test(&raw mut *request, &raw mut done, layout.status_ignore));
             done == 0
         });
-        !self.under_way.is_empty() || !self.queued.is_empty()
     }
 
-    /// A parcel that has arrived whole, with its sender.
+    /// A parcel that has arrived whole, with its sender. Sends move on only while this is called.
     pub fn receive(&mut self) -> Option<(usize, Vec<u8>)> {
+        self.move_sends();
         let (mpi, layout) = (&self.world.mpi, &self.world.mpi.layout);
         loop {
             let (mut found, mut status) = (0 as c_int, Status::default());

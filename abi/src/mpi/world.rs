@@ -9,7 +9,7 @@ use crate::layout::Handle;
 use crate::loader::Scope;
 
 own_calls! {
-    Abort Allgather Allreduce Alltoall Barrier Bcast Finalize Iallgather Iallreduce Ialltoall Ibarrier Ibcast Init Irecv Ireduce Isend
+    Abort Allgather Allreduce Alltoall Barrier Bcast Finalize Iallgather Iallreduce Ialltoall Ibarrier Ibcast Init Init_thread Irecv Ireduce Isend
     Recv Reduce Send Sendrecv Test Wait
 }
 
@@ -46,11 +46,17 @@ pub struct Pending<'a> {
 }
 
 impl World {
-    /// `None` if the library is older than MPI 3, or does not start.
-    pub fn start(mpi: Mpi) -> Option<Self> {
+    /// `None` if the library is older than MPI 3, or does not start. With `has_threads`, any thread may call it,
+    /// one at a time.
+    pub fn start(mpi: Mpi, has_threads: bool) -> Option<Self> {
         let mut world = Self { calls: Calls::find(mpi.scope), mpi, rank: 0, size: 0 };
         world.calls.Iallreduce?;
-        call!(world.Init(0, 0))?;
+        if has_threads {
+            let (wanted, mut given) = (world.mpi.layout.thread_serialized, 0 as c_int);
+            call!(world.Init_thread(0, 0, wanted, &raw mut given)).filter(|()| given >= wanted)?;
+        } else {
+            call!(world.Init(0, 0))?;
+        }
         let (rank, size) = world.mpi.rank_and_size(world.mpi.layout.comm_world)?;
         (world.rank, world.size) = (rank as usize, size as usize);
         Some(world)

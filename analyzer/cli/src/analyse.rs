@@ -98,7 +98,7 @@ pub fn summarise(selection: &Selection, progress: &Progress) -> Result<(&'static
 }
 
 pub fn summary(mut arguments: arguments::Summary) -> Result<()> {
-    std::mem::take(&mut arguments.distribution).run(move |team| {
+    std::mem::take(&mut arguments.distribution).run(|team| {
         arguments.selection.input.team = team.clone();
         print_summary(&arguments)
     })
@@ -122,7 +122,7 @@ fn print_summary(arguments: &arguments::Summary) -> Result<()> {
 }
 
 pub fn report(mut arguments: Report) -> Result<()> {
-    std::mem::take(&mut arguments.distribution).run(move |team| {
+    std::mem::take(&mut arguments.distribution).run(|team| {
         arguments.selection.input.team = team.clone();
         write_report(arguments)
     })

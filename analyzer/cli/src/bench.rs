@@ -59,7 +59,7 @@ pub fn bench(arguments: Bench) -> Result<()> {
     if page == arguments.output {
         bail!("-o names the JSON file, and the page is written beside it. Give a name such as machine.json");
     }
-    let world = arguments.library.start()?;
+    let world = arguments.library.start(false)?;
     if world.size < 2 {
         let version = world.mpi.version();
         world.finish();

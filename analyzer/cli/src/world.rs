@@ -16,10 +16,11 @@ pub struct Library {
 }
 
 impl Library {
-    pub fn start(&self) -> Result<World> {
+    pub fn start(&self, has_threads: bool) -> Result<World> {
         crate::output::distrust_terminal();
         let mpi = self.mpi_library.as_deref().map_or_else(Mpi::of_launcher, Mpi::in_library);
         let mpi = mpi.map_err(|error| anyhow!("{error}. Name {NAME_THE_LIBRARY}"))?;
-        World::start(mpi).context("this MPI did not start, or is older than MPI 3. Use another")
+        World::start(mpi, has_threads)
+            .context("this MPI did not start, is older than MPI 3, or allows no threads. Use another")
     }
 }

@@ -14,11 +14,9 @@ macro_rules! modules {
 
 const MODULES: &[(&str, &str)] = &modules![
     "address", "blocks", "chunk", "controls", "describe", "finder", "guide", "main", "overlay", "overview", "painter",
-    "panel", "pen", "raster", "rows", "scene", "source", "spans", "toolbar", "units", "viewer", "viewport"
+    "panel", "pen", "raster", "rows", "scene", "source", "spans", "toolbar", "units", "viewer", "viewport", "bins",
+    "charts", "markup", "ordering", "saving", "tab", "table", "views"
 ];
-
-const VIEW_MODULES: &[(&str, &str)] =
-    &modules!["bins", "charts", "markup", "ordering", "saving", "tab", "table", "views"];
 
 pub struct Assets {
     pub style: String,
@@ -31,8 +29,7 @@ impl Assets {
         let style = as_parsed(
             &(palette::css() + include_str!("../templates/report.css") + include_str!("../templates/views.css")),
         );
-        let sources =
-            serde_json::to_string(&BTreeMap::from_iter([MODULES, VIEW_MODULES].concat()))?.replace('<', "\\u003c");
+        let sources = serde_json::to_string(&BTreeMap::from_iter(MODULES.iter().copied()))?.replace('<', "\\u003c");
         let script = as_parsed(&format!("{}\nload({sources});\n", include_str!("../viewer/loader.js")));
         // Only a script can make a `blob:` address, and only the hashed one runs.
         let policy = format!(

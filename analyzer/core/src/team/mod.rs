@@ -6,13 +6,12 @@
 mod post;
 
 use std::sync::Arc;
-use std::sync::mpsc::Sender;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub use self::post::Carrier;
 use self::post::Post;
-pub use self::post::{Letterbox, Parcel};
 
 /// What can travel between processes. No field may be skipped or flattened.
 pub trait Wire: Serialize + DeserializeOwned + Send {}
@@ -43,10 +42,8 @@ impl Default for Team {
 impl Team {
     pub const ALONE: Self = Self { me: 0, size: 1, post: None };
 
-    /// The caller carries the parcels, keeping the order of those between any two processes.
-    pub fn new(me: usize, size: usize, outgoing: Sender<Parcel>) -> (Self, Letterbox) {
-        let (post, letterbox) = Post::open(size, outgoing);
-        (Self { me, size, post: Some(post) }, letterbox)
+    pub fn new(me: usize, size: usize, carrier: Arc<dyn Carrier>) -> Self {
+        Self { me, size, post: Some(Post::open(size, carrier)) }
     }
 
     #[inline]

@@ -1,6 +1,7 @@
 //! Teams of threads, which stand for processes.
 
-use std::sync::{Arc, mpsc};
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
 
 use rankscope_core::bins::Bins;
@@ -8,7 +9,7 @@ use rankscope_core::format::Function::*;
 use rankscope_core::format::synthetic::Job;
 use rankscope_core::format::{RankFiles, peer};
 use rankscope_core::summary::Everything;
-use rankscope_core::team::Team;
+use rankscope_core::team::{Carrier, Team};
 use rankscope_core::{Details, LoadOptions, Run, Source, Summary, Window};
 
 /// Every result as JSON, and how many of the others' ranks it took.
@@ -22,16 +23,25 @@ fn analyse(files: Vec<RankFiles>, team: Team) -> (String, usize) {
     (json, run.ranks.copied())
 }
 
+/// A process's number, and everyone's mail.
+struct Mailboxes(usize, Arc<[Mutex<VecDeque<Parcel>>]>);
+type Parcel = (usize, Vec<u8>);
+
+impl Carrier for Mailboxes {
+    fn send(&self, to: usize, parcel: Vec<u8>) {
+        self.1[to].lock().unwrap().push_back((self.0, parcel));
+    }
+
+    fn receive(&self) -> Option<Parcel> {
+        self.1[self.0].lock().unwrap().pop_front()
+    }
+}
+
 fn analyse_in_team(files: &[RankFiles], size: usize) -> Vec<(String, usize)> {
-    let (senders, outgoing): (Vec<_>, Vec<_>) = (0..size).map(|_| mpsc::channel()).unzip();
-    let (teams, letterboxes): (Vec<_>, Vec<_>) =
-        senders.into_iter().enumerate().map(|(me, to)| Team::new(me, size, to)).unzip();
-    let (letterboxes, (report, reports)) = (Arc::new(letterboxes), mpsc::channel());
-    for (me, (team, sent)) in teams.into_iter().zip(outgoing).enumerate() {
-        let letterboxes = Arc::downgrade(&letterboxes);
-        thread::spawn(move || {
-            sent.into_iter().try_for_each(|(to, bytes)| letterboxes.upgrade().map(|all| all[to].deliver((me, bytes))))
-        });
+    let mailboxes: Arc<[_]> = (0..size).map(|_| Mutex::default()).collect();
+    let (report, reports) = mpsc::channel();
+    for me in 0..size {
+        let team = Team::new(me, size, Arc::new(Mailboxes(me, mailboxes.clone())));
         // A process has only its own files, so any other's that it read would show.
         let share = me * files.len() / size..(me + 1) * files.len() / size;
         let own = |(rank, files): (usize, &RankFiles)| {
