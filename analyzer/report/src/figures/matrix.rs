@@ -128,7 +128,9 @@ impl Matrix {
     }
 
     fn draw_axes(&self, sketch: &mut Sketch) {
-        for bin in (0..self.bins).step_by(self.bins.div_ceil(MOST_LABELS)) {
+        // Longer numbers would run into each other.
+        let labels = if self.bins * self.ranks_per_bin > 10_000 { MOST_LABELS / 2 } else { MOST_LABELS };
+        for bin in (0..self.bins).step_by(self.bins.div_ceil(labels)) {
             let (rank, (x, y)) = ((bin * self.ranks_per_bin).to_string(), self.corner(bin, bin));
             sketch.text(&rank, palette::FAINT, HPos::Center, (x + self.half_cell_px(), TOP_PX - 11));
             sketch.text(&rank, palette::FAINT, HPos::Right, (LEFT_PX - 8, y + self.half_cell_px()));
