@@ -13,6 +13,7 @@ pub mod item;
 pub mod limits;
 pub mod live;
 pub mod members;
+pub mod os_text;
 mod reader;
 pub mod record;
 pub mod stream;
