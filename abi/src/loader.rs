@@ -2,6 +2,16 @@
 
 use std::ffi::{CStr, CString, c_int, c_void};
 use std::ops::{ControlFlow, Range};
+use std::sync::{PoisonError, RwLock};
+
+/// Read while the loader's list is walked. Write it around `fork`, or the child may inherit the loader's lock for good.
+pub static WALKS: RwLock<()> = RwLock::new(());
+
+/// For work that walks the loader's list.
+pub fn walking<T>(work: impl FnOnce() -> T) -> T {
+    let _walking = WALKS.read().unwrap_or_else(PoisonError::into_inner);
+    work()
+}
 
 /// A loaded executable or library, valid while the loader's list is being walked.
 pub struct ModuleView<'a> {
@@ -12,6 +22,7 @@ pub struct ModuleView<'a> {
     pub segments: &'a [libc::Elf64_Phdr],
     /// How many modules have ever been loaded.
     pub loads: u64,
+    pub unloads: u64,
 }
 
 impl ModuleView<'_> {
@@ -44,12 +55,28 @@ pub fn for_each_module<F: FnMut(&ModuleView) -> ControlFlow<()>>(mut visit: F) {
                 bias: info.dlpi_addr as usize,
                 segments: std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into()),
                 loads: info.dlpi_adds,
+                unloads: info.dlpi_subs,
             };
             (*visit.cast::<F>())(&module).is_break().into()
         }
     }
     // SAFETY: `visit` outlives the call.
-    unsafe { libc::dl_iterate_phdr(Some(each::<F>), (&raw mut visit).cast()) };
+    walking(|| unsafe { libc::dl_iterate_phdr(Some(each::<F>), (&raw mut visit).cast()) });
+}
+
+/// How many modules have ever been loaded, and how many unloaded.
+pub fn loads_and_unloads() -> (u64, u64) {
+    let mut counts = (0, 0);
+    for_each_module(|module| {
+        counts = (module.loads, module.unloads);
+        ControlFlow::Break(())
+    });
+    counts
+}
+
+/// The addresses of the module that this code is in.
+pub fn own_span() -> Range<usize> {
+    with_module_at(take_error as *const () as usize, |module| module.span()).unwrap_or_default()
 }
 
 /// Describes the module that holds `address`.
@@ -63,6 +90,10 @@ pub fn with_module_at<T>(address: usize, describe: impl Fn(&ModuleView) -> T) ->
         ControlFlow::Break(())
     });
     found
+}
+
+fn name_at(address: usize) -> Option<CString> {
+    with_module_at(address, |module| module.name.to_owned())
 }
 
 /// Where symbols are looked up: a module with its dependencies, or one of the loader's own orders.
@@ -85,7 +116,22 @@ impl Scope {
     }
 
     pub fn containing(address: usize) -> Option<Self> {
-        Self::of_loaded(&with_module_at(address, |module| module.name.to_owned())?)
+        Self::of_loaded(&name_at(address)?)
+    }
+
+    /// Lends out a loaded library's scope, and leaves the application free to unload it afterwards.
+    pub fn with_loaded<T>(name: &CStr, using: impl FnOnce(Self) -> Option<T>) -> Option<T> {
+        let scope = Self::of_loaded(name)?;
+        let result = using(scope);
+        // SAFETY: the handle was opened above.
+        unsafe { libc::dlclose(scope.0 as *mut c_void) };
+        result
+    }
+
+    /// # Safety
+    /// `handle` must have come from `dlopen`, and stay open while the scope is used.
+    pub unsafe fn of_handle(handle: usize) -> Self {
+        Self(handle)
     }
 
     /// Loads a library for everyone to see, as MPI's plug-ins need.
@@ -124,9 +170,9 @@ fn take_error() -> String {
 /// Python loads MPI with `RTLD_LOCAL`, where only the calling module sees it. After a tail call the
 /// caller is not that module, so the last resort is any module that holds an MPI.
 pub fn next_definition(name: &CStr, caller: usize) -> Option<usize> {
-    let own = with_module_at(take_error as *const () as usize, |module| module.span())?;
+    let own = own_span();
     let in_scope = |scope: Scope| scope.symbol(name).filter(|address| !own.contains(address));
-    in_scope(Scope::next()).or_else(|| in_scope(Scope::containing(caller)?)).or_else(|| {
+    in_scope(Scope::next()).or_else(|| Scope::with_loaded(&name_at(caller)?, in_scope)).or_else(|| {
         let mut names: Vec<CString> = Vec::new();
         for_each_module(|module| {
             if module.name.to_bytes().windows(3).any(|letters| letters.eq_ignore_ascii_case(b"mpi")) {
@@ -134,6 +180,13 @@ pub fn next_definition(name: &CStr, caller: usize) -> Option<usize> {
             }
             ControlFlow::Continue(())
         });
-        names.iter().find_map(|module| in_scope(Scope::of_loaded(module)?))
+        names.iter().find_map(|module| Scope::with_loaded(module, in_scope))
     })
+}
+
+/// The same, for an address that will be kept: its library stays loaded for good.
+pub fn lasting_definition(name: &CStr, caller: usize) -> Option<usize> {
+    let next = next_definition(name, caller)?;
+    Scope::containing(next);
+    Some(next)
 }

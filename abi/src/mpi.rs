@@ -24,7 +24,7 @@ macro_rules! own_calls {
 own_calls! {
     Barrier Cart_shift Cartdim_get Comm_free Comm_get_parent Comm_group Comm_rank Comm_remote_group Comm_size Comm_split Comm_test_inter
     Dist_graph_neighbors Dist_graph_neighbors_count Error_class Get_elements_x Get_library_version Graph_neighbors
-    Graph_neighbors_count Group_free Group_from_session_pset Group_rank Group_size Group_translate_ranks Iprobe Query_thread Recv Send
+    Graph_neighbors_count Group_free Group_from_session_pset Group_rank Group_size Group_translate_ranks Iprobe Query_thread Recv Request_get_status Send
     Test_cancelled Topo_test Type_get_envelope Type_get_envelope_c Type_size Type_size_x
 }
 
@@ -196,6 +196,13 @@ impl Mpi {
     /// MPICH completes an `MPI_Isendrecv` with a source and tag of 0, whatever arrived.
     pub fn gives_status_of_immediate_swaps(&self) -> bool {
         matches!(self.family, Family::OpenMpi)
+    }
+
+    /// Whether the request is complete; if so, `status` is filled. The request stays as it is.
+    pub fn request_status(&self, request: Handle, status: usize) -> Option<bool> {
+        let mut is_complete = 0;
+        call!(self.Request_get_status(request, &raw mut is_complete, status))?;
+        Some(is_complete != 0)
     }
 
     pub fn was_cancelled(&self, status: usize) -> bool {

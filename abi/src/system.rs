@@ -43,6 +43,7 @@ pub fn layout(scope: Scope) -> Option<Layout> {
             comm_self: widen(mpi::RSMPI_COMM_SELF),
             comm_null: widen(mpi::RSMPI_COMM_NULL),
             request_null: widen(mpi::RSMPI_REQUEST_NULL),
+            datatype_null: widen(mpi::RSMPI_DATATYPE_NULL),
             byte: widen(rankscope_byte),
             float: widen(mpi::RSMPI_FLOAT),
             sum: widen(mpi::RSMPI_SUM),

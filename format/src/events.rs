@@ -24,7 +24,7 @@ pub struct Events {
     /// One thread after another, each in order.
     pub marks: Vec<Mark>,
     handles: HashMap<u64, u32>,
-    poll_signatures: HashMap<u32, u32>,
+    poll_signatures: HashMap<u64, u32>,
 }
 
 /// A part of a call. A call that has a handle itself is its own last part.
@@ -62,7 +62,8 @@ pub struct Mark {
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct PollSite {
-    pub site: u32,
+    /// The scope in the high half, the site in the low.
+    pub key: u64,
     pub count: u64,
     pub inside: u64,
 }
@@ -201,7 +202,7 @@ impl Events {
         let site_count = (head >> 1) as usize;
         let mut run = PollRun { start, end, spinning: head & 1 != 0, site_count, ..PollRun::default() };
         for site in run.sites.get_mut(..site_count)? {
-            *site = PollSite { site: take(bytes)? as u32, count: take(bytes)?, inside: take(bytes)? };
+            *site = PollSite { key: take(bytes)?, count: take(bytes)?, inside: take(bytes)? };
         }
         self.push_polls(&run);
         Some(end)
@@ -216,11 +217,13 @@ impl Events {
         for site in run.sites() {
             weight_left -= weight(site);
             let end = run.end - (u128::from(span) * u128::from(weight_left) / u128::from(inside)) as u64;
-            let signature = match self.poll_signatures.get(&site.site) {
+            let signature = match self.poll_signatures.get(&site.key) {
                 Some(&signature) => signature,
-                None => self.add_signature(Signature::at(site.site)),
+                None => {
+                    self.add_signature(Signature { scope: (site.key >> 32) as u32, ..Signature::at(site.key as u32) })
+                }
             };
-            self.poll_signatures.insert(site.site, signature);
+            self.poll_signatures.insert(site.key, signature);
             let count = site.count.min(varint::MAX);
             self.polls.push(Polls { call: self.len() as u32, spinning: run.spinning, count, from: run.start });
             self.push(signature, start, end);

@@ -3,9 +3,9 @@
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io;
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
+use crate::journal;
 use crate::reader::RankFiles;
 
 /// The folder's name when the user gives none.
@@ -39,10 +39,6 @@ pub fn live_file(folder: &Path, rank: u32) -> PathBuf {
     trace_file(folder, rank).with_extension("live")
 }
 
-pub fn totals_file(folder: &Path, rank: u32) -> PathBuf {
-    trace_file(folder, rank).with_extension("totals")
-}
-
 /// The ranks that have a file in the folder, in order.
 pub fn ranks_in(folder: &Path) -> io::Result<Vec<u32>> {
     let mut ranks = Vec::new();
@@ -57,23 +53,18 @@ pub fn ranks_in(folder: &Path) -> io::Result<Vec<u32>> {
     Ok(ranks)
 }
 
-/// Reads a rank's files. The live file comes first, so that a running job can only have added to the others.
+/// Reads a rank's files. Its calls move from the slots to the journal and on to the trace, so in that order of
+/// reading a running job cannot move any out of sight.
 pub fn read_files(folder: &Path, rank: u32) -> io::Result<RankFiles> {
-    let live = or_empty(read_live(&live_file(folder, rank)))?;
-    let totals = or_empty(fs::read(totals_file(folder, rank)))?;
-    Ok(RankFiles { trace: fs::read(trace_file(folder, rank))?, live, totals })
+    let live = if_present(File::open(live_file(folder, rank)).and_then(|file| journal::read(&file)))?;
+    // Only format version 1 has this file.
+    let totals = if_present(fs::read(trace_file(folder, rank).with_extension("totals")))?;
+    let mut trace = fs::read(trace_file(folder, rank))?;
+    let is_whole = live.complete(&mut trace);
+    let totals = if live.totals.is_empty() { totals } else { live.totals };
+    Ok(RankFiles { trace, live: live.slots, totals, is_behind: live.is_behind || !is_whole })
 }
 
-fn or_empty(read: io::Result<Vec<u8>>) -> io::Result<Vec<u8>> {
-    read.or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(Vec::new()) } else { Err(error) })
-}
-
-fn read_live(path: &Path) -> io::Result<Vec<u8>> {
-    use crate::live::SLOT_BYTES;
-    let file = File::open(path)?;
-    let slots = (file.metadata()?.len() as usize / SLOT_BYTES).min(crate::limits::THREADS as usize);
-    let mut bytes = vec![0; slots * SLOT_BYTES];
-    // A slot that its thread reuses meanwhile is torn, but then the trace file holds that block whole.
-    file.read_exact_at(&mut bytes, 0)?;
-    Ok(bytes)
+fn if_present<T: Default>(read: io::Result<T>) -> io::Result<T> {
+    read.or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(T::default()) } else { Err(error) })
 }

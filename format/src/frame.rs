@@ -13,11 +13,13 @@ use bincode::config::{self, Config};
 
 use crate::limits;
 use crate::live::BLOCK_BYTES;
-use crate::record::Record;
+use crate::record::{Record, Totals};
 use crate::stream::Block;
 
 pub const MAGIC: &[u8; 8] = b"RANKSCOP";
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
+
+pub(crate) const FILE_START_BYTES: usize = MAGIC.len() + size_of_val(&VERSION);
 
 const MARKER: &[u8; 4] = b"RSfr";
 const HEAD_BYTES: usize = 16;
@@ -118,6 +120,23 @@ impl<'a> Iterator for Frames<'a> {
         self.0 = rest;
         Some(is_intact(body, word(3)).then(|| parse_body(body)).flatten().unwrap_or(Frame::Damage))
     }
+}
+
+/// Adds the blocks among `frames` to `totals`, and returns the frames that a trace without those events still needs.
+pub fn reduce_to_totals(frames: &[u8], totals: &mut Totals) -> Vec<u8> {
+    let (mut kept, mut buffer) = (Vec::new(), Vec::new());
+    for frame in Frames(frames) {
+        match frame {
+            Frame::Block(block) => {
+                totals.add_block(block.thread, block.sequence, block.unpack(&mut buffer).unwrap_or_default());
+            }
+            Frame::Record(Record::Threads(_)) => {}
+            // The totals lack whatever was there, so the reader must still find damage.
+            Frame::Damage | Frame::CutOff => kept.extend([0; HEAD_BYTES]),
+            Frame::Record(record) => put_record(&mut kept, &record),
+        }
+    }
+    kept
 }
 
 /// A fuzzer cannot guess checksums, and what lies behind them must be safe too.

@@ -8,7 +8,7 @@
 //! | tail | a handle if the shape has `HANDLE`; gap and duration unless it has `PART` |
 //! | handle | its number in this block + 1, or 0 and the handle XOR the last new one |
 //! | mark | `MARK`, region × 2 + whether it ends, ticks since the last call's end |
-//! | failed polls | `POLLS`, gap, span, sites × 2 + spinning, and per site: site, count, ticks inside |
+//! | failed polls | `POLLS`, gap, span, sites × 2 + spinning, and per site: scope × 2³² + site, count, ticks inside |
 //!
 //! A call's parts come before it. Numbers start afresh in each block, so that blocks decode alone.
 
@@ -48,6 +48,9 @@ impl Signature {
     pub const EXCLUSIVE: i32 = 1;
     /// In place of a receive's bytes, which are its sender's: it took a message but failed.
     pub const TRUNCATED: u64 = 1;
+
+    /// The most that the format holds. Larger sizes are stored as this.
+    pub const MOST_BYTES: u64 = crate::varint::MAX;
 
     pub const fn at(site: u32) -> Self {
         Self { site, scope: Self::NO_SCOPE, peer: peer::NONE, tag: 0, bytes: 0 }

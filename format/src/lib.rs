@@ -10,6 +10,7 @@ pub mod folder;
 pub mod frame;
 pub mod function;
 pub mod item;
+pub mod journal;
 pub mod limits;
 pub mod live;
 pub mod members;

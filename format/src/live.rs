@@ -1,6 +1,6 @@
 //! A thread's slot in the live file: the block being filled, the call in progress and the open run of polls.
 //!
-//! The slot is a shared mapping, so whatever was stored outlives a killed process. Each change becomes
+//! Where the slot is a shared mapping, whatever was stored outlives a killed process. Each change becomes
 //! valid through one last store, and nothing ever needs clearing:
 //! items count up to `POSITION`, the polls count while `POLLS_AT` equals it, and the call is in progress
 //! while `ENTERED` is not before the end of the last recorded call.
@@ -14,7 +14,10 @@ use crate::item::Signature;
 
 pub const SLOT_BYTES: usize = 128 << 10;
 pub const HEAD_WORDS: usize = 512;
-pub const BLOCK_BYTES: usize = SLOT_BYTES - 8 * HEAD_WORDS;
+pub const HEAD_BYTES: usize = 8 * HEAD_WORDS;
+pub const BLOCK_BYTES: usize = SLOT_BYTES - HEAD_BYTES;
+/// Where in the first slot [`Life::unix_ms`] lies.
+pub const LAST_SEEN_AT: u64 = 8 * (LIFE as u64 + 2);
 
 /// The block's sequence number in the high half, its length in the low.
 pub(crate) const POSITION: usize = 0;
@@ -26,7 +29,7 @@ pub(crate) const POLLS_START: usize = 5;
 pub(crate) const POLLS_END: usize = 6;
 pub(crate) const POLLS_SPINNING: usize = 7;
 pub(crate) const POLL_SITES: usize = 8;
-/// Three words a site: site, count, ticks inside.
+/// Three words a site: scope and site, count, ticks inside.
 pub(crate) const POLL_TABLE: usize = 9;
 pub(crate) const MAX_POLL_SITES: usize = 8;
 const STOPPED: usize = POLL_TABLE + 3 * MAX_POLL_SITES;
@@ -47,27 +50,51 @@ pub struct Life {
     pub is_exiting: bool,
 }
 
-/// Bound to a `Stream`; the tracer casts mapped memory to it. All zeros is an empty slot.
+/// A slot's words. Only its stream writes the block that follows them, but any thread may read both.
 #[repr(C)]
-pub struct Slot {
-    pub(crate) head: [AtomicU64; HEAD_WORDS],
-    pub(crate) block: [u8; BLOCK_BYTES],
+pub struct Head([AtomicU64; HEAD_WORDS]);
+
+/// The memory of a stream. All zeros is an empty slot.
+pub trait Slot {
+    fn head(&self) -> &Head;
+    fn block(&mut self) -> &mut [u8; BLOCK_BYTES];
 }
 
-impl Slot {
-    pub fn on_heap() -> Box<Self> {
-        Box::new(Self { head: [const { AtomicU64::new(0) }; HEAD_WORDS], block: [0; BLOCK_BYTES] })
+pub struct HeapSlot(Box<(Head, [u8; BLOCK_BYTES])>);
+
+impl Default for HeapSlot {
+    fn default() -> Self {
+        Self(Box::new((Head([const { AtomicU64::new(0) }; HEAD_WORDS]), [0; BLOCK_BYTES])))
+    }
+}
+
+impl Slot for HeapSlot {
+    fn head(&self) -> &Head {
+        &self.0.0
     }
 
+    fn block(&mut self) -> &mut [u8; BLOCK_BYTES] {
+        &mut self.0.1
+    }
+}
+
+impl HeapSlot {
+    /// What the live file would hold.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        self.head().copy().to_bytes().into_iter().chain(self.0.1).collect()
+    }
+}
+
+impl Head {
     #[inline(always)]
     pub(crate) fn get(&self, word: usize) -> u64 {
-        self.head[word].load(Ordering::Relaxed)
+        self.0[word].load(Ordering::Relaxed)
     }
 
     /// Stores are released so that they reach the file in program order.
     #[inline(always)]
     pub(crate) fn set(&self, word: usize, value: u64) {
-        self.head[word].store(value, Ordering::Release);
+        self.0[word].store(value, Ordering::Release);
     }
 
     /// Says that the rank goes on unrecorded. The slot is the one place that a full disk leaves writable.
@@ -81,9 +108,40 @@ impl Slot {
         }
     }
 
-    /// What the live file would hold.
+    pub fn sequence(&self) -> u32 {
+        halves(self.0[POSITION].load(Ordering::Acquire)).0
+    }
+
+    /// For another thread than the stream's. `POSITION` is read last, so that a call or a run of polls that ends
+    /// meanwhile is in the block, and is not taken to be open as well.
+    pub fn copy(&self) -> HeadCopy {
+        let mut words = Box::new([0; HEAD_WORDS]);
+        for word in (1..HEAD_WORDS).chain([POSITION]) {
+            words[word] = self.0[word].load(Ordering::Acquire);
+        }
+        HeadCopy(words)
+    }
+}
+
+#[derive(PartialEq)]
+pub struct HeadCopy(Box<[u64; HEAD_WORDS]>);
+
+impl HeadCopy {
+    pub fn sequence(&self) -> u32 {
+        halves(self.0[POSITION]).0
+    }
+
+    /// How many bytes of the block are valid.
+    pub fn length(&self) -> usize {
+        (halves(self.0[POSITION]).1 as usize).min(BLOCK_BYTES)
+    }
+
     pub fn to_bytes(&self) -> Vec<u8> {
-        (0..HEAD_WORDS).flat_map(|word| self.get(word).to_le_bytes()).chain(self.block).collect()
+        self.0.iter().flat_map(|word| word.to_le_bytes()).collect()
+    }
+
+    pub(crate) fn polls(&self) -> Option<PollRun> {
+        polls_if_open(|word| self.0[word])
     }
 }
 
@@ -106,9 +164,13 @@ pub(crate) fn open_polls(word: impl Fn(usize) -> u64) -> PollRun {
     };
     for (index, site) in run.sites.iter_mut().enumerate().take(run.site_count) {
         let at = POLL_TABLE + 3 * index;
-        *site = PollSite { site: word(at) as u32, count: word(at + 1), inside: word(at + 2) };
+        *site = PollSite { key: word(at), count: word(at + 1), inside: word(at + 2) };
     }
     run
+}
+
+fn polls_if_open(word: impl Fn(usize) -> u64) -> Option<PollRun> {
+    (word(POLLS_AT) == word(POSITION) && word(POLL_SITES) > 0).then(|| open_polls(word))
 }
 
 /// A slot as read back from the file.
@@ -133,12 +195,11 @@ impl<'a> SlotCopy<'a> {
     }
 
     pub fn block(&self) -> Option<&'a [u8]> {
-        self.0[8 * HEAD_WORDS..].get(..halves(self.word(POSITION)).1 as usize)
+        self.0[HEAD_BYTES..].get(..halves(self.word(POSITION)).1 as usize)
     }
 
     pub fn polls(&self) -> Option<PollRun> {
-        (self.word(POLLS_AT) == self.word(POSITION) && self.word(POLL_SITES) > 0)
-            .then(|| open_polls(|word| self.word(word)))
+        polls_if_open(|word| self.word(word))
     }
 
     /// The tick at which the latest call was entered, and its arguments.

@@ -9,15 +9,18 @@ use crate::frame::{self, Frame, Frames, PackedBlock};
 use crate::item::Signature;
 use crate::limits;
 use crate::live::{Life, SLOT_BYTES, SlotCopy};
-use crate::record::{Anchor, Header, Module, PingPong, Record, Region, SamplingState, Scope, Site, Totals};
+use crate::record::{Anchor, Header, Module, Notice, PingPong, Record, Region, SamplingState, Scope, Site, Totals};
 use crate::threads::{Collector, OsThread};
 
-/// The bytes of a rank's files; `live` and `totals` are empty where there is no such file.
+/// The bytes of a rank's files; `live` and `totals` are empty where there is none.
 #[derive(Clone, Default)]
 pub struct RankFiles {
     pub trace: Vec<u8>,
+    /// The live file's slots.
     pub live: Vec<u8>,
     pub totals: Vec<u8>,
+    /// The rank's latest calls may have been in its memory only.
+    pub is_behind: bool,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -85,6 +88,9 @@ pub struct RankTrace {
     /// The tracer ran into trouble, and the rank went on unrecorded.
     pub stopped: bool,
     pub life: Option<Life>,
+    /// See [`RankFiles::is_behind`].
+    pub is_behind: bool,
+    pub notices: Vec<Notice>,
 }
 
 #[derive(Default)]
@@ -103,7 +109,8 @@ fn frames_of(file: &[u8]) -> Result<Frames<'_>, ReadError> {
     };
     let (version, frames) = rest.split_first_chunk().ok_or(ReadError::NoHeader)?;
     match u32::from_le_bytes(*version) {
-        frame::VERSION => Ok(Frames(frames)),
+        // Version 2 only adds to version 1.
+        1..=frame::VERSION => Ok(Frames(frames)),
         0 => Err(ReadError::NoHeader),
         newer => Err(ReadError::Newer(newer)),
     }
@@ -123,7 +130,8 @@ pub fn read_rank(files: &RankFiles) -> Result<RankTrace, ReadError> {
     let mut collector = Collector::default();
     let totals_frames = frames_of(&files.totals);
     trace.damaged_frames += u32::from(!files.totals.is_empty() && totals_frames.is_err());
-    for frame in frames.chain(totals_frames.into_iter().flatten()) {
+    // Totals in the trace itself are the final ones, so they come last.
+    for frame in totals_frames.into_iter().flatten().chain(frames) {
         match frame {
             Frame::Block(block) => threads.entry(block.thread).or_default().blocks.push(block),
             Frame::Record(Record::Finished { blocks }) => {
@@ -142,6 +150,7 @@ pub fn read_rank(files: &RankFiles) -> Result<RankTrace, ReadError> {
         trace.life = trace.life.or(SlotCopy(slot).life());
         threads.entry(thread).or_default().slot = Some(SlotCopy(slot));
     }
+    trace.is_behind = files.is_behind && !trace.finished;
     trace.events.expect(threads.values().flat_map(|source| &source.blocks).map(PackedBlock::stored_bytes).sum());
     let (mut buffer, mut lanes) = (Vec::new(), HashMap::new());
     for (thread, source) in threads {
@@ -173,6 +182,7 @@ impl RankTrace {
             Record::Threads(reports) => reports.into_iter().for_each(|report| collector.add(report)),
             Record::Region(region) => self.regions.push(region),
             Record::Throttled { region } => self.throttled.push(region),
+            Record::Notice(notice) => self.notices.push(notice),
             Record::Totals(totals) => self.totals = Some(totals),
             Record::Header(_) | Record::Scope(_) | Record::Finished { .. } => self.damaged_frames += 1,
         }

@@ -23,7 +23,6 @@ pub enum Record {
     Finished {
         blocks: Vec<u32>,
     },
-    /// Only in the totals file.
     Totals(Totals),
     Sampling(SamplingState),
     /// From now on this thread of the operating system writes this stream of calls.
@@ -37,6 +36,40 @@ pub enum Record {
     Throttled {
         region: u32,
     },
+    Notice(Notice),
+}
+
+/// What happened to the rank or to its recording, apart from its calls.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Notice {
+    /// The tracer's start-up, which follows the first call, was over at this tick.
+    Started { tick: u64 },
+    /// Further calls are only counted in [`Totals`].
+    EventsEnded(Shortage),
+    /// Not every rank answered in time, so clocks were not measured.
+    RollCallFailed,
+    /// The rank is alone in its world, although this variable of its launcher gives a larger job.
+    StartedAlone { variable: String, launched: u32 },
+    /// The process was stopped for most of the time between these ticks.
+    Suspended { from: u64, until: u64 },
+    /// The kernel had no room for this many samples.
+    SamplesLost(u64),
+    /// A thread could not be sampled, with the system's reason.
+    ThreadUnsampled(String),
+}
+
+/// Why a rank stopped keeping events.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Shortage {
+    /// `RANKSCOPE_MAX_SIZE`, or its default.
+    SizeLimit,
+    /// The rank's part of a quarter of the free space.
+    ShareOfDisk,
+    LowFreeSpace,
+    /// A write met a full disk or a quota, and room was given back.
+    DiskFull,
+    /// The writer's queue was full.
+    SlowStorage,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -178,7 +211,7 @@ impl Region {
     pub const PAUSE: u32 = 0;
 }
 
-/// Sums over the calls whose events were not kept, because the trace had reached its size limit.
+/// Sums over the calls whose events were not kept, for want of room.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Totals {
     pub by_site: BTreeMap<u32, Total>,
@@ -213,15 +246,41 @@ impl Totals {
             sum.last_start = events.start[row];
         }
         for (signature, sum) in events.signatures.iter().zip(sums).filter(|(_, sum)| sum.calls > 0) {
-            let total =
-                self.by_site.entry(signature.site).or_insert(Total { first_end: sum.first_end, ..Total::default() });
-            total.calls = total.calls.saturating_add(sum.calls);
-            total.ticks = total.ticks.saturating_add(sum.ticks);
-            total.bytes = total.bytes.saturating_add(signature.bytes.saturating_mul(sum.calls));
-            total.first_end = total.first_end.min(sum.first_end);
-            total.last_start = total.last_start.max(sum.last_start);
+            self.add_to_site(signature.site, Total { bytes: signature.bytes.saturating_mul(sum.calls), ..sum });
         }
-        self.first_tick = self.first_tick.into_iter().chain(events.start.first().copied()).min();
-        self.last_tick = self.last_tick.max(events.end.last().copied().unwrap_or(0));
+        self.cover(events.start.first().copied(), events.end.last().copied().unwrap_or(0));
+    }
+
+    /// Blocks may come in any order.
+    pub fn add_block(&mut self, thread: u32, sequence: u32, block: &[u8]) {
+        let mut events = Events::default();
+        events.decode(block, 0);
+        self.add(&events);
+        self.count_blocks(thread, sequence + 1);
+    }
+
+    pub fn absorb(&mut self, other: Self) {
+        other.by_site.into_iter().for_each(|(site, total)| self.add_to_site(site, total));
+        other.next_block.into_iter().for_each(|(thread, next)| self.count_blocks(thread, next));
+        self.cover(other.first_tick, other.last_tick);
+    }
+
+    fn add_to_site(&mut self, site: u32, more: Total) {
+        let total = self.by_site.entry(site).or_insert(Total { first_end: more.first_end, ..Total::default() });
+        total.calls = total.calls.saturating_add(more.calls);
+        total.ticks = total.ticks.saturating_add(more.ticks);
+        total.bytes = total.bytes.saturating_add(more.bytes);
+        total.first_end = total.first_end.min(more.first_end);
+        total.last_start = total.last_start.max(more.last_start);
+    }
+
+    fn count_blocks(&mut self, thread: u32, until: u32) {
+        let next = self.next_block.entry(thread).or_default();
+        *next = until.max(*next);
+    }
+
+    fn cover(&mut self, first_tick: Option<u64>, last_tick: u64) {
+        self.first_tick = self.first_tick.into_iter().chain(first_tick).min();
+        self.last_tick = self.last_tick.max(last_tick);
     }
 }

@@ -3,10 +3,9 @@
 //! Signatures and handles are numbered through direct-mapped caches. A growing dictionary would compress
 //! slightly better, but a tag that never repeats would make it grow with the run.
 
-use std::ops::DerefMut;
-
+use crate::events::{Events, PollRun, PollSite};
 use crate::item::{DEFINE, FIRST_SIGNATURE, HANDLE, MARK, PART, POLLS, Signature};
-use crate::live::{self, BLOCK_BYTES, Slot, pair};
+use crate::live::{self, BLOCK_BYTES, HeadCopy, Slot, pair};
 use crate::varint::{put, zigzag};
 
 const CACHE_BITS: u32 = 12;
@@ -14,6 +13,8 @@ const CACHE_BITS: u32 = 12;
 const RESERVE_BYTES: usize = 512;
 /// This many polls in a row with short gaps are a spin.
 const SPIN_STREAK: u32 = 16;
+/// A varint has room for a site and for this many scopes.
+const SCOPES_OF_POLLS: u32 = 1 << 24;
 /// A block with a definition in every this many bytes is compressed.
 const BYTES_PER_DEFINITION: usize = 128;
 const HASH_FACTOR: u64 = 0x9e37_79b9_7f4a_7c15;
@@ -84,7 +85,11 @@ impl Dictionary {
         let mixed = key.0.wrapping_mul(HASH_FACTOR).rotate_left(26) ^ key.1 ^ key.2.rotate_left(13);
         at = match self.signatures.find(key, mixed) {
             Some(number) => put(block, at, FIRST_SIGNATURE + number),
-            None => put_all(block, at, &[DEFINE, shaped_site, scope.into(), zigzag(peer), zigzag(tag), bytes]),
+            None => put_all(
+                block,
+                at,
+                &[DEFINE, shaped_site, scope.into(), zigzag(peer), zigzag(tag), bytes.min(Signature::MOST_BYTES)],
+            ),
         };
         let Some(handle) = handle else { return at };
         match self.handles.find(handle, handle) {
@@ -119,9 +124,23 @@ fn put_times(block: &mut [u8], at: usize, last_end: &mut u64, start: u64, end: u
     put(block, at, end - start)
 }
 
-#[inline(always)]
-fn commit(slot: &Slot, sequence: u32, length: usize) {
-    slot.set(live::POSITION, pair(sequence, length as u32));
+fn put_polls(block: &mut [u8], at: usize, last_end: &mut u64, run: &PollRun) -> usize {
+    let at = put(block, at, POLLS);
+    let at = put_times(block, at, last_end, run.start, run.end);
+    let at = put(block, at, (run.site_count as u64) << 1 | u64::from(run.spinning));
+    run.sites().iter().fold(at, |at, site| put_all(block, at, &[site.key, site.count, site.inside]))
+}
+
+/// Completes a copy of a slot's block with the run of polls that was open, without the help of its stream.
+pub fn close_copy(head: &HeadCopy, block: &mut Vec<u8>) {
+    if let Some(run) = head.polls()
+        && let Some(mut last_end) = Events::default().decode(block, 0)
+    {
+        let length = block.len();
+        block.resize(length + RESERVE_BYTES, 0);
+        let length = put_polls(block, length, &mut last_end, &run);
+        block.truncate(length);
+    }
 }
 
 /// A finished block.
@@ -143,7 +162,7 @@ pub struct Stream<S> {
     short_gaps: u32,
 }
 
-impl<S: DerefMut<Target = Slot>> Stream<S> {
+impl<S: Slot> Stream<S> {
     /// Starts on an empty slot. No call may start before `now`.
     pub fn new(slot: S, now: u64, timing: PollTiming) -> Self {
         let mut stream = Self {
@@ -160,7 +179,7 @@ impl<S: DerefMut<Target = Slot>> Stream<S> {
         stream
     }
 
-    pub fn slot(&self) -> &Slot {
+    pub fn slot(&self) -> &S {
         &self.slot
     }
 
@@ -171,7 +190,7 @@ impl<S: DerefMut<Target = Slot>> Stream<S> {
     /// Notes the call about to be made, for whoever reads the slot before it returns.
     #[inline(always)]
     pub fn enter(&mut self, call: Signature, start: u64) {
-        let slot = &*self.slot;
+        let slot = self.slot.head();
         slot.set(live::SITE_AND_SCOPE, pair(call.site, call.scope));
         slot.set(live::PEER_AND_TAG, pair(call.peer as u32, call.tag as u32));
         slot.set(live::ENTERED, start);
@@ -180,9 +199,9 @@ impl<S: DerefMut<Target = Slot>> Stream<S> {
     /// Notes the requests that the call about to be made waits for.
     #[inline(always)]
     pub fn awaiting(&mut self, handles: &[u64]) {
-        self.slot.set(live::AWAITED_COUNT, handles.len() as u64);
+        self.slot.head().set(live::AWAITED_COUNT, handles.len() as u64);
         for (index, &handle) in handles.iter().take(live::MAX_AWAITED).enumerate() {
-            self.slot.set(live::AWAITED + index, handle);
+            self.slot.head().set(live::AWAITED + index, handle);
         }
     }
 
@@ -196,7 +215,7 @@ impl<S: DerefMut<Target = Slot>> Stream<S> {
     #[inline(always)]
     pub fn part(&mut self, part: Signature, handle: Option<u64>) {
         self.close_polls();
-        self.length = self.dictionary.put(&mut self.slot.block, self.length, part, PART, handle);
+        self.length = self.dictionary.put(self.slot.block(), self.length, part, PART, handle);
     }
 
     /// Appends a finished call. Check [`Self::is_full`] after it.
@@ -205,11 +224,10 @@ impl<S: DerefMut<Target = Slot>> Stream<S> {
     #[inline(always)]
     pub fn call(&mut self, call: Signature, handle: Option<u64>, start: u64, end: u64) {
         self.close_polls();
-        let slot = &mut *self.slot;
-        let at = self.dictionary.put(&mut slot.block, self.length, call, 0, handle);
-        let length = put_times(&mut slot.block, at, &mut self.last_end, start, end);
-        commit(slot, self.sequence, length);
-        self.length = length;
+        let block = self.slot.block();
+        let at = self.dictionary.put(block, self.length, call, 0, handle);
+        self.length = put_times(block, at, &mut self.last_end, start, end);
+        self.commit();
     }
 
     /// Appends the beginning or end of a region. Check [`Self::is_full`] after it.
@@ -217,14 +235,15 @@ impl<S: DerefMut<Target = Slot>> Stream<S> {
     pub fn mark(&mut self, region: u32, is_end: bool, now: u64) {
         self.close_polls();
         let values = [MARK, u64::from(region) << 1 | u64::from(is_end), now.saturating_sub(self.last_end)];
-        self.length = put_all(&mut self.slot.block, self.length, &values);
+        self.length = put_all(self.slot.block(), self.length, &values);
         self.commit();
     }
 
     /// Folds a poll that found nothing into the open run. Check [`Self::is_full`] after it.
     #[inline(always)]
-    pub fn failed_poll(&mut self, site: u32, start: u64, end: u64) {
-        let slot = &*self.slot;
+    pub fn failed_poll(&mut self, site: u32, scope: u32, start: u64, end: u64) {
+        let key = pair(if scope < SCOPES_OF_POLLS { scope } else { Signature::NO_SCOPE }, site);
+        let slot = self.slot.head();
         let short_gap = start.saturating_sub(slot.get(live::POLLS_END)) < self.timing.spin_gap;
         let same_kind = if self.short_gaps >= SPIN_STREAK {
             short_gap
@@ -232,8 +251,7 @@ impl<S: DerefMut<Target = Slot>> Stream<S> {
             self.short_gaps = if short_gap { self.short_gaps + 1 } else { 0 };
             self.short_gaps < SPIN_STREAK && end.saturating_sub(slot.get(live::POLLS_START)) < self.timing.longest_run
         };
-        let row =
-            (0..self.poll_sites).map(|index| live::POLL_TABLE + 3 * index).find(|&row| slot.get(row) == site.into());
+        let row = (0..self.poll_sites).map(|index| live::POLL_TABLE + 3 * index).find(|&row| slot.get(row) == key);
         let end = end.max(start + 1);
         match row {
             Some(row) if same_kind => {
@@ -241,65 +259,59 @@ impl<S: DerefMut<Target = Slot>> Stream<S> {
                 slot.set(row + 1, slot.get(row + 1) + 1);
                 slot.set(live::POLLS_END, end);
             }
-            _ => self.add_poll_site(site, start, end, same_kind, short_gap),
+            _ => self.add_poll_site(key, start, end, same_kind, short_gap),
         }
     }
 
     /// Appends a run of failed polls that is complete already. Check [`Self::is_full`] after it.
     pub fn run_of_polls(&mut self, site: u32, start: u64, end: u64, count: u64, spinning: bool) {
         self.close_polls();
-        let at = put(&mut self.slot.block, self.length, POLLS);
-        let at = put_times(&mut self.slot.block, at, &mut self.last_end, start, end);
-        let values = [1 << 1 | u64::from(spinning), site.into(), count, end.saturating_sub(start)];
-        self.length = put_all(&mut self.slot.block, at, &values);
+        let mut run = PollRun { start, end, spinning, site_count: 1, ..PollRun::default() };
+        run.sites[0] = PollSite { key: site.into(), count, inside: end.saturating_sub(start) };
+        self.length = put_polls(self.slot.block(), self.length, &mut self.last_end, &run);
         self.commit();
     }
 
     #[cold]
-    fn add_poll_site(&mut self, site: u32, start: u64, end: u64, same_kind: bool, short_gap: bool) {
+    fn add_poll_site(&mut self, key: u64, start: u64, end: u64, same_kind: bool, short_gap: bool) {
         let streak = if short_gap && self.poll_sites > 0 { self.short_gaps } else { 0 };
         if !same_kind || self.poll_sites == live::MAX_POLL_SITES {
             self.close_polls();
         }
         self.short_gaps = streak;
         if self.poll_sites == 0 {
-            self.slot.set(live::POLL_SITES, 0);
-            self.slot.set(live::POLLS_START, start);
-            self.slot.set(live::POLLS_SPINNING, (streak >= SPIN_STREAK).into());
-            self.slot.set(live::POLLS_AT, self.slot.get(live::POSITION));
+            self.slot.head().set(live::POLL_SITES, 0);
+            self.slot.head().set(live::POLLS_START, start);
+            self.slot.head().set(live::POLLS_SPINNING, (streak >= SPIN_STREAK).into());
+            self.slot.head().set(live::POLLS_AT, self.slot.head().get(live::POSITION));
         }
         let row = live::POLL_TABLE + 3 * self.poll_sites;
-        self.slot.set(row, site.into());
-        self.slot.set(row + 1, 1);
-        self.slot.set(row + 2, end - start);
+        self.slot.head().set(row, key);
+        self.slot.head().set(row + 1, 1);
+        self.slot.head().set(row + 2, end - start);
         self.poll_sites += 1;
-        self.slot.set(live::POLL_SITES, self.poll_sites as u64);
-        self.slot.set(live::POLLS_END, end);
+        self.slot.head().set(live::POLL_SITES, self.poll_sites as u64);
+        self.slot.head().set(live::POLLS_END, end);
     }
 
     #[inline(always)]
     fn close_polls(&mut self) {
         if self.poll_sites > 0 {
-            self.put_polls();
+            self.append_open_polls();
         }
     }
 
     #[cold]
-    fn put_polls(&mut self) {
-        let run = live::open_polls(|word| self.slot.get(word));
-        let mut at = put(&mut self.slot.block, self.length, POLLS);
-        at = put_times(&mut self.slot.block, at, &mut self.last_end, run.start, run.end);
-        at = put(&mut self.slot.block, at, (run.site_count as u64) << 1 | u64::from(run.spinning));
-        for site in run.sites() {
-            at = put_all(&mut self.slot.block, at, &[site.site.into(), site.count, site.inside]);
-        }
+    fn append_open_polls(&mut self) {
+        let run = live::open_polls(|word| self.slot.head().get(word));
+        let at = put_polls(self.slot.block(), self.length, &mut self.last_end, &run);
         (self.length, self.poll_sites, self.short_gaps) = (at, 0, 0);
         self.commit();
     }
 
     #[inline(always)]
     fn commit(&mut self) {
-        commit(&self.slot, self.sequence, self.length);
+        self.slot.head().set(live::POSITION, pair(self.sequence, self.length as u32));
     }
 
     #[inline(always)]
@@ -311,7 +323,7 @@ impl<S: DerefMut<Target = Slot>> Stream<S> {
     pub fn flush(&mut self, store: impl FnOnce(Block)) {
         self.close_polls();
         let is_worth_packing = self.dictionary.len() * BYTES_PER_DEFINITION > self.length;
-        store(Block { sequence: self.sequence, bytes: &self.slot.block[..self.length], is_worth_packing });
+        store(Block { sequence: self.sequence, bytes: &self.slot.block()[..self.length], is_worth_packing });
         self.sequence += 1;
         self.length = 0;
         self.commit();
@@ -320,7 +332,7 @@ impl<S: DerefMut<Target = Slot>> Stream<S> {
 
     fn start_block(&mut self) {
         self.dictionary.clear();
-        self.slot.block[..8].copy_from_slice(&self.last_end.to_le_bytes());
+        self.slot.block()[..8].copy_from_slice(&self.last_end.to_le_bytes());
         self.length = 8;
         self.commit();
     }

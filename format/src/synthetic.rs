@@ -17,7 +17,7 @@ use std::path::Path;
 
 use crate::function::Function;
 use crate::item::Signature;
-use crate::live::{Life, Slot};
+use crate::live::{HeapSlot, Life, Slot};
 use crate::members::Members;
 use crate::reader::RankFiles;
 use crate::record::{Anchor, Frame, Header, Record, Region, Scope, ScopeKind, Site};
@@ -91,7 +91,7 @@ pub fn write(folder: &Path, rank: u32, files: &RankFiles) -> io::Result<()> {
 /// One rank's file. Give each thread's calls in the order of time.
 pub struct Rank {
     file: Vec<u8>,
-    threads: Vec<Stream<Box<Slot>>>,
+    threads: Vec<Stream<HeapSlot>>,
     thread: usize,
     path: Vec<Frame>,
     sites: HashMap<Vec<Frame>, HashMap<Function, u32>>,
@@ -130,7 +130,7 @@ impl Rank {
     /// Sets the thread of the calls that follow.
     pub fn thread(&mut self, thread: usize) -> &mut Self {
         while self.threads.len() <= thread {
-            self.threads.push(Stream::new(Slot::on_heap(), 0, POLL_TIMING));
+            self.threads.push(Stream::new(HeapSlot::default(), 0, POLL_TIMING));
         }
         self.thread = thread;
         self
@@ -186,7 +186,7 @@ impl Rank {
     pub fn poll(&mut self, function: Function, ticks: Range<u64>, period: usize, inside: u64) {
         let site = self.site(function);
         for start in ticks.step_by(period) {
-            self.write(|stream| stream.failed_poll(site, start, start + inside));
+            self.write(|stream| stream.failed_poll(site, Signature::NO_SCOPE, start, start + inside));
         }
     }
 
@@ -206,7 +206,7 @@ impl Rank {
         self.write(|stream| stream.mark(Region::PAUSE, is_end, tick));
     }
 
-    fn write(&mut self, item: impl FnOnce(&mut Stream<Box<Slot>>)) {
+    fn write(&mut self, item: impl FnOnce(&mut Stream<HeapSlot>)) {
         item(&mut self.threads[self.thread]);
         if self.threads[self.thread].is_full() {
             self.end_block();
@@ -230,7 +230,7 @@ impl Rank {
 
     /// Notes that the rank is still alive.
     pub fn live_until(&mut self, life: Life) {
-        self.threads[0].slot().note_life(life);
+        self.threads[0].slot().head().note_life(life);
     }
 
     pub fn kill(self) -> RankFiles {

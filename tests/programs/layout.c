@@ -27,6 +27,7 @@ int main(void) {
     WORD(comm_self, MPI_COMM_SELF);
     WORD(comm_null, MPI_COMM_NULL);
     WORD(request_null, MPI_REQUEST_NULL);
+    WORD(datatype_null, MPI_DATATYPE_NULL);
     WORD(byte, MPI_BYTE);
     WORD(float, MPI_FLOAT);
     WORD(sum, MPI_SUM);

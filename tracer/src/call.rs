@@ -8,7 +8,7 @@ use rankscope_format::Function;
 use rankscope_format::function::{MAX_ARGUMENTS, Role, Row};
 
 use crate::exports::Export;
-use crate::trouble;
+use crate::guard::guarded;
 
 /// In place of a function's number: which it is, is known only at run time.
 pub const ANY: usize = usize::MAX;
@@ -21,14 +21,17 @@ pub struct Call<const F: usize = ANY> {
     pub export: &'static Export,
     pub stack_pointer: usize,
     pub return_address: usize,
+    /// The caller's, by which frames of variable size are found.
+    pub frame_pointer: usize,
+    pub base_pointer: usize,
 }
 
 impl<const F: usize> Call<F> {
     /// A copy, so that the original can stay in registers.
     #[inline(always)]
     pub fn retyped<const G: usize>(&self) -> Call<G> {
-        let Self { function, arguments, export, stack_pointer, return_address } = *self;
-        Call { function, arguments, export, stack_pointer, return_address }
+        let Self { function, arguments, export, stack_pointer, return_address, frame_pointer, base_pointer } = *self;
+        Call { function, arguments, export, stack_pointer, return_address, frame_pointer, base_pointer }
     }
 
     #[inline(always)]
@@ -126,6 +129,6 @@ impl<const F: usize> Call<F> {
 /// The answer of an export that has nothing behind it.
 #[cold]
 fn unsupported(caller: usize) -> c_int {
-    let mpi = trouble::unnoticed(|| Mpi::used_by(caller).ok()).flatten();
+    let mpi = guarded(|| Mpi::used_by(caller).ok()).flatten();
     mpi.map_or(1, |mpi| mpi.layout.err_unsupported_operation)
 }

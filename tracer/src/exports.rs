@@ -3,7 +3,7 @@
 //! Both names are exported because Fortran layers and other tools call `PMPI_X`. Each forwards to the next
 //! definition of the same name, so that another tool works whether it is loaded before or after us.
 //!
-//! A symbol is a few instructions that pass the stack pointer, the return address and its own [`Export`]
+//! A symbol is a few instructions that pass what unwinding needs, and its own [`Export`],
 //! in floating-point registers, which no MPI function uses. The arguments stay where they are.
 
 use std::ffi::{CStr, c_int};
@@ -15,7 +15,8 @@ use rankscope_format::Function;
 use rankscope_format::function::MAX_ARGUMENTS;
 
 use crate::call::Call;
-use crate::{classes, trouble, weak_symbols};
+use crate::guard::guarded;
+use crate::{classes, linking};
 
 pub struct Export {
     next: AtomicUsize,
@@ -44,16 +45,24 @@ impl Export {
 
     #[cold]
     fn find_next(&self, caller: usize) -> usize {
-        let found = trouble::unnoticed(|| {
-            weak_symbols::clear_unbacked();
+        let found = guarded(|| {
+            linking::clear_unbacked_weak_symbols();
             let prefix = if self.is_profiling_name() { "P" } else { "" };
             let name = format!("{prefix}{}\0", Function::EXPORTED[self.index() / 2].name());
-            loader::next_definition(CStr::from_bytes_with_nul(name.as_bytes()).ok()?, caller)
+            loader::lasting_definition(CStr::from_bytes_with_nul(name.as_bytes()).ok()?, caller)
         });
         let next = found.flatten().unwrap_or(0);
         self.next.store(next, Ordering::Relaxed);
         next
     }
+}
+
+/// Where the export of that name forwards to, if that is settled.
+pub fn settled_next(name: &CStr) -> Option<usize> {
+    let name = name.to_str().ok()?;
+    let function = Function::named(name.strip_prefix('P').unwrap_or(name))?;
+    let export = EXPORTS.get(2 * function as usize + usize::from(name.starts_with('P')))?;
+    Some(export.next.load(Ordering::Relaxed)).filter(|&next| next != 0)
 }
 
 /// Whether calls are forwarded into these addresses, which makes them the MPI or a tool behind us.
@@ -74,6 +83,8 @@ mod arch {
                 "movq xmm1, [rsp]",
                 "lea r11, [rip + {exports} + {offset}]",
                 "movq xmm2, r11",
+                "movq xmm3, rbp",
+                "movq xmm4, rbx",
                 "jmp {enter}",
                 $($operands)*
             )
@@ -96,6 +107,8 @@ mod arch {
                 "adrp x9, {exports} + {offset}",
                 "add x9, x9, :lo12:{exports} + {offset}",
                 "fmov d2, x9",
+                "fmov d3, x29",
+                "fmov d4, x19",
                 "b {enter}",
                 $($operands)*
             )
@@ -117,6 +130,8 @@ extern "C-unwind" fn enter<const FUNCTION: usize>(
     stack_pointer: f64,
     return_address: f64,
     export: f64,
+    frame_pointer: f64,
+    base_pointer: f64,
 ) -> c_int {
     #[cfg(target_arch = "x86_64")]
     let registers = [a0, a1, a2, a3, a4, a5];
@@ -134,8 +149,10 @@ extern "C-unwind" fn enter<const FUNCTION: usize>(
     }
     // SAFETY: the stub passed an element of `EXPORTS`.
     let export = unsafe { &*(export.to_bits() as *const Export) };
+    let [return_address, frame_pointer, base_pointer] =
+        [return_address.to_bits() as usize, frame_pointer.to_bits() as usize, base_pointer.to_bits() as usize];
     let call: Call<FUNCTION> =
-        Call { function, arguments, export, stack_pointer, return_address: return_address.to_bits() as usize };
+        Call { function, arguments, export, stack_pointer, return_address, frame_pointer, base_pointer };
     if const { classes::is_hot(Function::EXPORTED[FUNCTION]) } {
         classes::record(call)
     } else {

@@ -4,32 +4,30 @@
 //! Whether a started rank records is a separate matter: after trouble it still attends the final clock
 //! measurement, which the other hosts expect.
 
-use std::cell::Cell;
 use std::ffi::c_int;
-use std::fs::File;
-use std::mem::ManuallyDrop;
-use std::path::PathBuf;
 use std::sync::atomic::{AtomicU8, Ordering};
-use std::sync::{Mutex, MutexGuard, OnceLock};
+use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
-use rankscope_abi::{Handle, Mpi};
+use rankscope_abi::{Handle, Mpi, loader};
 use rankscope_clock::{Clock, Leaders};
 use rankscope_format::function::Role;
-use rankscope_format::record::{Anchor, Header, Record, ScopeKind};
+use rankscope_format::record::{Anchor, Notice, Record, ScopeKind};
 use rankscope_format::stream::PollTiming;
 use rankscope_format::{Class, Function, Members, Signature};
+use rustc_hash::FxHashSet;
 
 use crate::call::Call;
-use crate::output::{self, Output};
+use crate::guard::{self, guarded, guarded_with_signals};
+use crate::lanes::{Held, LaneLock};
 use crate::process::{self, Process};
 use crate::recording::Recording;
 use crate::scopes::{self, Groups, Origin};
-use crate::settings::Settings;
-use crate::thread::ThreadRef;
-use crate::trouble::{self, lock, unnoticed};
-use crate::watcher::{self, Company, Watcher};
-use crate::{folder, job, paths, sampling};
+use crate::settings::{self, Settings};
+use crate::storage::folder::Claim;
+use crate::storage::{self, OwnedSlot, Storage, roll_call};
+use crate::trouble::{self, lock};
+use crate::{fork, job, regions, sampling, watcher, wrong_launcher};
 
 const IDLE: u8 = 0;
 const STARTING: u8 = 1;
@@ -38,13 +36,30 @@ const FORKED: u8 = 3;
 static PHASE: AtomicU8 = AtomicU8::new(IDLE);
 
 static MPI: OnceLock<Mpi> = OnceLock::new();
-static WATCHER: Mutex<Option<Watcher>> = Mutex::new(None);
 static LEADERS: Mutex<Option<(Leaders, Clock)>> = Mutex::new(None);
 
 const SPIN_GAP: Duration = Duration::from_nanos(500);
 const LONGEST_POLL_RUN: Duration = Duration::from_millis(1);
 /// The first two anchors are at least this far apart.
 const SHORTEST_CALIBRATION: Duration = Duration::from_millis(2);
+
+/// This also runs in shells and launchers, so it does little.
+#[ctor::ctor(unsafe)]
+fn at_load() {
+    guarded(|| {
+        settings::remember_starting_directory();
+        regions::find_next_hooks();
+        fork::prepare();
+    });
+}
+
+/// For a forked child. One that was forked before MPI started may yet be a rank itself.
+pub fn leave_to_parent() {
+    if PHASE.load(Ordering::Acquire) != IDLE {
+        PHASE.store(FORKED, Ordering::Release);
+    }
+    process::end_recording();
+}
 
 /// A call that finds nothing recording.
 pub fn unrecorded(call: Call) -> c_int {
@@ -55,11 +70,14 @@ pub fn unrecorded(call: Call) -> c_int {
     if call.function == Function::Finalize && PHASE.load(Ordering::Acquire) == STARTED {
         measure_clocks_at_end();
     }
+    if call.function == Function::Abort {
+        flush_before_abort();
+    }
     call.forward()
 }
 
 fn init(call: Call) -> c_int {
-    let prepared = unnoticed(|| {
+    let prepared = guarded(|| {
         trouble::catch_panics();
         let mpi = Mpi::used_by(call.return_address).inspect_err(|error| {
             if job::seems_first_rank() {
@@ -70,34 +88,13 @@ fn init(call: Call) -> c_int {
         Some((MPI.get_or_init(|| mpi), sampling::thread_ids(), settings.clock.anchor(), settings))
     });
     let result = call.forward();
-    if let (0, Some((mpi, threads_before, entered, settings))) = (result, prepared.flatten()) {
-        unnoticed(|| {
-            let foreign_threads = &sampling::thread_ids() - &threads_before;
-            let is_concurrent = call.has(Role::session) || mpi.allows_concurrent_calls();
-            start(&call, mpi, entered, &settings, Company { foreign_threads, is_concurrent })
-        });
-    }
+    guarded_with_signals(|| {
+        let (mpi, threads_before, entered, settings) = prepared.flatten().filter(|_| result == 0)?;
+        let (returned, foreign_threads) = (settings.clock.now(), &sampling::thread_ids() - &threads_before);
+        StartUp { call: &call, mpi, settings: &settings, entered, returned }.run(foreign_threads)
+    });
     PHASE.store(STARTED, Ordering::Release);
     result
-}
-
-fn prepare_for_fork() {
-    thread_local! {
-        static HELD: Cell<Option<ManuallyDrop<MutexGuard<'static, ()>>>> = const { Cell::new(None) };
-    }
-    extern "C" fn before() {
-        HELD.set(Some(ManuallyDrop::new(lock(&paths::WALKING_MODULES))));
-    }
-    extern "C" fn in_parent() {
-        drop(HELD.take().map(ManuallyDrop::into_inner));
-    }
-    extern "C" fn in_child() {
-        in_parent();
-        PHASE.store(FORKED, Ordering::Release);
-        process::set_recording(false);
-    }
-    // SAFETY: the handlers touch only atomics and a lock that is never held for long.
-    unsafe { libc::pthread_atfork(Some(before), Some(in_parent), Some(in_child)) };
 }
 
 fn session_of(call: &Call, mpi: &Mpi) -> Option<Handle> {
@@ -105,72 +102,130 @@ fn session_of(call: &Call, mpi: &Mpi) -> Option<Handle> {
     call.pointer(Role::session).map(|session| unsafe { mpi.layout.handle_at(session, 0) })
 }
 
-fn start(call: &Call, mpi: &'static Mpi, entered: Anchor, settings: &Settings, company: Company) -> Option<()> {
-    prepare_for_fork();
-    let session = session_of(call, mpi);
-    let (rank, ranks) = mpi.with_world_group(session, |world| mpi.group_rank_and_size(world))?;
-    let header = job::header(mpi, settings.clock, rank as u32, ranks as u32);
-    let give_up = |error| {
-        trouble::say(format_args!("rank {rank} runs on untraced: {}", output::cannot_write(&settings.folder, &error)))
-    };
-    let (folder, file) = folder::claim(&settings.folder, &header).map_err(give_up).ok()?;
-    if rank == 0 {
-        settings.complaints.iter().for_each(trouble::say);
-        if settings.folder_was_named && folder != settings.folder {
-            trouble::say(format_args!(
-                "{} holds another trace; this job's is {}",
-                settings.folder.display(),
-                folder.display()
-            ));
-        }
-    }
-    let process = open(folder.clone(), file, header, mpi, entered, settings).map_err(give_up).ok();
-    // Starting a session is local, so there is no moment at which all ranks could measure.
-    let leads = (session.is_none() && ranks > 1 && folder::roll_call(&folder, rank as u32, ranks as u32))
-        .then(|| Leaders::start(mpi, settings.clock))
-        .flatten();
-    if let Some((leaders, measured)) = leads {
-        *lock(&LEADERS) = Some((leaders, settings.clock));
-        process.zip(measured).inspect(|(process, measured)| process.record(&Record::PingPong(*measured)));
-    }
-
-    let process = process?;
-    lock(&process.models).push(session);
-    process::set_recording(true);
-    register_predefined(process, ranks as u32);
-    // A rank's first use of its parent may be to disconnect, when it is too late to ask for the members.
-    if let Some(parent) = session.is_none().then(|| mpi.parent()).flatten() {
-        scopes::name(process, scopes::adopt(process, (ScopeKind::Communicator, parent)), "MPI_COMM_PARENT".into());
-    }
-    let thread = ThreadRef::attach(process, entered.tick)?.get();
-    let site = paths::learn(thread, call, None)?;
-    *lock(&WATCHER) = Watcher::start(process, company);
-    thread.stream.call(Signature::at(site), None, entered.tick, settings.clock.now());
-    Some(())
+/// What follows the first real `MPI_Init` or `MPI_Session_init`.
+struct StartUp<'a> {
+    call: &'a Call,
+    mpi: &'static Mpi,
+    settings: &'a Settings,
+    entered: Anchor,
+    returned: u64,
 }
 
-fn open(
-    folder: PathBuf,
-    file: File,
-    header: Header,
-    mpi: &'static Mpi,
-    entered: Anchor,
-    settings: &Settings,
-) -> std::io::Result<&'static Process> {
-    let (rank, clock) = (header.rank, settings.clock);
-    let output = Mutex::new(Output::create(folder, file, header, settings.max_bytes)?);
-    let since = |anchor: Anchor| Duration::from_nanos(anchor.monotonic_ns - entered.monotonic_ns);
-    std::thread::sleep(SHORTEST_CALIBRATION.saturating_sub(since(clock.anchor())));
-    let now = clock.anchor();
-    let ticks = |duration: Duration| ((now.tick - entered.tick) as f64 * duration.div_duration_f64(since(now))) as u64;
-    let poll_timing = PollTiming { spin_gap: ticks(SPIN_GAP), longest_run: ticks(LONGEST_POLL_RUN) };
-    let (sites, scopes, threads, regions, models) = Default::default();
-    let sampling = settings.sampling;
-    let process =
-        Process { mpi, clock, rank, poll_timing, output, sites, scopes, threads, regions, sampling, models }.install();
-    process.record(&Record::Anchor(entered));
-    process.record(&Record::Anchor(now));
-    Ok(process)
+impl StartUp<'_> {
+    fn run(&self, foreign_threads: FxHashSet<u32>) -> Option<()> {
+        let (mpi, clock, session) = (self.mpi, self.settings.clock, session_of(self.call, self.mpi));
+        let (rank, ranks) = mpi.with_world_group(session, |world| mpi.group_rank_and_size(world))?;
+        let (rank, ranks) = (rank as u32, ranks as u32);
+        let give_up = |error| {
+            let reason = storage::cannot_write(&self.settings.folder, &error);
+            trouble::say(format_args!("rank {rank} runs on untraced: {reason}"))
+        };
+        let header = job::header(mpi, clock, rank, ranks);
+        // Starting a session is local, so there is no moment at which all ranks could measure their clocks.
+        let mut claim = Claim::new(&self.settings.folder, &header, session.is_some()).map_err(give_up).ok()?;
+        if rank == 0 {
+            self.settings.tell(&claim.folder);
+        }
+        let written = claim.write_header(header);
+        let is_everyone = (session.is_none() && ranks > 1).then(|| roll_call::attend(&claim.folder, rank, ranks));
+        // Whatever has failed, a rank that answered the roll call takes part in this, and in the barrier below.
+        let leads = (is_everyone == Some(true)).then(|| Leaders::start(mpi, clock)).flatten();
+        let measured = leads.and_then(|(leaders, measured)| {
+            *lock(&LEADERS) = Some((leaders, clock));
+            measured
+        });
+
+        let sharers = (is_everyone == Some(false)).then(|| claim.ranks_on_local_disk()).flatten().unwrap_or(ranks);
+        let opened = written.and_then(|()| self.open(claim, sharers)).map_err(give_up).ok();
+        let held = opened.and_then(|(process, slot)| {
+            measured.inspect(|&measured| process.record(&Record::PingPong(measured)));
+            if is_everyone == Some(false) {
+                process.notice(Notice::RollCallFailed);
+            }
+            self.begin_recording(process, slot, session, ranks, foreign_threads)
+        });
+        // Otherwise a rank whose start-up took longer would come late to the application's first message.
+        if is_everyone == Some(true) {
+            mpi.barrier(mpi.layout.comm_world);
+        }
+        let (mut held, tick) = (held?, clock.now());
+        held.lane().stream.call(Signature::at(Signature::TRACER_SITE), None, self.returned, tick);
+        held.lane().process.notice(Notice::Started { tick });
+        Some(())
+    }
+
+    fn open(&self, claim: Claim, sharers: u32) -> std::io::Result<(&'static Process, OwnedSlot)> {
+        let Self { mpi, entered, settings, .. } = *self;
+        let (rank, clock) = (claim.rank, settings.clock);
+        let (storage, slot) = Storage::open(claim, sharers, settings.max_bytes)?;
+        let since = |anchor: Anchor| Duration::from_nanos(anchor.monotonic_ns - entered.monotonic_ns);
+        std::thread::sleep(SHORTEST_CALIBRATION.saturating_sub(since(clock.anchor())));
+        let now = clock.anchor();
+        let ticks =
+            |duration: Duration| ((now.tick - entered.tick) as f64 * duration.div_duration_f64(since(now))) as u64;
+        let poll_timing = PollTiming { spin_gap: ticks(SPIN_GAP), longest_run: ticks(LONGEST_POLL_RUN) };
+        let (modules, sites, scopes, lanes, regions, models, is_concurrent, has_coroutines) = Default::default();
+        let process = Process {
+            mpi,
+            clock,
+            rank,
+            poll_timing,
+            storage,
+            modules,
+            sites,
+            scopes,
+            lanes,
+            regions,
+            sampling: settings.sampling,
+            is_concurrent,
+            has_coroutines,
+            models,
+        };
+        let process = process.install();
+        process.record(&Record::Anchor(entered));
+        process.record(&Record::Anchor(now));
+        Ok((process, slot))
+    }
+
+    fn begin_recording(
+        &self,
+        process: &'static Process,
+        slot: OwnedSlot,
+        session: Option<Handle>,
+        ranks: u32,
+        foreign_threads: FxHashSet<u32>,
+    ) -> Option<Held> {
+        if ranks == 1 {
+            wrong_launcher::check_started_alone(process);
+        }
+        read_own_code_ahead();
+        add_model(process, session);
+        register_predefined(process, ranks);
+        // A rank's first use of its parent may be to disconnect, when it is too late to ask for the members.
+        if let Some(parent) = session.is_none().then(|| self.mpi.parent()).flatten() {
+            scopes::name(process, scopes::adopt(process, (ScopeKind::Communicator, parent)), "MPI_COMM_PARENT".into());
+        }
+        let mut held = LaneLock::attach(process, self.entered.tick, Some(slot))?.hold()?;
+        let mut lane = held.lane();
+        if let Some(site) = lane.paths.site_of(process, self.call, || ()) {
+            lane.stream.call(Signature::at(site.id()), None, self.entered.tick, self.returned);
+        }
+        process::start_recording();
+        watcher::start(process, foreign_threads);
+        Some(held)
+    }
+}
+
+/// This library may lie on the file system that later stalls, and a page of it would then be read in some call.
+fn read_own_code_ahead() {
+    let own = loader::own_span();
+    // SAFETY: the advice changes nothing that can be seen.
+    unsafe { libc::madvise(own.start as *mut _, own.len(), libc::MADV_WILLNEED) };
+}
+
+fn add_model(process: &Process, session: Option<Handle>) {
+    lock(&process.models).push(session);
+    process.is_concurrent.fetch_or(session.is_some() || process.mpi.allows_concurrent_calls(), Ordering::Relaxed);
 }
 
 /// The world comes first, which makes it [`Signature::WORLD`].
@@ -189,21 +244,17 @@ fn register_predefined(process: &Process, ranks: u32) {
 /// A further session, or the world after a session.
 pub fn init_again(recording: &mut Recording) -> c_int {
     if recording.forward() {
-        let session = session_of(&recording.call, recording.mpi());
-        let process = recording.thread().process;
-        unnoticed(|| {
-            lock(&process.models).push(session);
-            let mut watcher = lock(&WATCHER);
-            *watcher = watcher
-                .take()
-                .or_else(|| Watcher::start(process, Company { is_concurrent: true, ..Company::default() }));
+        let (process, session) = (recording.lane.process, session_of(&recording.call, recording.mpi()));
+        recording.slowly(|_| {
+            add_model(process, session);
+            watcher::start(process, FxHashSet::default());
         });
     }
     recording.finish()
 }
 
 pub fn finalize(recording: &mut Recording) -> c_int {
-    let process = recording.thread().process;
+    let process = recording.lane.process;
     let session = session_of(&recording.call, process.mpi);
     if session.is_none() {
         recording.signature.scope = Signature::WORLD;
@@ -214,26 +265,34 @@ pub fn finalize(recording: &mut Recording) -> c_int {
         }
     });
     let result = recording.finish();
-    unnoticed(|| {
+    guarded_with_signals(|| {
         let mut models = lock(&process.models);
         models.retain(|&model| !succeeded || model != session);
         if !models.is_empty() {
             return;
         }
-        lock(&WATCHER).take().into_iter().for_each(Watcher::stop);
+        watcher::stop();
         process.record(&Record::Anchor(process.clock.anchor()));
-        // After the last session another may start, so the live file stays.
+        // After the last session another may start, so the files stay open until the process ends.
         if session.is_none() {
-            process::set_recording(false);
-            let blocks = lock(&process.threads).flush_all();
-            lock(&process.output).finish(blocks);
+            process::end_recording();
+            process.storage.close();
         }
     });
     result
 }
 
+pub fn abort(recording: &mut Recording) -> c_int {
+    recording.forward_after(flush_before_abort);
+    recording.finish()
+}
+
+fn flush_before_abort() {
+    process::recording().map(|process| guarded_with_signals(|| process.storage.flush()));
+}
+
 fn measure_clocks_at_end() {
-    unnoticed(|| {
+    guarded_with_signals(|| {
         let (mut leaders, clock) = lock(&LEADERS).take()?;
         let measured = leaders.measure(MPI.get()?, clock);
         leaders.free(MPI.get()?);
@@ -246,13 +305,17 @@ fn measure_clocks_at_end() {
 #[unsafe(link_section = ".fini_array")]
 static AT_EXIT: extern "C" fn() = {
     extern "C" fn note_exit() {
-        // `try_lock`, because `exit` may have been called from a signal handler that interrupted us.
-        let process = process::current().filter(|process| process::is_recording() && process.output.try_lock().is_ok());
-        let watcher = process.and_then(|_| WATCHER.try_lock().ok()?.take());
-        if let Some((process, watcher)) = process.zip(watcher) {
-            watcher.stop();
+        let Some(process) = process::recording() else { return };
+        // `exit` may come from a signal handler that interrupted our own work, so nothing here may wait for that.
+        let is_interrupted = guard::is_inside();
+        guarded_with_signals(|| {
+            if !is_interrupted {
+                watcher::stop();
+            }
             watcher::note_life(process, 1, true);
-        }
+            let has_ended_its_sessions = process.models.try_lock().is_ok_and(|models| models.is_empty());
+            if has_ended_its_sessions { process.storage.close() } else { process.storage.flush() }
+        });
     }
     note_exit
 };

@@ -1,6 +1,7 @@
 //! The steps that every class shares: describe the call, time it, append it.
 
 use std::ffi::c_int;
+use std::sync::Arc;
 
 use rankscope_abi::{Handle, Layout, Mpi};
 use rankscope_format::function::Role;
@@ -8,33 +9,33 @@ use rankscope_format::record::ScopeKind;
 use rankscope_format::{Signature, peer};
 
 use crate::call::{ANY, Call};
-use crate::scopes::{self, Key};
-use crate::thread::{Thread, ThreadRef};
+use crate::guard::guarded;
+use crate::lanes::LaneRef;
+use crate::scopes::{self, Key, Known};
 
-#[derive(Clone, Copy)]
-pub struct Recording<const F: usize = ANY> {
+pub struct Recording<'a, const F: usize = ANY> {
     pub call: Call<F>,
     pub signature: Signature,
     pub result: c_int,
-    thread: ThreadRef,
+    pub lane: LaneRef<'a>,
     start: u64,
     end: u64,
 }
 
-impl<const F: usize> Recording<F> {
+impl<'a, const F: usize> Recording<'a, F> {
     /// For code that is not worth a copy per function.
     #[inline(always)]
-    pub fn shared(&self) -> Recording {
-        let Self { call, signature, result, thread, start, end } = *self;
-        Recording { call: call.retyped(), signature, result, thread, start, end }
+    pub fn shared(&mut self) -> Recording<'_> {
+        let Self { call, signature, result, start, end, .. } = *self;
+        Recording { call: call.retyped(), signature, result, lane: self.lane.reborrow(), start, end }
     }
 
     /// Takes what can be known without asking MPI, which has not judged the arguments yet.
     #[inline(always)]
-    pub fn new(call: Call<F>, thread: ThreadRef, site: u32, start: u64) -> Self {
-        let mut recording = Self { call, signature: Signature::at(site), result: 0, thread, start, end: 0 };
+    pub fn new(call: Call<F>, lane: LaneRef<'a>, site: u32, start: u64) -> Self {
+        let mut recording = Self { call, signature: Signature::at(site), result: 0, lane, start, end: 0 };
         if let Some(key) = recording.scope_key() {
-            recording.signature.scope = thread.get().scopes.id(thread.get().process, key);
+            recording.signature.scope = recording.scope_id(key);
         }
         if let Some(rank) = call.int(Role::peer) {
             recording.signature.peer = recording.peer(rank);
@@ -46,18 +47,32 @@ impl<const F: usize> Recording<F> {
     }
 
     #[inline(always)]
-    pub fn thread<'a>(&self) -> &'a mut Thread {
-        self.thread.get()
-    }
-
-    #[inline(always)]
-    pub fn layout<'a>(&self) -> &'a Layout {
-        &self.thread().layout
+    pub fn layout(&self) -> &Layout {
+        &self.lane.layout
     }
 
     #[inline(always)]
     pub fn mpi(&self) -> &'static Mpi {
-        self.thread().process.mpi
+        self.lane.process.mpi
+    }
+
+    /// For slow work after the real call, which is then recorded as a pause of the tracer.
+    pub fn slowly<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        self.lane.owes_pause = true;
+        guarded(|| work(self))
+    }
+
+    #[inline(always)]
+    pub fn scope_id(&mut self, key: Key) -> u32 {
+        let lane = &mut *self.lane;
+        lane.scopes.id(lane.process, key)
+    }
+
+    /// The call's communicator, window or file, as the lane has cached it.
+    #[inline]
+    pub fn scope(&mut self) -> Option<&mut Option<Arc<Known>>> {
+        let (key, lane) = (self.scope_key()?, &mut *self.lane);
+        Some(lane.scopes.known(lane.process, key))
     }
 
     #[inline(always)]
@@ -102,7 +117,7 @@ impl<const F: usize> Recording<F> {
     /// Only for a type that the real call has accepted.
     #[inline(always)]
     pub fn bytes_of(&self, count: u64, datatype: usize) -> u64 {
-        self.thread().type_sizes.bytes(self.mpi(), count, self.layout().handle(datatype))
+        self.lane.type_sizes.bytes(self.lane.process, count, self.layout().handle(datatype), self.start)
     }
 
     /// The size of the function's main buffer; one element if it takes no count.
@@ -113,7 +128,7 @@ impl<const F: usize> Recording<F> {
         }
         let count = self.call.count(Role::count).unwrap_or(1);
         let partitions = self.call.int(Role::partitions).unwrap_or(1) as u64;
-        self.call.get(Role::datatype).map_or(0, |datatype| self.bytes_of(count.wrapping_mul(partitions), datatype))
+        self.call.get(Role::datatype).map_or(0, |datatype| self.bytes_of(count.saturating_mul(partitions), datatype))
     }
 
     /// Makes the real call and tells whether it succeeded.
@@ -126,28 +141,30 @@ impl<const F: usize> Recording<F> {
     #[inline(always)]
     pub fn forward_after(&mut self, work: impl FnOnce()) -> bool {
         let next = self.call.export.next(self.call.return_address);
-        self.thread().stream.enter(self.signature, self.start);
-        work();
-        self.result = self.call.forward_to(next);
-        self.stop_clock();
+        self.lane.stream.enter(self.signature, self.start);
+        let call = &self.call;
+        self.result = self.lane.during(
+            call.stack_pointer,
+            #[inline(always)]
+            || {
+                work();
+                call.forward_to(next)
+            },
+        );
+        self.end = self.lane.clock.now();
         if self.result != 0 {
             self.signature.peer = peer::FAILED;
         } else if let (Signature::NO_SCOPE, Some(key)) = (self.signature.scope, self.scope_key()) {
-            self.signature.scope = scopes::adopt(self.thread().process, key);
+            self.signature.scope = scopes::adopt(self.lane.process, key);
+            self.lane.owes_pause = true;
         }
         self.result == 0
     }
 
-    /// Called again after slow work of ours, which then counts as MPI's time and not as the application's.
     #[inline(always)]
-    pub fn stop_clock(&mut self) {
-        self.end = self.thread().clock.now();
-    }
-
-    #[inline(always)]
-    pub fn part(&self, part: Signature, handle: Option<Handle>) {
-        self.thread().stream.part(part, handle.map(|handle| handle as u64));
-        self.thread().make_room();
+    pub fn part(&mut self, part: Signature, handle: Option<Handle>) {
+        self.lane.stream.part(part, handle.map(|handle| handle as u64));
+        self.lane.make_room();
     }
 
     /// Whether the function has a flag, and left it false.
@@ -158,21 +175,21 @@ impl<const F: usize> Recording<F> {
 
     /// Appends the call, with the request that it made, if any.
     #[inline(always)]
-    pub fn finish(&self) -> c_int {
+    pub fn finish(&mut self) -> c_int {
         self.finish_with(if self.result == 0 { self.handle_at(Role::request, 0) } else { None })
     }
 
     #[inline(always)]
-    pub fn finish_with(&self, handle: Option<Handle>) -> c_int {
-        self.thread().stream.call(self.signature, handle.map(|handle| handle as u64), self.start, self.end);
-        self.thread().make_room_and_own_up();
+    pub fn finish_with(&mut self, handle: Option<Handle>) -> c_int {
+        self.lane.stream.call(self.signature, handle.map(|handle| handle as u64), self.start, self.end);
+        self.lane.settle(self.end);
         self.result
     }
 
     #[inline(always)]
-    pub fn finish_as_failed_poll(&self) -> c_int {
-        self.thread().stream.failed_poll(self.signature.site, self.start, self.end);
-        self.thread().make_room_and_own_up();
+    pub fn finish_as_failed_poll(&mut self) -> c_int {
+        self.lane.stream.failed_poll(self.signature.site, self.signature.scope, self.start, self.end);
+        self.lane.settle(self.end);
         self.result
     }
 }

@@ -4,30 +4,75 @@
 
 use std::ffi::{CStr, c_int};
 use std::mem::transmute;
-use std::sync::OnceLock;
 
-use rankscope_abi::loader;
 use rankscope_format::record::{Frame, Record, Region};
 use rustc_hash::FxHashMap;
 
-use crate::paths::CodeFinder;
+use crate::guard::{self, guarded};
+use crate::lanes::{Held, LaneLock};
+use crate::linking::Forwarding;
 use crate::process::{self, Process};
-use crate::thread::{Thread, ThreadRef};
-use crate::trouble::{self, lock};
+use crate::trouble::lock;
+use crate::watcher;
 
 /// As in `include/rankscope.h`.
 const BEGIN: c_int = 0x5253_0001;
 const END: c_int = 0x5253_0002;
 /// Further names are not recorded.
-const MOST_REGIONS: usize = 1 << 14;
+const MOST_REGIONS: u32 = 1 << 14;
 /// A function is no longer recorded once this many calls in a row averaged less than `spin_gap` × `TINY`: 10 µs.
 const TRIAL_CALLS: u32 = 256;
 const TINY: u64 = 20;
 const DEEPEST: usize = 1024;
 
-/// The regions that the trace file defines.
+/// The regions that the trace file defines, or is about to.
 #[derive(Default)]
-pub struct Regions(FxHashMap<Frame, u32>);
+pub struct Regions {
+    count: u32,
+    by_name: FxHashMap<Box<[u8]>, u32>,
+    by_address: FxHashMap<usize, u32>,
+    /// An instrumented function may be a signal handler, where the loader cannot be asked for its module.
+    unnamed: Vec<(u32, usize)>,
+}
+
+impl Regions {
+    fn next_id(&mut self) -> Option<u32> {
+        self.count += u32::from(self.count <= MOST_REGIONS);
+        Some(self.count).filter(|&id| id <= MOST_REGIONS)
+    }
+
+    fn named(&mut self, process: &Process, name: &[u8]) -> Option<u32> {
+        if !self.by_name.contains_key(name) {
+            let (id, function) = (self.next_id()?, String::from_utf8_lossy(name).into_owned());
+            process
+                .record(&Record::Region(Region { id, frame: Frame::Named { function, file: String::new(), line: 0 } }));
+            self.by_name.insert(name.into(), id);
+        }
+        self.by_name.get(name).copied()
+    }
+
+    fn of_function(&mut self, address: usize) -> Option<u32> {
+        if !self.by_address.contains_key(&address) {
+            let id = self.next_id()?;
+            self.unnamed.push((id, address));
+            self.by_address.insert(address, id);
+        }
+        self.by_address.get(&address).copied()
+    }
+
+    pub fn forget_functions(&mut self) {
+        self.by_address.clear();
+    }
+}
+
+/// Defines the instrumented functions that have been entered since the last time.
+pub fn name_functions(process: &Process) {
+    let unnamed = std::mem::take(&mut lock(&process.regions).unnamed);
+    for (id, address) in unnamed {
+        let frame = lock(&process.modules).frame_at(process, address);
+        frame.into_iter().for_each(|frame| process.record(&Record::Region(Region { id, frame })));
+    }
+}
 
 #[derive(Clone, Copy, Default)]
 struct Instrumented {
@@ -38,63 +83,65 @@ struct Instrumented {
 }
 
 #[derive(Default)]
-pub struct ThreadRegions {
+pub struct LaneRegions {
     named: FxHashMap<Box<[u8]>, u32>,
     functions: FxHashMap<usize, Instrumented>,
     /// The recorded functions that are running: address, region and first tick.
     running: Vec<(usize, u32, u64)>,
-    code: CodeFinder,
 }
 
-fn define(process: &Process, frame: Frame) -> Option<u32> {
-    let mut regions = lock(&process.regions);
-    let id = regions.0.len() as u32 + 1;
-    if !regions.0.contains_key(&frame) && regions.0.len() < MOST_REGIONS {
-        process.record(&Record::Region(Region { id, frame: frame.clone() }));
-        regions.0.insert(frame.clone(), id);
+impl LaneRegions {
+    pub fn forget_functions(&mut self) {
+        self.functions.clear();
     }
-    regions.0.get(&frame).copied()
 }
 
-/// `None` also while the tracer itself runs application code, such as an instrumented `malloc`.
-fn recording_thread<'a>() -> Option<&'a mut Thread> {
-    ThreadRef::current().filter(|_| process::is_recording() && !trouble::is_inside()).map(ThreadRef::get)
+/// `None` also in a signal handler that has interrupted the tracer, and while the tracer itself runs application code.
+#[inline]
+fn hold_lane() -> Option<Held> {
+    LaneLock::first_of_thread().filter(|_| process::recording().is_some() && !guard::is_inside())?.hold()
 }
 
-fn mark(thread: &mut Thread, region: u32, is_end: bool) -> u64 {
-    let now = thread.clock.now();
-    thread.stream.mark(region, is_end, now);
-    thread.make_room();
+fn mark(held: &mut Held, region: u32, is_end: bool) -> u64 {
+    let is_in_call = held.is_in_call();
+    let mut lane = held.lane();
+    let now = lane.clock.now();
+    lane.stream.mark(region, is_end, now);
+    match lane.stream.is_full() {
+        // A pause would cut the call in progress short.
+        true if is_in_call => lane.flush(),
+        true => lane.record_pause(now),
+        false => {}
+    }
     now
 }
 
 fn mark_named(name: usize, is_end: bool) -> Option<u64> {
-    let thread = recording_thread().filter(|_| name != 0 && !process::is_paused())?;
+    let mut held = hold_lane().filter(|_| name != 0 && !process::is_paused())?;
+    let lane = &mut *held.lane();
     // SAFETY: with these two levels, the argument is a C string.
     let name = unsafe { CStr::from_ptr(name as *const _) }.to_bytes();
-    let region = thread.regions.named.get(name).copied().or_else(|| {
-        trouble::unnoticed(|| {
-            let function = String::from_utf8_lossy(name).into_owned();
-            let region = define(thread.process, Frame::Named { function, file: String::new(), line: 0 })?;
-            thread.regions.named.insert(name.into(), region);
+    let region = lane.regions.named.get(name).copied().or_else(|| {
+        guarded(|| {
+            let region = lock(&lane.process.regions).named(lane.process, name)?;
+            lane.regions.named.insert(name.into(), region);
             Some(region)
         })?
     })?;
-    Some(mark(thread, region, is_end))
+    Some(mark(&mut held, region, is_end))
 }
 
-fn control(name: &CStr, next: &OnceLock<Option<usize>>, level: c_int, more: [usize; 5]) -> c_int {
+fn control(forwarding: &Forwarding, level: c_int, more: [usize; 5]) -> c_int {
     if let BEGIN | END = level {
         mark_named(more[0], level == END);
         return 0;
     }
-    if let (0 | 1, Some(thread)) = (level, recording_thread())
+    if let (0 | 1, Some(mut held)) = (level, hold_lane())
         && process::set_paused(level == 0)
     {
-        mark(thread, Region::PAUSE, level == 1);
+        mark(&mut held, Region::PAUSE, level == 1);
     }
-    let find = || trouble::unnoticed(|| loader::next_definition(name, 0)).flatten();
-    next.get_or_init(find).map_or(0, |next| {
+    forwarding.in_mpi(0).map_or(0, |next| {
         // SAFETY: it is the real function, which takes a level and whatever else the application passed.
         unsafe {
             transmute::<usize, extern "C" fn(c_int, ...) -> c_int>(next)(
@@ -108,8 +155,8 @@ macro_rules! export_control {
     ($($name:ident $text:literal)*) => {$(
         #[unsafe(no_mangle)]
         extern "C" fn $name(level: c_int, a: usize, b: usize, c: usize, d: usize, e: usize) -> c_int {
-            static NEXT: OnceLock<Option<usize>> = OnceLock::new();
-            control($text, &NEXT, level, [a, b, c, d, e])
+            static NEXT: Forwarding = Forwarding::to($text);
+            control(&NEXT, level, [a, b, c, d, e])
         }
     )*};
 }
@@ -123,54 +170,69 @@ extern "C" fn rankscope_mark(name: usize, is_end: c_int) {
 }
 
 fn enter_function(address: usize) -> Option<()> {
-    let thread = recording_thread().filter(|thread| thread.regions.running.len() < DEEPEST && !process::is_paused())?;
-    let (process, regions) = (thread.process, &mut thread.regions);
+    let mut held = hold_lane().filter(|_| !process::is_paused())?;
+    let lane = &mut *held.lane();
+    lane.forget_unloaded_code();
+    let (process, regions) = (lane.process, &mut lane.regions);
     let known = regions.functions.get(&address).copied().or_else(|| {
-        trouble::unnoticed(|| {
+        guarded(|| {
             regions.running.reserve(DEEPEST);
-            let region = regions.code.frame(process, address).and_then(|frame| define(process, frame));
+            let region = lock(&process.regions).of_function(address);
+            watcher::wake();
             *regions.functions.entry(address).or_insert(Instrumented { region, ..Instrumented::default() })
         })
     });
-    let region = known?.region?;
-    let now = mark(thread, region, false);
-    thread.regions.running.push((address, region, now));
+    let region = known?.region.filter(|_| regions.running.len() < DEEPEST)?;
+    let now = mark(&mut held, region, false);
+    held.lane().regions.running.push((address, region, now));
     Some(())
 }
 
 fn leave_function(address: usize) -> Option<()> {
-    let thread = recording_thread()?;
-    let (_, region, began) = thread.regions.running.pop_if(|running| running.0 == address)?;
-    let ticks = mark(thread, region, true).saturating_sub(began);
-    let function = thread.regions.functions.get_mut(&address)?;
+    let mut held = hold_lane()?;
+    let (_, region, began) = held.lane().regions.running.pop_if(|running| running.0 == address)?;
+    let ticks = mark(&mut held, region, true).saturating_sub(began);
+    let lane = &mut *held.lane();
+    let function = lane.regions.functions.get_mut(&address)?;
     (function.calls, function.ticks) = (function.calls + 1, function.ticks + ticks);
     if function.calls == TRIAL_CALLS {
-        let is_tiny = function.ticks < u64::from(TRIAL_CALLS) * TINY * thread.process.poll_timing.spin_gap;
+        let is_tiny = function.ticks < u64::from(TRIAL_CALLS) * TINY * lane.process.poll_timing.spin_gap;
         *function = Instrumented { region: function.region.filter(|_| !is_tiny), ..Instrumented::default() };
         if is_tiny {
-            trouble::unnoticed(|| thread.process.record(&Record::Throttled { region }));
+            guarded(|| lane.process.record(&Record::Throttled { region }));
         }
     }
     Some(())
 }
 
-macro_rules! export_hook {
-    ($($name:ident $text:literal $record:ident)*) => {$(
-        #[unsafe(no_mangle)]
-        extern "C" fn $name(function: usize, caller: usize) {
-            static NEXT: OnceLock<Option<usize>> = OnceLock::new();
-            $record(function);
-            // The C library's does nothing, but another tool's may.
-            let find = || *NEXT.get_or_init(|| loader::Scope::next().symbol($text));
-            if let Some(next) = NEXT.get().copied().or_else(|| (!trouble::is_inside()).then(|| trouble::unnoticed(find))?).flatten() {
-                // SAFETY: every definition of the hook has this signature.
-                unsafe { transmute::<usize, extern "C" fn(usize, usize)>(next)(function, caller) }
-            }
-        }
-    )*};
+/// The C library's hooks do nothing, but another tool's may.
+static NEXT_HOOKS: [Forwarding; 2] =
+    [Forwarding::to(c"__cyg_profile_func_enter"), Forwarding::to(c"__cyg_profile_func_exit")];
+
+/// Ahead of time, since a signal handler must not call `dlsym`.
+pub fn find_next_hooks() {
+    for hook in &NEXT_HOOKS {
+        hook.in_c_library();
+    }
 }
 
-export_hook! {
-    __cyg_profile_func_enter c"__cyg_profile_func_enter" enter_function
-    __cyg_profile_func_exit c"__cyg_profile_func_exit" leave_function
+fn call_next_hook(hook: &Forwarding, function: usize, caller: usize) {
+    // An instrumented `malloc` gets here from within the look-up.
+    let next = hook.known().or_else(|| (!guard::is_inside()).then(|| guarded(|| hook.in_c_library()))??);
+    if let Some(next) = next {
+        // SAFETY: every definition of the hook has this signature.
+        unsafe { transmute::<usize, extern "C" fn(usize, usize)>(next)(function, caller) }
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __cyg_profile_func_enter(function: usize, caller: usize) {
+    enter_function(function);
+    call_next_hook(&NEXT_HOOKS[0], function, caller);
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn __cyg_profile_func_exit(function: usize, caller: usize) {
+    leave_function(function);
+    call_next_hook(&NEXT_HOOKS[1], function, caller);
 }

@@ -12,8 +12,9 @@ use rankscope_format::record::{Record, Scope, ScopeKind};
 use rankscope_format::{Members, Signature, peer};
 use rustc_hash::FxHashMap;
 
+use crate::guard::guarded;
 use crate::process::Process;
-use crate::trouble::{self, lock};
+use crate::trouble::lock;
 
 /// Changes whenever a handle changes its meaning, which empties every thread's cache.
 static EPOCH: AtomicU32 = AtomicU32::new(1);
@@ -80,10 +81,9 @@ pub fn register(process: &Process, key: Key, groups: Groups, origin: Origin) -> 
     };
     scopes.count += 1;
     let id = scopes.count;
-    let mut output = lock(&process.output);
-    if output.keeps_events() || id == Signature::WORLD {
+    if process.storage.keeps_events() || id == Signature::WORLD {
         let (members, remote) = (local.clone(), remote.clone());
-        output.record(&Record::Scope(Scope { id, identity, kind: key.0, members, remote, site: origin.site }));
+        process.record(&Record::Scope(Scope { id, identity, kind: key.0, members, remote, site: origin.site }));
     }
     let known = Arc::new(Known { id, groups, neighbours: OnceLock::new(), identity, children: Mutex::default() });
     scopes.by_handle.insert(key, known.clone());
@@ -92,10 +92,7 @@ pub fn register(process: &Process, key: Key, groups: Groups, origin: Origin) -> 
 }
 
 pub fn name(process: &Process, scope: u32, name: String) {
-    let mut output = lock(&process.output);
-    if output.keeps_events() {
-        output.record(&Record::ScopeName { scope, name });
-    }
+    process.storage.record_with_events(&Record::ScopeName { scope, name });
 }
 
 /// Another thread may have been given the freed handle already.
@@ -110,7 +107,7 @@ pub fn forget(process: &Process, key: Key, id: u32) {
 /// Registers a valid communicator whose creation was not seen, such as a spawned job's parent.
 #[cold]
 pub fn adopt(process: &Process, key: Key) -> u32 {
-    let adopted = trouble::unnoticed(|| {
+    let adopted = guarded(|| {
         let groups = (key.0 == ScopeKind::Communicator).then(|| Groups::of(process, key.1))??;
         Some(register(process, key, groups, Origin::default()).id)
     });
@@ -132,7 +129,7 @@ pub struct ScopeCache([[Cached; CACHE_ENTRIES]; 3]);
 
 impl ScopeCache {
     #[inline(always)]
-    fn entry(&mut self, process: &Process, (kind, handle): Key) -> &Cached {
+    fn entry(&mut self, process: &Process, (kind, handle): Key) -> &mut Cached {
         let index = handle.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (usize::BITS - CACHE_ENTRIES.ilog2());
         let entry = &mut self.0[kind as usize][index];
         if entry.handle != handle || entry.epoch != EPOCH.load(Ordering::Acquire) {
@@ -148,8 +145,8 @@ impl ScopeCache {
     }
 
     #[inline]
-    pub fn known(&mut self, process: &Process, key: Key) -> Option<&Arc<Known>> {
-        self.entry(process, key).known.as_ref()
+    pub fn known(&mut self, process: &Process, key: Key) -> &mut Option<Arc<Known>> {
+        &mut self.entry(process, key).known
     }
 }
 
@@ -157,7 +154,10 @@ impl Cached {
     #[cold]
     fn refill(&mut self, process: &Process, key: Key) {
         let epoch = EPOCH.load(Ordering::Acquire);
-        let known = trouble::unnoticed(|| lock(&process.scopes).by_handle.get(&key).cloned()).flatten();
-        *self = Self { handle: key.1, epoch, id: known.as_ref().map_or(Signature::NO_SCOPE, |known| known.id), known };
+        guarded(|| {
+            let known = lock(&process.scopes).by_handle.get(&key).cloned();
+            *self =
+                Self { handle: key.1, epoch, id: known.as_ref().map_or(Signature::NO_SCOPE, |known| known.id), known };
+        });
     }
 }

@@ -1,37 +1,30 @@
 //! The `RANKSCOPE_` variables.
 
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use rankscope_clock::Clock;
 use rankscope_format::folder;
 
 use crate::sampling::Mode;
-
-const DEFAULT_MAX_BYTES: u64 = 2_000_000_000;
+use crate::trouble;
 
 static STARTING_DIRECTORY: OnceLock<PathBuf> = OnceLock::new();
 
 /// Ranks that change directory before `MPI_Init` must still agree on the folder.
-/// This also runs in shells and launchers, so it does nothing else.
-#[ctor::ctor(unsafe)]
-fn remember_starting_directory() {
-    crate::trouble::unnoticed(|| STARTING_DIRECTORY.set(env::current_dir().unwrap_or_default()));
-}
-
-pub fn starting_directory() -> PathBuf {
-    STARTING_DIRECTORY.get().cloned().unwrap_or_default()
+pub fn remember_starting_directory() {
+    STARTING_DIRECTORY.get_or_init(|| env::current_dir().unwrap_or_default());
 }
 
 pub struct Settings {
     pub folder: PathBuf,
-    pub folder_was_named: bool,
+    folder_was_named: bool,
     pub clock: Clock,
-    pub max_bytes: u64,
+    pub max_bytes: Option<u64>,
     pub sampling: Mode,
     /// About values that were not understood, and gave way to the default.
-    pub complaints: Vec<String>,
+    complaints: Vec<String>,
 }
 
 impl Settings {
@@ -53,10 +46,19 @@ impl Settings {
         Self {
             sampling: sampling.unwrap_or(Mode::Auto),
             folder_was_named: named.is_some(),
-            folder: starting_directory().join(named.unwrap_or(folder::DEFAULT.into())),
+            folder: STARTING_DIRECTORY.get().cloned().unwrap_or_default().join(named.unwrap_or(folder::DEFAULT.into())),
             clock: clock.unwrap_or_else(Clock::best),
-            max_bytes: max_bytes.unwrap_or(DEFAULT_MAX_BYTES),
+            max_bytes,
             complaints,
+        }
+    }
+
+    /// Says where the job does not get what was asked for. `folder` is the one that it has.
+    pub fn tell(&self, folder: &Path) {
+        self.complaints.iter().for_each(trouble::say);
+        if self.folder_was_named && folder != self.folder {
+            let (wanted, folder) = (self.folder.display(), folder.display());
+            trouble::say(format_args!("{wanted} holds another trace; this job's is {folder}"));
         }
     }
 }

@@ -1,9 +1,8 @@
 //! Keeps the tracer's troubles from the application: say so once, stop recording, keep forwarding.
 
-use std::cell::Cell;
 use std::fmt::Display;
 use std::io::Write;
-use std::panic::{self, AssertUnwindSafe};
+use std::panic;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -30,34 +29,12 @@ pub fn say(message: impl Display) {
 
 pub fn stop(reason: impl Display) {
     static SAID: AtomicBool = AtomicBool::new(false);
-    process::set_recording(false);
+    process::end_recording();
+    process::current().inspect(|process| process.storage.mark_stopped());
     if !SAID.swap(true, Ordering::Relaxed) {
         let who = process::current().map_or("this rank".into(), |process| format!("rank {}", process.rank));
         say(format_args!("{who} runs on untraced: {reason}"));
     }
-}
-
-thread_local! {
-    static INSIDE: Cell<bool> = const { Cell::new(false) };
-}
-
-/// Whether this thread is in [`unnoticed`].
-pub fn is_inside() -> bool {
-    INSIDE.get()
-}
-
-/// Runs work that makes system calls or could panic. Neither shows: `errno` is put back.
-pub fn unnoticed<T>(work: impl FnOnce() -> T) -> Option<T> {
-    // SAFETY: the C library gives each thread a valid location.
-    let errno = unsafe { libc::__errno_location() };
-    // SAFETY: as above.
-    let saved = unsafe { *errno };
-    let was_inside = INSIDE.replace(true);
-    let result = panic::catch_unwind(AssertUnwindSafe(work)).ok();
-    INSIDE.set(was_inside);
-    // SAFETY: as above.
-    unsafe { *errno = saved };
-    result
 }
 
 /// The hook belongs to this library's own copy of the standard library, not to a Rust application's.

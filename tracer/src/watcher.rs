@@ -1,88 +1,105 @@
-//! A thread that wakes ten times a second to collect samples and to note that the rank is alive.
+//! A thread that wakes ten times a second to note that the rank is alive, and to collect samples.
 //!
 //! Without that note, a trace could not tell a call that hung for an hour from one that was killed as it began.
-//! It never calls MPI, and takes no signal.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::thread::{self, JoinHandle};
-use std::time::{Duration, SystemTime};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant, SystemTime};
 
+use rankscope_abi::loader;
 use rankscope_format::live::Life;
 use rankscope_format::record::Record;
 use rustc_hash::FxHashSet;
 
-use crate::process::Process;
+use crate::background::{Background, Next, own_thread_id};
+use crate::process::{self, Process};
+use crate::regions;
 use crate::sampling::Sampler;
+use crate::suspension::Suspensions;
 use crate::trouble::lock;
 
 const PERIOD: Duration = Duration::from_millis(100);
 const FIRST_PERIOD: Duration = Duration::from_millis(10);
-const STACK_BYTES: usize = 512 << 10;
 
-pub struct Watcher {
-    thread: JoinHandle<()>,
-    is_dismissed: Arc<AtomicBool>,
-}
+static WATCHER: Mutex<Option<Arc<Background>>> = Mutex::new(None);
+static SAMPLER: Mutex<Option<Sampler>> = Mutex::new(None);
 
-/// What `MPI_Init` showed of the process's threads.
-#[derive(Default)]
-pub struct Company {
-    /// The MPI's own.
-    pub foreign_threads: FxHashSet<u32>,
-    /// Whether several threads may be in MPI at once.
-    pub is_concurrent: bool,
-}
-
-impl Watcher {
-    pub fn start(process: &'static Process, company: Company) -> Option<Self> {
-        let is_dismissed = Arc::new(AtomicBool::new(false));
-        let dismissal = is_dismissed.clone();
-        let mut sampler = Sampler::new(process, process.sampling, company.foreign_threads);
-        let watch = move || {
-            sampler.ignore_own_thread();
-            for beat in 1u64.. {
-                let is_last = dismissal.load(Ordering::Acquire) || !crate::process::is_recording();
-                sampler.beat(beat, is_last);
-                note_life(process, if company.is_concurrent { sampler.thread_count() } else { 1 }, false);
-                // The longer the base, the better the length of a tick is known if the job is killed.
-                if beat.is_power_of_two() {
-                    process.record(&Record::Anchor(process.clock.anchor()));
-                }
-                if is_last {
-                    break;
-                }
-                // Threads are mostly started early, and are not sampled until they are seen.
-                thread::park_timeout(PERIOD.min(FIRST_PERIOD * beat.min(100) as u32));
-            }
-        };
-        let thread = with_signals_blocked(|| {
-            thread::Builder::new().name("rankscope".into()).stack_size(STACK_BYTES).spawn(watch)
-        });
-        Some(Self { thread: thread.ok()?, is_dismissed })
+/// Does nothing if the watcher is running. `foreign_threads` are the MPI's own.
+pub fn start(process: &'static Process, mut foreign_threads: FxHashSet<u32>) {
+    let mut watcher = lock(&WATCHER);
+    if watcher.is_none() {
+        foreign_threads.insert(process.storage.writer_thread_id());
+        *lock(&SAMPLER) = Some(Sampler::new(process, process.sampling, foreign_threads));
+        *watcher = Background::start("rankscope", move || watch(process)).ok().map(Arc::new);
     }
+}
 
-    pub fn stop(self) {
-        self.is_dismissed.store(true, Ordering::Release);
-        self.thread.thread().unpark();
-        let _ = self.thread.join();
+/// Has it write its last samples, and end.
+pub fn stop() {
+    let watcher = lock(&WATCHER).take();
+    watcher.inspect(|watcher| watcher.finish_round());
+}
+
+pub fn wake() {
+    lock(&WATCHER).iter().for_each(|watcher| watcher.wake());
+}
+
+fn watch(process: &'static Process) -> impl FnMut(bool) -> Next {
+    lock(&SAMPLER).iter_mut().for_each(|sampler| sampler.ignore(own_thread_id()));
+    let (mut beat, mut callers, mut due) = (0u64, u64::MAX, Instant::now());
+    let mut suspensions = Suspensions::new(process.clock, PERIOD);
+    move |is_dismissed| {
+        let is_last = is_dismissed || process::recording().is_none();
+        regions::name_functions(process);
+        if Instant::now() < due && !is_last {
+            return Next::After(due.saturating_duration_since(Instant::now()));
+        }
+        beat += 1;
+        note_life(process, callers, false);
+        suspensions.look().into_iter().for_each(|notice| process.notice(notice));
+        notice_unloads(process);
+        let threads = lock(&SAMPLER).as_mut().map_or(1, |sampler| sampler.beat(beat, is_last));
+        callers = match process.is_concurrent.load(Ordering::Relaxed) {
+            // Any number of them may be ready to run.
+            _ if process.has_coroutines.load(Ordering::Relaxed) => u64::MAX,
+            true => threads,
+            false => 1,
+        };
+        // The longer the base, the better the length of a tick is known if the job is killed.
+        if beat.is_power_of_two() {
+            process.record(&Record::Anchor(process.clock.anchor()));
+        }
+        if is_last {
+            *lock(&SAMPLER) = None;
+            return Next::End;
+        }
+        // Threads are mostly started early, and are not sampled until they are seen.
+        let period = PERIOD.min(FIRST_PERIOD * beat.min(100) as u32);
+        due = Instant::now() + period;
+        Next::After(period)
     }
 }
 
 pub fn note_life(process: &Process, callers: u64, is_exiting: bool) {
     let unix_ms = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as u64);
-    lock(&process.output).note_life(Life { tick: process.clock.now(), unix_ms, callers, is_exiting });
+    process.storage.note_life(Life { tick: process.clock.now(), unix_ms, callers, is_exiting });
 }
 
-/// A new thread inherits the mask, so there is no moment at which it could take the application's signal.
-fn with_signals_blocked<T>(work: impl FnOnce() -> T) -> T {
-    // SAFETY: a signal set is plain data, and each is filled before it is read.
-    unsafe {
-        let (mut all, mut before) = (std::mem::zeroed(), std::mem::zeroed());
-        libc::sigfillset(&raw mut all);
-        libc::pthread_sigmask(libc::SIG_SETMASK, &raw const all, &raw mut before);
-        let result = work();
-        libc::pthread_sigmask(libc::SIG_SETMASK, &raw const before, std::ptr::null_mut());
-        result
+/// Finds the modules of the addresses that samples and instrumented functions have left.
+pub fn name_addresses(process: &Process) {
+    regions::name_functions(process);
+    lock(&SAMPLER).iter_mut().for_each(Sampler::drain);
+}
+
+/// Also catches the libraries that were closed without our `dlclose`, if a little late.
+pub fn notice_unloads(process: &Process) {
+    static UNLOADS_SEEN: AtomicU64 = AtomicU64::new(0);
+    let (_, unloads) = loader::loads_and_unloads();
+    if UNLOADS_SEEN.load(Ordering::Acquire) != unloads {
+        name_addresses(process);
+        lock(&process.modules).forget_unloaded();
+        lock(&process.regions).forget_functions();
+        process::count_unload();
+        UNLOADS_SEEN.store(unloads, Ordering::Release);
     }
 }

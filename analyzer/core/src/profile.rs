@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::AddAssign;
 
-use rankscope_format::Class;
+use rankscope_format::{Class, Signature};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -61,12 +61,15 @@ pub struct RankProfile {
     pub usage: Usage,
     /// Outside MPI on every thread, between `MPI_Init` and `MPI_Finalize`.
     pub useful: Ns,
+    /// In the tracer's pauses, within the window.
+    pub tracer: Ns,
     pub by_site: FxHashMap<u32, Usage>,
     /// The computation that leads up to each site's calls.
     pub before_site: FxHashMap<u32, Ns>,
     pub by_pattern: BTreeMap<Pattern, Ns>,
     pub wrong_order: Ns,
     links: FxHashMap<(u32, u32), Link>,
+    has_oversized_call: bool,
 }
 
 pub struct Profile {
@@ -94,6 +97,15 @@ impl Profile {
             }));
         }
         Self { ranks, by_site, before_site, links: merge_links(links) }
+    }
+
+    /// Whether a size was too large for the trace, or a sum for its type. Sums stop at their limit.
+    pub fn is_saturated(&self) -> bool {
+        let mut all = Usage::default();
+        self.by_site.iter().for_each(|&usage| all += usage);
+        let linked = self.links.iter().fold(0, |sum: u64, link| sum.saturating_add(link.time));
+        self.ranks.iter().any(|rank| rank.has_oversized_call)
+            || [all.calls, all.time, all.bytes, linked].contains(&u64::MAX)
     }
 
     /// The same traffic between hosts.
@@ -139,6 +151,9 @@ impl RankProfile {
                 let usage = &mut usages[signature as usize];
                 usage.calls += u64::from(window.counts(start));
                 usage.time += window.counted(start..end);
+                if rank.signatures[signature as usize].site == Signature::TRACER_SITE {
+                    profile.tracer += window.overlap(start..end);
+                }
             }
         }
         for polls in rank.polls.iter().filter(|polls| window.counts(rank.times(polls.call).start)) {
@@ -177,6 +192,7 @@ impl RankProfile {
         let mut useful = 0;
         rank.for_each_time_outside_mpi(|outside| useful += window.overlap(outside));
         profile.useful = useful;
+        profile.has_oversized_call = rank.signatures.iter().any(|signature| signature.bytes == Signature::MOST_BYTES);
         profile.add_messages(run, number, window);
         profile
     }

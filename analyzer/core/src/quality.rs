@@ -11,12 +11,18 @@ use crate::units;
 pub enum Anomaly {
     MissingRanks,
     UnreadableRanks,
+    WrongLauncher,
     Unfinished,
+    UnwrittenEnd,
     TracingStopped,
     Truncated,
     DamagedBlocks,
     SizeLimit,
+    NoRoom,
+    SlowStorage,
     Paused,
+    Suspended,
+    RanksSuspended,
     IncompleteImport,
     UnknownScopes,
     UnknownWildcards,
@@ -26,10 +32,14 @@ pub enum Anomaly {
     MismatchedCollectives,
     UncompletedRequests,
     OutsideMessages,
+    RollCallFailed,
     UnalignedClocks,
     ImpossibleOrder,
     ChangedBinaries,
     MissingBinaries,
+    MissedSamples,
+    Saturated,
+    TracerOverhead,
     Oversubscribed,
     SharedCores,
     OutsideLoad,
@@ -99,6 +109,7 @@ impl Quality {
 }
 
 fn message(anomaly: Anomaly, Tally { count, ranks, detail }: &Tally) -> String {
+    const ONLY_TOTALS: &str = "Totals per function cover the whole run; everything else covers the time before that.";
     use Anomaly::*;
     let mut ranks = ranks.clone();
     ranks.sort_unstable();
@@ -130,9 +141,37 @@ fn message(anomaly: Anomaly, Tally { count, ranks, detail }: &Tally) -> String {
             "{} could not be read on {ranks}. Their calls are missing, and messages near them stay unmatched. Copy the trace again.",
             some("damaged block")
         ),
-        SizeLimit => format!(
-            "Events stopped at RANKSCOPE_MAX_SIZE on {ranks}. Totals per function cover the whole run; \
-             everything else covers the time before that."
+        SizeLimit => format!("Events stopped at RANKSCOPE_MAX_SIZE on {ranks}. {ONLY_TOTALS}"),
+        NoRoom => format!("Events stopped on {ranks}: {detail}. {ONLY_TOTALS} For more, use a folder with more room."),
+        SlowStorage => format!(
+            "Events stopped on {ranks}, because the trace's file system could not keep up. {ONLY_TOTALS} \
+             For more, use a faster or a node-local folder."
+        ),
+        UnwrittenEnd => format!(
+            "The trace may lack the last 0.2 s of {ranks}, or more if storage was slow. \
+             Only a folder on a local ext4, XFS or tmpfs is sure to hold the very last call."
+        ),
+        WrongLauncher => format!(
+            "This rank is alone in MPI_COMM_WORLD, although its launcher started more ({detail}), so each process did \
+             the whole work by itself. Use the launcher of the MPI that the program was built with, or srun's --mpi option."
+        ),
+        Suspended => {
+            format!("The job was suspended for {detail}. That time is cut out of all figures and of the timeline.")
+        }
+        RanksSuspended => format!(
+            "A signal or a debugger stopped {ranks} while others ran. The analysis covers the time in which all ranks ran."
+        ),
+        RollCallFailed => format!(
+            "At start-up, not every rank had a file in the folder of {ranks} in time, so clocks were not measured, and are \
+             aligned from the application's messages alone. Trace every rank into one folder that answers promptly."
+        ),
+        MissedSamples => format!(
+            "Samples are missing on {ranks}: {detail}. Time by function is too low there, and threads may seem idle."
+        ),
+        Saturated => "A count of calls, bytes or nanoseconds is too large to hold, so some sums are too low.".into(),
+        TracerOverhead => format!(
+            "The tracer's own pauses, with the waiting that they cause, take {detail} of the run. They are shown apart, \
+             and charged to no code. Most come from new call paths and communicators, so a longer run may dilute them."
         ),
         Paused => format!(
             "MPI_Pcontrol paused recording on {ranks}. The analysis covers the time in which all ranks recorded."

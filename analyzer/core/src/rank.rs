@@ -4,7 +4,7 @@ use std::ops::{Deref, DerefMut, Range};
 
 use rankscope_format::events::{Part, Polls};
 use rankscope_format::live::Life;
-use rankscope_format::record::{Header, SamplingState, Total};
+use rankscope_format::record::{Header, Notice, SamplingState, Total};
 use rankscope_format::{LastCall, Signature};
 use serde::{Deserialize, Serialize};
 
@@ -47,13 +47,22 @@ pub struct Outline {
     pub life: Option<Life>,
     /// By site, in nanoseconds: the calls whose events were not kept.
     pub totals: Vec<(u32, Total)>,
-    /// From the end of `MPI_Init` to the start of `MPI_Finalize`, or to the last event.
+    /// From the end of `MPI_Init` and the tracer's start-up to the start of `MPI_Finalize`, or to the last event.
     pub active: Range<Ns>,
     /// Calls were lost somewhere in this stretch. It ends at `Ns::MAX` if the rank's last calls are unknown.
     pub unsound: Option<Range<Ns>>,
     /// Nothing is lost but what `MPI_Pcontrol` left out.
     pub is_only_paused: bool,
     pub pauses: Vec<Range<Ns>>,
+    /// It completed a request that it had started during a pause.
+    pub has_request_across_pause: bool,
+    /// When the rank was stopped while others were not, in order.
+    pub suspensions: Vec<Range<Ns>>,
+    /// The end of the tracer's start-up.
+    pub started: Option<Ns>,
+    /// Its latest calls may not have reached its files.
+    pub is_behind: bool,
+    pub notices: Vec<Notice>,
     pub sampling: Option<SamplingState>,
     /// How many threads wanted a processor much of the time.
     pub busy_threads: u32,

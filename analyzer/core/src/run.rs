@@ -50,6 +50,8 @@ pub struct Run {
     pub span: Range<Ns>,
     /// The end of the last call.
     pub last_event: Ns,
+    /// For how long the whole job was suspended. That time is not on the run's clock.
+    pub suspended: Ns,
     /// When reading began; `u64::MAX` if the job is known to have ended.
     pub read_unix_ms: u64,
 }

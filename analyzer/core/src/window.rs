@@ -39,13 +39,16 @@ impl Window {
         Self { times, is_whole, lengths: lengths.collect(), parts }
     }
 
-    /// The run, for as long as every rank recorded events.
+    /// The run, for as long as every rank ran and recorded events.
     pub fn whole(run: &Run) -> Self {
         let without_events =
             run.ranks.outlines().filter(|rank| !rank.totals.is_empty() || rank.ending == Ending::Stopped);
         let stopped = without_events.filter_map(|rank| rank.unsound.as_ref()).map(|unsound| unsound.start..Ns::MAX);
-        let unrecorded =
-            merged(stopped.chain(run.ranks.outlines().flat_map(|rank| rank.pauses.iter().cloned())).collect());
+        let unrecorded = merged(
+            stopped
+                .chain(run.ranks.outlines().flat_map(|rank| rank.pauses.iter().chain(&rank.suspensions).cloned()))
+                .collect(),
+        );
         let starts = [0].into_iter().chain(unrecorded.iter().map(|range| range.end));
         let recorded = starts.zip(unrecorded.iter().map(|range| range.start).chain([Ns::MAX]));
         let parts = recorded.map(|(start, end)| start.max(run.span.start)..end.min(run.span.end));

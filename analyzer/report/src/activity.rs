@@ -13,17 +13,19 @@ pub enum Activity {
     Collective,
     Files,
     OtherMpi,
+    Tracer,
     Computing,
 }
 
 impl Activity {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::Waiting,
         Self::Stuck,
         Self::PointToPoint,
         Self::Collective,
         Self::Files,
         Self::OtherMpi,
+        Self::Tracer,
         Self::Computing,
     ];
 
@@ -35,6 +37,7 @@ impl Activity {
             Post | StartAccess | CompleteAccess | WaitExposure | Lock | Unlock | Flush | Access => Self::PointToPoint,
             Collective(_) | Fence => Self::Collective,
             Read | Write | CollectiveRead | CollectiveWrite | CollectiveFile => Self::Files,
+            Tracer => Self::Tracer,
             _ => Self::OtherMpi,
         }
     }
@@ -47,6 +50,7 @@ impl Activity {
             Self::Collective => "collective",
             Self::Files => "file I/O",
             Self::OtherMpi => "other MPI",
+            Self::Tracer => "tracer",
             Self::Computing => "computing",
         }
     }
@@ -59,6 +63,7 @@ impl Activity {
             Self::Collective => palette::COLLECTIVE,
             Self::Files => palette::FILES,
             Self::OtherMpi => palette::OTHER_MPI,
+            Self::Tracer => palette::TRACER,
             Self::Computing => palette::COMPUTING,
         }
     }

@@ -119,6 +119,7 @@ impl<'a> Page<'a> {
             ("waiting for other ranks", Activity::Waiting, time.waiting_s),
             ("communicating", Activity::PointToPoint, time.communicating_s),
             ("in calls that never returned", Activity::Stuck, time.stuck_s),
+            ("in the tracer", Activity::Tracer, time.tracer_s),
         ];
         let mut shares_so_far = 0.0;
         let part = |(label, activity, seconds): (_, Activity, f64)| {

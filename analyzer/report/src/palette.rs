@@ -24,6 +24,7 @@ pub const POINT_TO_POINT: Colour = colour("point-to-point", 0x0072B2, 0x56B4E9);
 pub const COLLECTIVE: Colour = colour("collective", 0x009E73, 0x1FA67F);
 pub const FILES: Colour = colour("files", 0xCC79A7, 0xE0A3C6);
 pub const OTHER_MPI: Colour = colour("other-mpi", 0x4A5361, 0x7C8696);
+pub const TRACER: Colour = colour("tracer", 0xF0E442, 0xCFC63A);
 pub const COMPUTING: Colour = colour("computing", 0xD5DDE7, 0x364150);
 
 /// From little to much.
@@ -45,7 +46,7 @@ impl Colour {
 
 /// A variable and a class for each colour, and rules that repaint the figures in the reader's scheme.
 pub fn css() -> String {
-    let named = [INK, FAINT, RULE, WAITING, STUCK, POINT_TO_POINT, COLLECTIVE, FILES, OTHER_MPI, COMPUTING];
+    let named = [INK, FAINT, RULE, WAITING, STUCK, POINT_TO_POINT, COLLECTIVE, FILES, OTHER_MPI, TRACER, COMPUTING];
     let rules = |Colour { name, light, dark }| {
         format!(
             ":root {{ --{name}: #{light:06X}; }}\n\

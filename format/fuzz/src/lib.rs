@@ -29,5 +29,5 @@ pub fn unpack(input: &[u8]) -> RankFiles {
         live.extend_from_slice(part);
         live.resize(end, 0);
     }
-    RankFiles { trace, live, totals }
+    RankFiles { trace, live, totals, is_behind: false }
 }

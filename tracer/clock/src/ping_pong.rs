@@ -49,15 +49,11 @@ impl Leaders {
         if ranks_on_clock == world_size {
             return None;
         }
-        let leaders = mpi.split(world, (rank_on_clock == 0).then_some(0)).and_then(|comm| {
-            let (index, count) = mpi.rank_and_size(comm)?;
-            let mut leaders = Self { comm, index, count, world_rank: world_rank as u64, tag: 0 };
-            let measured = leaders.measure(mpi, clock);
-            Some((leaders, measured))
-        });
-        // Otherwise the leaders would come late to the application's first message.
-        mpi.barrier(world);
-        leaders
+        let comm = mpi.split(world, (rank_on_clock == 0).then_some(0))?;
+        let (index, count) = mpi.rank_and_size(comm)?;
+        let mut leaders = Self { comm, index, count, world_rank: world_rank as u64, tag: 0 };
+        let measured = leaders.measure(mpi, clock);
+        Some((leaders, measured))
     }
 
     /// Measures this clock against its parent's, and answers its children. Collective over the leaders.

@@ -8,7 +8,6 @@ use rankscope_format::{Collective, Signature, peer};
 
 use crate::recording::Recording;
 use crate::scopes::Known;
-use crate::trouble;
 
 /// A sparse exchange lists its sources up to this many.
 const MAX_LISTED_SOURCES: usize = 64;
@@ -29,22 +28,25 @@ const RECEIVE: Side =
 
 pub fn collective(recording: &mut Recording, kind: Collective) -> c_int {
     if recording.forward() && kind != Collective::Barrier {
-        let thread = recording.thread();
-        if let Some(scope) = recording.scope_key().and_then(|key| thread.scopes.known(thread.process, key)) {
-            recording.signature.bytes = Exchange { recording, scope }.record(kind);
+        // Taken out for the while, since the lane is written meanwhile and a copy would need an atomic count.
+        if let Some(scope) = recording.scope().and_then(Option::take) {
+            recording.signature.bytes = Exchange { recording, scope: &scope }.record(kind);
+            if let Some(cached @ None) = recording.scope() {
+                *cached = Some(scope);
+            }
         }
     }
     recording.finish()
 }
 
-struct Exchange<'a> {
-    recording: &'a Recording,
+struct Exchange<'a, 'lane> {
+    recording: &'a mut Recording<'lane>,
     scope: &'a Known,
 }
 
-impl Exchange<'_> {
+impl Exchange<'_, '_> {
     /// Writes the parts, and returns the bytes sent.
-    fn record(&self, kind: Collective) -> u64 {
+    fn record(&mut self, kind: Collective) -> u64 {
         use Collective::*;
         let (call, root) = (&self.recording.call, self.recording.signature.peer);
         let own = self.scope.groups.own_rank;
@@ -67,7 +69,7 @@ impl Exchange<'_> {
             Alltoall => self.receives_from_all() + self.all_blocks(if in_place { RECEIVE } else { SEND }),
             ReduceScatter => {
                 let whole = (0..self.scope.groups.local.len())
-                    .fold(0u64, |sum, index| sum.wrapping_add(self.block(SEND, index)));
+                    .fold(0u64, |sum, index| sum.saturating_add(self.block(SEND, index)));
                 self.receives(peer::ANY, self.block(SEND, own)) + whole
             }
             NeighbourAllgather | NeighbourAlltoall => self.with_neighbours(kind == NeighbourAllgather),
@@ -76,14 +78,14 @@ impl Exchange<'_> {
 
     /// The bytes of one member's block.
     fn block(&self, side: Side, index: usize) -> u64 {
-        let (recording, call) = (self.recording, &self.recording.call);
+        let (recording, call) = (&*self.recording, &self.recording.call);
         let count = call.count(side.count).or_else(|| call.count_at(side.counts, index)).unwrap_or(0);
         let datatype = call.get(side.datatype).or_else(|| recording.handle_at(side.datatypes, index));
         datatype.map_or(0, |datatype| recording.bytes_of(count, datatype))
     }
 
     /// The members on the other side of the exchange.
-    fn others(&self) -> (usize, impl Iterator<Item = usize>) {
+    fn others(&self) -> (usize, impl Iterator<Item = usize> + use<>) {
         let groups = &self.scope.groups;
         let (size, own) = if groups.remote.is_empty() {
             (groups.local.len(), Some(groups.own_rank))
@@ -96,20 +98,20 @@ impl Exchange<'_> {
     fn all_blocks(&self, side: Side) -> u64 {
         let (count, others) = self.others();
         match self.recording.call.has(side.counts) {
-            true => others.fold(0, |sum, index| sum.wrapping_add(self.block(side, index))),
-            false => self.block(side, 0).wrapping_mul(count as u64),
+            true => others.fold(0, |sum, index| sum.saturating_add(self.block(side, index))),
+            false => self.block(side, 0).saturating_mul(count as u64),
         }
     }
 
     /// Returns 0, as receiving sends nothing.
-    fn receives(&self, peer: i32, bytes: u64) -> u64 {
+    fn receives(&mut self, peer: i32, bytes: u64) -> u64 {
         if bytes > 0 {
             self.recording.part(Signature { scope: self.scope.id, peer, bytes, ..Signature::part() }, None);
         }
         0
     }
 
-    fn receives_from_all(&self) -> u64 {
+    fn receives_from_all(&mut self) -> u64 {
         let call = &self.recording.call;
         let (count, others) = self.others();
         let sources = match call.has(Role::recvcounts) {
@@ -122,16 +124,18 @@ impl Exchange<'_> {
         self.others().1.map(|index| self.receives(index as i32, self.block(RECEIVE, index))).sum()
     }
 
-    fn with_neighbours(&self, one_buffer: bool) -> u64 {
+    fn with_neighbours(&mut self, one_buffer: bool) -> u64 {
         let Neighbours { sources, destinations } = self.scope.neighbours.get_or_init(|| {
-            let comm = self.recording.scope_key().map(|key| key.1);
-            trouble::unnoticed(|| self.recording.mpi().neighbours(comm?)).flatten().unwrap_or_default()
+            self.recording
+                .slowly(|recording| recording.mpi().neighbours(recording.scope_key()?.1))
+                .flatten()
+                .unwrap_or_default()
         });
         let real = |&(_, &rank): &(usize, &c_int)| rank >= 0;
         for (index, &source) in sources.iter().enumerate().filter(real) {
             self.receives(source, self.block(RECEIVE, index));
         }
         let blocks = destinations.iter().enumerate().filter(real).map(|(index, _)| self.block(SEND, index));
-        blocks.take(if one_buffer { 1 } else { usize::MAX }).fold(0, u64::wrapping_add)
+        blocks.take(if one_buffer { 1 } else { usize::MAX }).fold(0, u64::saturating_add)
     }
 }

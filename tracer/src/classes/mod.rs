@@ -11,14 +11,12 @@ mod windows_and_files;
 
 use std::ffi::c_int;
 
-use rankscope_format::{Class, Form, Function};
-
-use rankscope_format::function::Row;
+use rankscope_format::{Class, Function};
 
 use crate::call::Call;
+use crate::lanes::{Lane, LaneLock};
 use crate::recording::Recording;
-use crate::thread::ThreadRef;
-use crate::{lifecycle, paths, process, trouble};
+use crate::{dispatch, lifecycle};
 
 /// These get their own copy of [`record`], in which the row's positions are constants.
 pub const fn is_hot(function: Function) -> bool {
@@ -36,17 +34,16 @@ pub fn record_shared(call: Call) -> c_int {
 
 #[inline(always)]
 pub fn record<const F: usize>(call: Call<F>) -> c_int {
-    let thread = match ThreadRef::current().filter(|_| process::records_every_call()) {
-        Some(thread) => thread,
-        None => match thread_for(call.row()) {
-            Some(thread) => thread,
-            None => return lifecycle::unrecorded(call.retyped()),
-        },
+    let Some(mut held) = LaneLock::hold_if_ready().or_else(|| dispatch::lane_for(call.retyped())) else {
+        return lifecycle::unrecorded(call.retyped());
     };
     // Reading the counter waits for earlier loads. Read first, it lets our look-ups overlap with the real call.
-    let mut start = thread.get().clock.now();
-    let Some(site) = paths::site_of(thread.get(), &call, &mut start) else { return call.forward() };
-    let recording = &mut Recording::new(call, thread, site, start);
+    let mut start = held.lane().clock.now();
+    let Some(site) = site_of(&mut held.lane(), &call, &mut start) else {
+        drop(held);
+        return call.forward();
+    };
+    let recording = &mut Recording::new(call, held.lane(), site, start);
     match call.row().class {
         Class::Send | Class::Access | Class::Write | Class::CollectiveWrite => point_to_point::send(recording),
         Class::Receive => point_to_point::receive(recording),
@@ -57,12 +54,27 @@ pub fn record<const F: usize>(call: Call<F>) -> c_int {
     }
 }
 
+/// `None` if the call is not the application's. Learning a path is a pause of the tracer, and puts `start` off.
+#[inline(always)]
+fn site_of<const F: usize>(lane: &mut Lane, call: &Call<F>, start: &mut u64) -> Option<u32> {
+    let mut was_slow = false;
+    let site = lane.paths.site_of(lane.process, call, || was_slow = true)?;
+    if was_slow {
+        lane.record_pause(*start);
+        *start = lane.clock.now();
+    }
+    Some(site.id())
+}
+
 fn record_rare(recording: &mut Recording) -> c_int {
     match recording.call.function.class() {
         Class::Init => lifecycle::init_again(recording),
         Class::Finalize => lifecycle::finalize(recording),
+        Class::Abort => lifecycle::abort(recording),
         Class::MatchedReceive => point_to_point::matched_receive(recording),
-        Class::Start | Class::FreeRequest | Class::Cancel => requests::mention(recording),
+        Class::Start => requests::mention(recording),
+        Class::Cancel => requests::cancel(recording),
+        Class::FreeRequest => requests::free(recording),
         Class::Collective(kind) => collectives::collective(recording, kind),
         Class::Derive | Class::Join => creation::create(recording),
         Class::Free => creation::free(recording),
@@ -77,18 +89,4 @@ fn record_rare(recording: &mut Recording) -> c_int {
 fn timed(recording: &mut Recording) -> c_int {
     recording.forward();
     if recording.found_nothing() { recording.finish_as_failed_poll() } else { recording.finish() }
-}
-
-/// For a thread's first call, or any call while not all are recorded.
-#[cold]
-fn thread_for(row: &Row) -> Option<ThreadRef> {
-    // Later calls cannot be understood without these.
-    let outlasts_pause = row.form == Form::Persistent
-        || matches!(
-            row.class,
-            Class::Init | Class::Finalize | Class::Abort | Class::Derive | Class::Join | Class::Free | Class::Name
-        );
-    let process =
-        process::current().filter(|_| process::is_recording() && (outlasts_pause || !process::is_paused()))?;
-    ThreadRef::current().or_else(|| trouble::unnoticed(|| ThreadRef::attach(process, process.clock.now()))?)
 }

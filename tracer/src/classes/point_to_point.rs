@@ -29,7 +29,7 @@ pub fn send_receive<const F: usize>(recording: &mut Recording<F>) -> c_int {
     let source = recording.peer(recording.call.int(Role::source).unwrap_or_default());
     let tag = recording.tag(recording.call.int(Role::recvtag).unwrap_or_default());
     let destination = recording.signature.peer;
-    recording.thread().stream.awaiting_message(source, tag);
+    recording.lane.stream.awaiting_message(source, tag);
     let mut received = forward_receive(recording, Signature { peer: source, tag, ..Signature::part() });
     if received.peer != peer::FAILED {
         let is_open = source == peer::ANY || (source >= 0 && tag == Signature::ANY_TAG);
@@ -50,7 +50,8 @@ pub fn probe<const F: usize>(recording: &mut Recording<F>) -> c_int {
         return recording.finish_as_failed_poll();
     }
     recording.signature = found;
-    recording.finish_with(if recording.result == 0 { recording.handle_at(Role::message, 0) } else { None })
+    let message = if recording.result == 0 { recording.handle_at(Role::message, 0) } else { None };
+    recording.finish_with(message)
 }
 
 pub fn matched_receive(recording: &mut Recording) -> c_int {
@@ -73,7 +74,7 @@ fn forward_receive<const F: usize>(recording: &mut Recording<F>, posted: Signatu
         spare = Status::default();
         status = recording.ensure_status(&mut spare);
         if recording.call.has(Role::request) {
-            requests::need_statuses();
+            requests::note_wildcard();
         }
     }
     let succeeded = recording.forward();

@@ -8,7 +8,7 @@ use rankscope_format::{Signature, peer};
 
 use crate::recording::Recording;
 
-impl<const F: usize> Recording<F> {
+impl<const F: usize> Recording<'_, F> {
     /// The address of the call's status: `spare`, if the application ignores it.
     #[inline(always)]
     pub(super) fn ensure_status(&mut self, spare: &mut Status) -> Option<usize> {

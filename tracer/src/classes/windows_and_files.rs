@@ -7,14 +7,14 @@ use rankscope_format::Signature;
 use rankscope_format::function::Role;
 
 use crate::recording::Recording;
-use crate::{scopes, trouble};
+use crate::scopes;
 
 /// Each member of the group becomes a part, as a rank of the world.
 pub fn with_group(recording: &mut Recording) -> c_int {
     if recording.forward() {
         let group = recording.layout().handle(recording.call.get(Role::group).unwrap_or_default());
-        let process = recording.thread().process;
-        let members = trouble::unnoticed(|| process.with_world_group(|world| process.mpi.translate(group, world)));
+        let process = recording.lane.process;
+        let members = recording.slowly(|_| process.with_world_group(|world| process.mpi.translate(group, world)));
         for peer in scopes::world_ranks(members.flatten().unwrap_or_default()) {
             recording.part(Signature { scope: Signature::WORLD, peer, ..Signature::part() }, None);
         }

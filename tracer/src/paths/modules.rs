@@ -1,15 +1,18 @@
 //! The executable or library that an address lies in, and whose code that is.
 
 use std::ffi::{CString, OsStr};
-use std::fs;
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+use std::sync::{Arc, OnceLock};
 
 use rankscope_abi::loader::{self, ModuleView, Scope};
-use rankscope_format::record::ModuleFile;
+use rankscope_format::os_text;
+use rankscope_format::record::{Frame, Module, ModuleFile, Record};
+use rustc_hash::FxHashMap;
 
-use crate::{exports, settings};
+use crate::exports;
+use crate::process::Process;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Owner {
@@ -17,37 +20,70 @@ pub enum Owner {
     /// A Fortran or C++ layer, which calls on behalf of its own caller.
     Binding,
     Mpi,
-    /// A plug-in of the MPI, a tool behind us, or this library.
+    /// A plug-in of the MPI, or a tool behind us.
     Support,
+    Tracer,
 }
 
-const BINDINGS: &[&str] = &[
-    "libmpi_mpifh",
-    "libmpi_usempi",
-    "libmpifort",
-    "libmpichfort",
-    "libmpi_cxx",
-    "libmpicxx",
-    "libmpichcxx",
-    "libmpi_ilp64",
-];
+/// Vendors put their own names before and after these, as in `libmpi_ibm_mpifh` and `libmpifort_gnu_123`.
+const BINDINGS: &[&str] = &["_mpifh", "_usempi", "mpifort", "mpichfort", "_cxx", "mpicxx", "mpichcxx", "_ilp64"];
 const PLUG_INS: &[&str] = &["mca_", "libmca_", "libopen-pal", "libhcoll"];
 
+/// The loaded modules met so far, and the files that the trace defines.
+#[derive(Default)]
+pub struct Modules {
+    loaded: Vec<Arc<Loaded>>,
+    ids: FxHashMap<ModuleFile, u32>,
+}
+
+impl Modules {
+    pub(super) fn at(&mut self, address: usize) -> Option<Arc<Loaded>> {
+        if !self.loaded.iter().any(|module| module.span.contains(&address)) {
+            self.loaded.push(Arc::new(loader::with_module_at(address, Loaded::of)?));
+        }
+        self.loaded.iter().find(|module| module.span.contains(&address)).cloned()
+    }
+
+    /// `None` for code that is in no module, or in the tracer.
+    pub fn frame_at(&mut self, process: &Process, address: usize) -> Option<Frame> {
+        self.at(address).filter(|module| !module.is_tracer()).map(|module| self.frame(process, &module, address))
+    }
+
+    pub(super) fn frame(&mut self, process: &Process, module: &Loaded, address: usize) -> Frame {
+        let id = module.id.get_or_init(|| {
+            let id = self.ids.len() as u32;
+            *self.ids.entry(module.file()).or_insert_with_key(|file| {
+                process.record(&Record::Module(Module { id, file: file.clone() }));
+                id
+            })
+        });
+        Frame::Code { module: *id, svma: address.wrapping_sub(module.bias) as u64 }
+    }
+
+    /// Another module may be given the addresses of one that is gone.
+    pub fn forget_unloaded(&mut self) {
+        let is_loaded = |old: &Arc<Loaded>| {
+            loader::with_module_at(old.span.start, Loaded::of)
+                .is_some_and(|now| (&now.name, &now.span, &now.build_id) == (&old.name, &old.span, &old.build_id))
+        };
+        self.loaded.retain(is_loaded);
+    }
+}
+
 pub struct Loaded {
-    pub name: CString,
-    pub bias: usize,
+    name: CString,
+    bias: usize,
     pub span: Range<usize>,
     build_id: Vec<u8>,
+    id: OnceLock<u32>,
+    /// As far as the module itself tells.
+    kind: OnceLock<Owner>,
 }
 
 impl Loaded {
-    pub fn at(address: usize) -> Option<Self> {
-        loader::with_module_at(address, |module| Self {
-            name: module.name.to_owned(),
-            bias: module.bias,
-            span: module.span(),
-            build_id: build_id(module).unwrap_or_default(),
-        })
+    fn of(module: &ModuleView) -> Self {
+        let (id, kind, build_id) = (OnceLock::new(), OnceLock::new(), build_id(module).unwrap_or_default());
+        Self { name: module.name.to_owned(), bias: module.bias, span: module.span(), build_id, id, kind }
     }
 
     fn path(&self) -> &Path {
@@ -58,34 +94,49 @@ impl Loaded {
         self.path().ends_with("libc.so.6")
     }
 
+    fn is_tracer(&self) -> bool {
+        self.span.contains(&(build_id as *const () as usize))
+    }
+
+    /// Asks the loader, so no lock may be held.
     pub fn owner(&self) -> Owner {
-        let file_name = self.path().file_name().unwrap_or_default().as_bytes();
-        let named = |prefixes: &[&str]| prefixes.iter().any(|prefix| file_name.starts_with(prefix.as_bytes()));
-        let defines_mpi = || Scope::of_loaded(&self.name)?.symbol(c"PMPI_Init").filter(|init| self.span.contains(init));
-        if named(BINDINGS) {
+        let kind = self.kind.get().copied().unwrap_or_else(|| self.find_kind());
+        match *self.kind.get_or_init(|| kind) {
+            Owner::Application if exports::forwards_into(&self.span) => Owner::Support,
+            kind => kind,
+        }
+    }
+
+    fn find_kind(&self) -> Owner {
+        let name = self.path().file_name().unwrap_or_default().to_string_lossy();
+        let defines = |symbol| {
+            let address = || Scope::with_loaded(&self.name, |scope| scope.symbol(symbol));
+            name.contains("mpi") && address().is_some_and(|address| self.span.contains(&address))
+        };
+        if self.is_tracer() {
+            Owner::Tracer
+        } else if name.starts_with("libmpi") && BINDINGS.iter().any(|part| name.contains(part)) {
             Owner::Binding
-        } else if named(PLUG_INS) || self.span.contains(&(build_id as *const () as usize)) {
+        } else if PLUG_INS.iter().any(|start| name.starts_with(start)) {
             Owner::Support
-        } else if file_name.windows(3).any(|letters| letters == b"mpi") && defines_mpi().is_some() {
+        } else if defines(c"PMPI_Init") {
             Owner::Mpi
-        } else if exports::forwards_into(&self.span) {
-            Owner::Support
+        } else if defines(c"pmpi_init_") || defines(c"pmpi_init_f08_") {
+            Owner::Binding
         } else {
             Owner::Application
         }
     }
 
-    pub fn file(&self) -> ModuleFile {
-        let path = if self.name.is_empty() {
-            "/proc/self/exe".into()
-        } else {
-            settings::starting_directory().join(self.path())
-        };
-        // The kernel's own module has a name and no file.
-        let has_file = self.name.is_empty() || self.name.to_bytes().contains(&b'/');
-        let path = if has_file { fs::canonicalize(&path).unwrap_or(path) } else { self.path().into() };
+    /// The kernel knows the whole path, so no file system is asked. Its own module has only a name.
+    fn file(&self) -> ModuleFile {
+        let maps = std::fs::read("/proc/self/maps").unwrap_or_default();
+        let start = format!("{:08x}-", self.span.start & !0xfff);
+        let line = maps.split(|&byte| byte == b'\n').find(|line| line.starts_with(start.as_bytes()));
+        let mapped = line.and_then(|line| Some(&line[line.iter().position(|&byte| byte == b'/')?..]));
+        let path = mapped.map_or(self.name.to_bytes(), |path| path.strip_suffix(b" (deleted)").unwrap_or(path));
         ModuleFile {
-            path: path.to_string_lossy().into(),
+            path: os_text::escape(path),
             build_id: self.build_id.iter().map(|byte| format!("{byte:02x}")).collect(),
         }
     }

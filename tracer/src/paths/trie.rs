@@ -1,108 +1,132 @@
-//! Recognises a call path from the stack slots in which its return addresses lay when it was unwound.
+//! Recognises a call path by repeating the steps of earlier walks. It finds what a plain unwind would find.
 //!
-//! Many paths share a return address and a stack pointer: every call through a Fortran layer, and every
-//! helper called from two lines. So the slots' values form a trie. Its unbranched stretches lie side by side,
-//! so that the processor can check them all at once.
+//! Many paths share their first return addresses: every call through a Fortran layer, and every helper called from
+//! two lines. So the steps form a trie. Its unbranched stretches lie side by side, so that the processor can check
+//! them all at once.
 
 use std::hash::Hash;
 
 use rankscope_format::Function;
 use rustc_hash::FxHashMap;
 
-use super::unwind::ReturnSlot;
+use super::unwind::{Action, MAX_BASES, Step, code_address, first_bases, stack_word};
 use crate::call::Call;
 
-/// Frames of varying size make entries without end, so the trie starts afresh at this size.
-const MAX_STEPS: usize = 1 << 16;
-const MAX_ROOTS: usize = 1 << 13;
+/// Recursion can make paths without end, so the trie starts afresh at this size.
+const MAX_STEPS: usize = 1 << 18;
 const RECENT_ROOTS: usize = 256;
-
-/// A step at which the stack held another value than any known path.
-pub type Fork = (u32, usize);
-
-pub enum Lookup {
-    Known(u32),
-    New(Option<Fork>),
-}
-
-type RootKey = (usize, usize);
+/// Each branch taken costs a look-up, and a recursion branches at every level. So a new path that takes more than
+/// this many is laid out whole, while there is room.
+const FEW_BRANCHES: usize = 4;
+const ROOM_FOR_WHOLE_PATHS: usize = MAX_STEPS / 16;
 
 pub struct PathTrie {
     /// Direct-mapped, in front of `roots`.
-    recent_roots: [(RootKey, u32); RECENT_ROOTS],
-    roots: FxHashMap<RootKey, u32>,
-    /// A step with no address ends a path, and its value is the site.
-    steps: Vec<ReturnSlot>,
-    forks: FxHashMap<Fork, u32>,
+    recent_roots: [(usize, u32); RECENT_ROOTS],
+    roots: FxHashMap<usize, u32>,
+    steps: Vec<Step>,
+    /// For each step, which node of the trie it is. A node may be laid out more than once.
+    nodes: Vec<u32>,
+    /// For each node with several children, the step that follows each return address.
+    branches: FxHashMap<(u32, usize), u32>,
+    bases: [usize; MAX_BASES],
 }
 
-/// One line may call several functions, through a pointer. Addresses leave their top bits free.
+/// One line may call several functions through a pointer, and by either name. Addresses leave their top bits free.
 #[inline(always)]
-fn root_key<const F: usize>(call: &Call<F>) -> RootKey {
+fn root_key<const F: usize>(call: &Call<F>) -> usize {
     const { assert!(Function::COUNT < 1 << 10) };
-    (call.stack_pointer, call.return_address ^ (call.function as usize) << 54)
+    call.return_address ^ (call.function as usize) << 54
+}
+
+#[inline(always)]
+fn recent_index(key: usize) -> usize {
+    key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (usize::BITS - RECENT_ROOTS.ilog2())
 }
 
 impl Default for PathTrie {
     fn default() -> Self {
-        Self {
-            recent_roots: [((0, 0), 0); RECENT_ROOTS],
-            roots: FxHashMap::default(),
-            steps: Vec::new(),
-            forks: FxHashMap::default(),
-        }
+        let (roots, steps, nodes, branches) = Default::default();
+        Self { recent_roots: [(0, 0); RECENT_ROOTS], roots, steps, nodes, branches, bases: [0; MAX_BASES] }
     }
 }
 
 impl PathTrie {
     #[inline(always)]
-    pub fn find<const F: usize>(&mut self, call: &Call<F>) -> Lookup {
+    pub fn find<const F: usize>(&mut self, call: &Call<F>) -> Option<u32> {
         let key = root_key(call);
-        let recent = &mut self.recent_roots
-            [(key.0 ^ key.1).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (usize::BITS - RECENT_ROOTS.ilog2())];
+        let recent = &mut self.recent_roots[recent_index(key)];
         if recent.0 != key {
-            let Some(root) = look_up(&self.roots, key) else { return Lookup::New(None) };
-            *recent = (key, root);
+            *recent = (key, look_up(&self.roots, key)?);
         }
-        let mut index = recent.1 as usize;
-        while let Some(step) = self.steps.get(index) {
-            if step.address == 0 {
-                return Lookup::Known(step.value as u32);
+        let (mut index, mut base) = (recent.1 as usize, call.stack_pointer);
+        loop {
+            let step = self.steps.get(index)?;
+            index += 1;
+            // SAFETY: all return addresses so far are those of an earlier walk, whose rules led here.
+            let word = || unsafe { stack_word(base, step.offset) };
+            if step.action == Action::Check {
+                let found = code_address(word());
+                if found != step.value {
+                    index = look_up(&self.branches, (*self.nodes.get(index - 1)?, found))? as usize;
+                }
+            } else if step.action == Action::End {
+                return Some(step.value as u32);
+            } else if step.action == Action::Load {
+                base = word();
+                self.bases[step.base as usize % MAX_BASES] = base;
+            } else {
+                let [stack, frame, third] = first_bases(call);
+                base = match step.base {
+                    0 => stack,
+                    1 => frame,
+                    2 => third,
+                    kept => self.bases[kept as usize % MAX_BASES],
+                };
             }
-            // SAFETY: the slot was in a frame above this very stack pointer, and the frames below it still match.
-            let value = unsafe { (step.address as *const usize).read_volatile() };
-            index = match value == step.value {
-                true => index + 1,
-                false => match look_up(&self.forks, (index as u32, value)) {
-                    Some(next) => next as usize,
-                    None => return Lookup::New(Some((index as u32, value))),
-                },
-            };
         }
-        Lookup::New(None)
     }
 
-    pub fn insert(&mut self, call: &Call, mut fork: Option<Fork>, slots: &[ReturnSlot], site: u32) {
-        if self.steps.len() > MAX_STEPS || self.roots.len() > MAX_ROOTS {
-            self.clear();
-            fork = None;
+    /// The first `needed` of a walk's steps are enough to tell that it leads to `value`.
+    pub fn insert(&mut self, call: &Call, walk: &[Step], needed: usize, value: u32) {
+        if self.steps.len() > MAX_STEPS {
+            *self = Self::default();
         }
-        let first = self.steps.len() as u32;
-        let mut checked = 0;
-        match fork {
-            Some(fork) => {
-                let address = self.steps[fork.0 as usize].address;
-                checked = slots.iter().position(|slot| slot.address == address).map_or(0, |position| position + 1);
-                self.forks.insert(fork, first)
-            }
-            None => self.roots.insert(root_key(call), first),
-        };
-        self.steps.extend(&slots[checked..]);
-        self.steps.push(ReturnSlot { address: 0, value: site as usize });
+        let key = root_key(call);
+        let (shared, branches_taken, last) = self.follow(key, walk).unwrap_or_default();
+        let is_whole = shared.is_empty() || (branches_taken > FEW_BRANCHES && self.steps.len() < ROOM_FOR_WHOLE_PATHS);
+        if is_whole {
+            self.roots.insert(key, self.steps.len() as u32);
+            self.recent_roots[recent_index(key)] = (0, 0);
+            self.steps.extend(&walk[..shared.len()]);
+            self.nodes.extend(&shared);
+        }
+        if let Some(&node) = shared.last() {
+            self.branches.entry((node, self.steps[last].value)).or_insert(last as u32 + 1);
+            self.branches.insert((node, walk[shared.len() - 1].value), self.steps.len() as u32);
+        }
+        self.steps.extend(walk.get(shared.len()..needed).unwrap_or_default());
+        self.steps.push(Step { value: value as usize, offset: 0, base: 0, action: Action::End });
+        self.nodes.extend(self.nodes.len() as u32..self.steps.len() as u32);
     }
 
-    pub fn clear(&mut self) {
-        *self = Self::default();
+    /// The nodes up to that at which a walk leaves the trie, how many branches it took, and that last node's step.
+    fn follow(&self, key: usize, walk: &[Step]) -> Option<(Vec<u32>, usize, usize)> {
+        let (mut index, mut nodes, mut branches_taken) = (*self.roots.get(&key)? as usize, Vec::new(), 0);
+        for step in walk {
+            let known = Some(self.steps[index]).filter(|known| known.action == step.action)?;
+            nodes.push(self.nodes[index]);
+            if known.value == step.value {
+                index += 1;
+                continue;
+            }
+            branches_taken += 1;
+            match self.branches.get(&(self.nodes[index], step.value)) {
+                Some(&next) => index = next as usize,
+                None => return Some((nodes, branches_taken, index)),
+            }
+        }
+        None
     }
 }
 

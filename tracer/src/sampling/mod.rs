@@ -1,19 +1,21 @@
 //! What each thread does between MPI calls: its program counter, and how much of a processor it gets.
 //!
-//! All of it runs on the watcher's thread. The application's threads only take the kernel's timer interrupt.
+//! The watcher's thread collects them. The application's threads only take the kernel's timer interrupt.
 
 mod perf;
 mod timer;
 
 use std::collections::BTreeMap;
-use std::fs;
+use std::path::Path;
+use std::{fs, io, mem};
 
-use rankscope_format::record::{Frame, Record, Sample, SamplingState, Scheduling, ThreadReport};
+use rankscope_clock::Clock;
+use rankscope_format::record::{Frame, Notice, Record, Sample, SamplingState, Scheduling, ThreadReport};
 use rustc_hash::FxHashSet;
 
 use self::perf::Ring;
 use self::timer::Timer;
-use crate::paths::CodeFinder;
+use crate::background::own_thread_id;
 use crate::process::Process;
 use crate::trouble::lock;
 
@@ -37,9 +39,16 @@ pub fn thread_ids() -> FxHashSet<u32> {
     entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
 }
 
-pub fn own_thread_id() -> u32 {
-    // SAFETY: the call has no arguments and cannot fail.
-    unsafe { libc::syscall(libc::SYS_gettid) as u32 }
+/// The scheduler's counts for a thread of this process.
+pub fn scheduling(thread: u32, clock: Clock) -> Option<Scheduling> {
+    let text = fs::read_to_string(format!("/proc/self/task/{thread}/schedstat")).ok()?;
+    let mut numbers = text.split_whitespace().map_while(|word| word.parse().ok());
+    Some(Scheduling {
+        tick: clock.now(),
+        running_ns: numbers.next()?,
+        queued_ns: numbers.next()?,
+        switches: numbers.next()?,
+    })
 }
 
 #[derive(Default)]
@@ -48,8 +57,9 @@ struct Watched {
     _timer: Option<Timer>,
     /// Samples taken, kept or not.
     taken: u64,
-    /// Tick and address.
-    samples: Vec<(u64, usize)>,
+    samples: Vec<Sample>,
+    /// The tick of the last of those.
+    last_sampled: u64,
     scheduling: Vec<Scheduling>,
 }
 
@@ -59,10 +69,12 @@ pub struct Sampler {
     /// The MPI's own threads.
     ignored: FxHashSet<u32>,
     threads: BTreeMap<u32, Watched>,
-    code: CodeFinder,
     /// The kernel's time and our tick at the last beat, which place a sample between them.
     last_reading: (u64, u64),
     kept: u64,
+    /// Since the last report.
+    lost: u64,
+    has_told_unsampled: bool,
 }
 
 impl Sampler {
@@ -81,25 +93,22 @@ impl Sampler {
             mode,
             ignored,
             threads: BTreeMap::new(),
-            code: CodeFinder::default(),
             last_reading,
             kept: 0,
+            lost: 0,
+            has_told_unsampled: false,
         };
         sampler.watch_new_threads();
         sampler.read_scheduling();
         sampler
     }
 
-    /// How many threads the application has.
-    pub fn thread_count(&self) -> u64 {
-        self.threads.len() as u64
+    pub fn ignore(&mut self, thread: u32) {
+        self.ignored.insert(thread);
     }
 
-    pub fn ignore_own_thread(&mut self) {
-        self.ignored.insert(own_thread_id());
-    }
-
-    pub fn beat(&mut self, beat: u64, is_last: bool) {
+    /// Returns how many threads the application has.
+    pub fn beat(&mut self, beat: u64, is_last: bool) -> u64 {
         self.drain();
         let alive = self.watch_new_threads();
         let writes = is_last
@@ -113,82 +122,90 @@ impl Sampler {
             self.write();
             self.threads.retain(|thread, _| alive.contains(thread));
         }
+        alive.len() as u64
     }
 
     /// Returns the threads that are alive.
     fn watch_new_threads(&mut self) -> FxHashSet<u32> {
         let alive: FxHashSet<u32> = thread_ids().difference(&self.ignored).copied().collect();
         for &thread in &alive {
-            self.threads.entry(thread).or_insert_with(|| Watched {
-                ring: (self.mode == Mode::Auto).then(|| Ring::open(thread).ok()).flatten(),
-                _timer: (self.mode == Mode::Timer).then(|| Timer::start(thread)).flatten(),
-                ..Watched::default()
-            });
+            if !self.threads.contains_key(&thread) {
+                let watched = self.start_sampling(thread).unwrap_or_else(|error| {
+                    // The thread may have ended since it was listed.
+                    let is_alive = Path::new(&format!("/proc/self/task/{thread}")).exists();
+                    if is_alive
+                        && error.raw_os_error() != Some(libc::ESRCH)
+                        && !mem::replace(&mut self.has_told_unsampled, true)
+                    {
+                        self.process.notice(Notice::ThreadUnsampled(error.to_string()));
+                    }
+                    Watched::default()
+                });
+                self.threads.insert(thread, watched);
+            }
         }
         alive
+    }
+
+    fn start_sampling(&self, thread: u32) -> io::Result<Watched> {
+        Ok(Watched {
+            ring: (self.mode == Mode::Auto).then(|| Ring::open(thread)).transpose()?,
+            _timer: (self.mode == Mode::Timer).then(|| Timer::start(thread)).transpose()?,
+            ..Watched::default()
+        })
     }
 
     fn thinning(&self) -> u64 {
         (1 << (self.kept / THINNING_STEP).min(32)).min(MOST_THINNING)
     }
 
-    fn drain(&mut self) {
+    /// Takes the new samples, and finds their modules while those are loaded.
+    pub fn drain(&mut self) {
         let (earlier, now) = (self.last_reading, (perf::kernel_time_ns(), self.process.clock.now()));
         self.last_reading = now;
         let ticks_per_ns = now.1.saturating_sub(earlier.1) as f64 / now.0.saturating_sub(earlier.0).max(1) as f64;
         let thinning = self.thinning();
-        let keep = |watched: &mut Watched, tick, address| {
+        let process = self.process;
+        let keep = |watched: &mut Watched, tick: u64, address| {
             watched.taken += 1;
-            watched.samples.extend(watched.taken.is_multiple_of(thinning).then_some((tick, address)));
+            if watched.taken.is_multiple_of(thinning)
+                && let Some(Frame::Code { module, svma }) = lock(&process.modules).frame_at(process, address)
+            {
+                let after = tick.wrapping_sub(mem::replace(&mut watched.last_sampled, tick));
+                watched.samples.push(Sample { after, module, svma });
+            }
         };
         for watched in self.threads.values_mut() {
-            for (time_ns, address) in watched.ring.iter_mut().flat_map(Ring::drain).collect::<Vec<_>>() {
-                keep(
-                    watched,
-                    now.1.saturating_add_signed(((time_ns as i64 - now.0 as i64) as f64 * ticks_per_ns) as i64),
-                    address,
-                );
+            let (samples, lost) = watched.ring.as_mut().map(Ring::drain).unwrap_or_default();
+            self.lost += lost;
+            for (time_ns, address) in samples {
+                let tick = now.1.saturating_add_signed(((time_ns as i64 - now.0 as i64) as f64 * ticks_per_ns) as i64);
+                keep(watched, tick, address);
             }
         }
-        timer::drain(|thread, tick, address| {
+        self.lost += timer::drain(|thread, tick, address| {
             self.threads.get_mut(&thread).into_iter().for_each(|watched| keep(watched, tick, address))
         });
     }
 
     fn read_scheduling(&mut self) {
-        for (thread, watched) in &mut self.threads {
-            let text = fs::read_to_string(format!("/proc/self/task/{thread}/schedstat")).unwrap_or_default();
-            if let [Ok(running_ns), Ok(queued_ns), Ok(switches)] =
-                text.split_whitespace().map(str::parse).collect::<Vec<_>>()[..]
-            {
-                watched.scheduling.push(Scheduling { tick: self.process.clock.now(), running_ns, queued_ns, switches });
-            }
+        for (&thread, watched) in &mut self.threads {
+            watched.scheduling.extend(scheduling(thread, self.process.clock));
         }
     }
 
     fn write(&mut self) {
         let period_ns = self.thinning() * if self.mode == Mode::Timer { timer::PERIOD_NS } else { perf::PERIOD_NS };
-        let keeps_events = lock(&self.process.output).keeps_events();
         let mut reports = Vec::new();
         for (&thread, watched) in &mut self.threads {
-            let mut previous = 0;
-            let located = |(tick, address): (u64, usize)| match self.code.frame(self.process, address)? {
-                Frame::Code { module, svma } => {
-                    Some(Sample { after: tick.wrapping_sub(std::mem::replace(&mut previous, tick)), module, svma })
-                }
-                Frame::Named { .. } => None,
-            };
-            let samples: Vec<Sample> = watched.samples.drain(..).filter(|_| keeps_events).filter_map(located).collect();
+            let (samples, scheduling) = (mem::take(&mut watched.samples), mem::take(&mut watched.scheduling));
             self.kept += samples.len() as u64;
-            reports.push(ThreadReport {
-                thread,
-                period_ns,
-                samples,
-                scheduling: std::mem::take(&mut watched.scheduling),
-            });
+            watched.last_sampled = 0;
+            reports.push(ThreadReport { thread, period_ns, samples, scheduling });
         }
-        if keeps_events {
-            self.process.record(&Record::Threads(reports));
+        self.process.storage.record_with_events(&Record::Threads(reports));
+        if let lost @ 1.. = mem::take(&mut self.lost) {
+            self.process.storage.record_with_events(&Record::Notice(Notice::SamplesLost(lost)));
         }
     }
 }

@@ -73,8 +73,8 @@ impl Ring {
         }
     }
 
-    /// The kernel's time and the address of each new sample.
-    pub fn drain(&mut self) -> Vec<(u64, usize)> {
+    /// The kernel's time and the address of each new sample, and how many found the ring full.
+    pub fn drain(&mut self) -> (Vec<(u64, usize)>, u64) {
         let control = self.address as *mut sys::perf_event_mmap_page;
         // SAFETY: the first page is the control page, whose two positions the kernel reads and writes atomically.
         let (head, tail) = unsafe {
@@ -88,14 +88,15 @@ impl Ring {
             }
         };
         let (mut at, end) = (tail.load(Ordering::Relaxed), head.load(Ordering::Acquire));
-        let mut samples = Vec::new();
+        let (mut samples, mut lost) = (Vec::new(), 0);
         while at < end {
             let (kind, bytes) = (word(at) as u32, word(at) >> 48);
             samples.extend((kind == sys::PERF_RECORD_SAMPLE).then(|| (word(at + 16), word(at + 8) as usize)));
+            lost += if kind == sys::PERF_RECORD_LOST { word(at + 16) } else { 0 };
             at += bytes.max(8);
         }
         tail.store(end, Ordering::Release);
-        samples
+        (samples, lost)
     }
 }
 

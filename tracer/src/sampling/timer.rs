@@ -25,7 +25,7 @@ extern "C" fn on_signal(_: c_int, _: *mut libc::siginfo_t, context: *mut c_void)
     let address = registers.gregs[libc::REG_RIP as usize] as u64;
     #[cfg(target_arch = "aarch64")]
     let address = registers.pc;
-    let values = [super::own_thread_id().into(), CLOCK.get().map_or(0, |clock| clock.now()), address];
+    let values = [crate::background::own_thread_id().into(), CLOCK.get().map_or(0, |clock| clock.now()), address];
     let sample = &SAMPLES[WRITTEN.fetch_add(1, Ordering::Relaxed) % CAPACITY];
     sample.iter().zip(values).for_each(|(word, value)| word.store(value, Ordering::Release));
 }
@@ -46,21 +46,25 @@ pub fn install(clock: Clock) -> io::Result<()> {
     Ok(())
 }
 
-pub fn drain(mut visit: impl FnMut(u32, u64, usize)) {
+/// Returns how many samples were overwritten before they could be read.
+pub fn drain(mut visit: impl FnMut(u32, u64, usize)) -> u64 {
     let end = WRITTEN.load(Ordering::Acquire);
-    for index in READ.swap(end, Ordering::Relaxed).max(end.saturating_sub(CAPACITY))..end {
+    let start = READ.swap(end, Ordering::Relaxed);
+    let lost = (end - start).saturating_sub(CAPACITY);
+    for index in start + lost..end {
         let [thread, tick, address] = &SAMPLES[index % CAPACITY];
         if let address @ 1.. = address.swap(0, Ordering::Acquire) {
             visit(thread.load(Ordering::Relaxed) as u32, tick.load(Ordering::Relaxed), address as usize);
         }
     }
+    lost as u64
 }
 
 /// The kernel's own timer, since older C libraries keep theirs in librt. Neither `fork` nor `exec` passes it on.
 pub struct Timer(c_int);
 
 impl Timer {
-    pub fn start(thread: u32) -> Option<Self> {
+    pub fn start(thread: u32) -> io::Result<Self> {
         // The kernel's number for a thread's CPU clock.
         let clock = !(thread as c_int) << 3 | 6;
         let period = libc::timespec { tv_sec: 0, tv_nsec: PERIOD_NS as i64 };
@@ -70,10 +74,11 @@ impl Timer {
             let mut event: libc::sigevent = std::mem::zeroed();
             (event.sigev_notify, event.sigev_signo, event.sigev_notify_thread_id) =
                 (libc::SIGEV_THREAD_ID, libc::SIGPROF, thread as c_int);
-            let timer =
-                (libc::syscall(libc::SYS_timer_create, clock, &raw mut event, &raw mut id) == 0).then(|| Self(id))?;
+            if libc::syscall(libc::SYS_timer_create, clock, &raw mut event, &raw mut id) != 0 {
+                return Err(io::Error::last_os_error());
+            }
             libc::syscall(libc::SYS_timer_settime, id, 0, &raw const schedule, 0usize);
-            Some(timer)
+            Ok(Self(id))
         }
     }
 }

@@ -147,7 +147,7 @@ impl<'a> Pass<'a> {
         for polls in &rank.polls {
             let bin = self.grid.bin_of(rank.times(polls.call).start);
             let further = bin.map(|bin| (bin, only(COUNT, polls.count.saturating_sub(1))));
-            self.add_to_site(rank.signature_of(polls.call).site, further.as_slice());
+            self.add_to_row(polls.call, self.subjects[polls.call as usize], further.as_slice());
         }
         for &(site, total) in rank.totals.iter().filter(|_| self.grid.window.is_whole) {
             let cell = [total.calls, total.ticks, 0, total.bytes, 0];

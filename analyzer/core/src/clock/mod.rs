@@ -8,6 +8,7 @@ mod evidence;
 mod local;
 pub mod offset;
 mod repair;
+pub(crate) mod suspension;
 mod tree;
 
 use serde::Serialize;
@@ -86,6 +87,7 @@ pub(crate) fn correct(run: &mut Run, local: &Local) {
     for (rank, number) in run.ranks.outlines().zip(0..).filter(|(rank, _)| rank.ending != Ending::Missing) {
         run.quality.add(Anomaly::UnalignedClocks, number, (run.clock.errors[rank.clock as usize] == Ns::MAX).into());
     }
+    run.suspended = suspension::cut_out(run);
     run.clock.violations_before_repair = repair::count_violations(run);
     let mut largest_repair = 0;
     if run.clock.violations_before_repair > 0 {
@@ -114,9 +116,16 @@ fn retime(rank: &mut Rank, map: impl Fn(Ns) -> Ns) {
     }
     rank.polls.iter_mut().for_each(|polls| polls.from = map(polls.from));
     rank.life.iter_mut().for_each(|life| life.tick = map(life.tick));
+    rank.started = rank.started.map(&map);
     rank.samples.iter_mut().for_each(|sample| sample.time = map(sample.time));
     rank.queued.iter_mut().for_each(|reading| reading.0 = map(reading.0));
-    for times in rank.visits.iter_mut().map(|visit| &mut visit.times).chain(&mut rank.outline.pauses) {
+    for times in rank
+        .visits
+        .iter_mut()
+        .map(|visit| &mut visit.times)
+        .chain(&mut rank.outline.pauses)
+        .chain(&mut rank.outline.suspensions)
+    {
         *times = map(times.start)..map(times.end).max(map(times.start));
     }
     for (_, total) in &mut rank.totals {

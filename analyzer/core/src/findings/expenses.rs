@@ -98,6 +98,16 @@ pub fn gather(facts: &Facts) -> Vec<Expense> {
     expenses
 }
 
+/// A call's size is recorded when it returns.
+fn calls_without_size(facts: &Facts, site: u32) -> u64 {
+    let of_rank = |rank: &crate::Rank, _| {
+        let rows = rank.last_calls.iter().filter(|last| last.in_progress).map(|last| last.row);
+        rows.filter(|&row| rank.signature_of(row).site == site && facts.window.counts(rank.times(row).start)).count()
+            as u64
+    };
+    facts.run.ranks.map(of_rank).into_iter().sum()
+}
+
 pub fn tell(facts: &Facts, Expense { mut kind, sites, cost }: Expense) -> Finding {
     use FindingKind::*;
     let (run, usage) = (facts.run, |site: u32| facts.profile.by_site[site as usize]);
@@ -127,7 +137,8 @@ pub fn tell(facts: &Facts, Expense { mut kind, sites, cost }: Expense) -> Findin
 
     let Usage { calls, bytes, .. } = usage(site);
     let (amount, place) = (facts.amount(cost), run.describe_site(site));
-    let traffic = format!("{place} makes {} of {} each", units::counted(calls, "call"), units::bytes(bytes / calls));
+    let each = bytes / calls.saturating_sub(calls_without_size(facts, site)).max(1);
+    let traffic = format!("{place} makes {} of {} each", units::counted(calls, "call"), units::bytes(each));
     let rate =
         format!("{}/s a rank", units::bytes((bytes as f64 / units::seconds(own_time(&usage(site)).max(1))) as u64));
     let (title, evidence, advice) = match kind {
@@ -138,7 +149,7 @@ pub fn tell(facts: &Facts, Expense { mut kind, sites, cost }: Expense) -> Findin
             } else {
                 format!("{place} makes {}", units::counted(calls, "call"))
             },
-            match bytes / calls {
+            match each {
                 ..SMALL_ACCESS_BYTES => "gathering the data into fewer, larger accesses, collective if possible",
                 _ => "writing less or less often, collective or non-blocking I/O, or a faster file system",
             },

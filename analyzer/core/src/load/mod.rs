@@ -2,6 +2,7 @@
 
 mod catalogue;
 mod definitions;
+mod notices;
 mod read;
 mod threads;
 mod translate;
@@ -18,7 +19,7 @@ pub use self::read::LoadError;
 use crate::clock::{self, ClockReport};
 use crate::gates::Gates;
 use crate::job::Job;
-use crate::quality::{Anomaly, Quality};
+use crate::quality::Quality;
 use crate::rank::{Ending, Rank};
 use crate::ranks::Ranks;
 use crate::run::Run;
@@ -98,6 +99,7 @@ impl Run {
             quality,
             span: 0..0,
             last_event: 0,
+            suspended: 0,
             read_unix_ms,
         };
         matching::match_all(&mut run);
@@ -109,7 +111,7 @@ impl Run {
         (options.progress)("finding waits", 3, STEPS);
         needs::settle(&mut run);
         waits::find(&mut run);
-        run.count_endings();
+        run.quality.absorb(notices::warnings(&run));
         Ok(run)
     }
 
@@ -124,7 +126,7 @@ impl Run {
                 .filter(|&row| is(rank.signature_of(row).site, Class::Init))
                 .map(|row| rank.times(row).end);
             let start = init.chain(totals(Class::Init).map(|total| total.first_end)).min();
-            let start = start.or(firsts.map(|row| rank.times(row).start).min()).unwrap_or(0);
+            let start = start.max(rank.started).or(firsts.map(|row| rank.times(row).start).min()).unwrap_or(0);
             let lasts = rank
                 .threads
                 .iter()
@@ -146,18 +148,5 @@ impl Run {
         let present = self.ranks.outlines().filter(|rank| rank.active.end > 0).map(|rank| rank.active.clone());
         self.span = present.reduce(|all, rank| all.start.min(rank.start)..all.end.max(rank.end)).unwrap_or(0..0);
         self.last_event = self.ranks.map(|rank, _| rank.last_event()).into_iter().max().unwrap_or(0);
-    }
-
-    fn count_endings(&mut self) {
-        for (rank, number) in self.ranks.outlines().zip(0..) {
-            self.quality.add(Anomaly::SizeLimit, number, (!rank.totals.is_empty()).into());
-            self.quality.add(Anomaly::Paused, number, (!rank.pauses.is_empty()).into());
-            match rank.ending {
-                Ending::Open => self.quality.add(Anomaly::Unfinished, number, 1),
-                Ending::Stopped => self.quality.add(Anomaly::TracingStopped, number, 1),
-                Ending::Truncated => self.quality.add(Anomaly::Truncated, number, 1),
-                Ending::Missing | Ending::Finalized => {}
-            }
-        }
     }
 }

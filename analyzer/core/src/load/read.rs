@@ -57,7 +57,8 @@ impl Head {
             anchors: trace.anchors.clone(),
             first_tick: trace.events.start.first().copied().into_iter().chain(counted_from).min(),
             ping_pongs: trace.ping_pongs.clone(),
-            damaged_blocks: trace.damaged_frames.max(trace.gaps.len() as u32),
+            // Blocks that a rank had yet to write leave a gap too.
+            damaged_blocks: trace.damaged_frames.max(if trace.is_behind { 0 } else { trace.gaps.len() as u32 }),
         }
     }
 }

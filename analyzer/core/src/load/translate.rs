@@ -1,14 +1,14 @@
 //! Turns one rank's trace into the run's terms: its sites and scopes, world ranks, nanoseconds.
 
 use rankscope_format::live::Life;
-use rankscope_format::record::Total;
-use rankscope_format::{Class, Members, RankTrace, Signature, peer};
+use rankscope_format::record::{Notice, Total};
+use rankscope_format::{Class, Members, RankTrace, Signature, limits, peer};
 use rustc_hash::FxHashMap;
 
 use super::catalogue::Numbering;
 use super::definitions::UNKNOWN_SITE;
 use super::threads;
-use crate::clock::TickScale;
+use crate::clock::{TickScale, suspension};
 use crate::matching::{self, PeerGroups};
 use crate::rank::{Ending, Outline, Rank};
 use crate::run::{Ns, Site};
@@ -64,6 +64,7 @@ pub fn rank(
         life: trace.life.map(|life| Life { tick: scale.ns(life.tick), ..life }),
         totals,
         sampling: trace.sampling,
+        is_behind: trace.is_behind,
         ..Outline::default()
     };
     let mut rank = Rank {
@@ -78,6 +79,7 @@ pub fn rank(
         ..Rank::default()
     };
 
+    add_notices(&mut rank, trace.notices, scale);
     rank.ending = match (trace.finished, trace.stopped, trace.has_live_file) {
         (true, ..) => Ending::Finalized,
         (_, true, _) => Ending::Stopped,
@@ -113,7 +115,22 @@ pub fn rank(
     rank
 }
 
-/// A program that uses only sessions never closes its files, since it could start another.
+fn add_notices(rank: &mut Rank, notices: Vec<Notice>, scale: TickScale) {
+    let ns = |tick: u64| scale.ns(tick.min(limits::TICK));
+    for notice in notices {
+        match notice {
+            Notice::Started { tick } => rank.started = Some(ns(tick)),
+            Notice::Suspended { from, until } => {
+                let from = ns(from).max(rank.suspensions.last().map_or(0, |previous| previous.end));
+                let times = suspension::narrow(rank, from..ns(until).max(from));
+                rank.suspensions.push(times);
+            }
+            other => rank.notices.push(other),
+        }
+    }
+}
+
+/// A program that uses only sessions keeps its files open until it exits, since it could start another.
 fn ended_its_sessions(rank: &Rank, sites: &[Site]) -> bool {
     let class = |site: u32| sites[site as usize].function.class();
     let calls = |wanted| {

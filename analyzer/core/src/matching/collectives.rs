@@ -74,7 +74,8 @@ pub fn match_collectives(run: &mut Run) {
     for (label, channel) in channels(run, &counts) {
         // Where nothing is lost, some members may simply have got further before the job ended.
         let all = Matchable { first: channel.parties.most, last: 0 };
-        let matchable = if channel.is_sound { all } else { channel.parties.matchable() };
+        let matchable =
+            if channel.is_sound || channel.parties.are_in_step() { all } else { channel.parties.matchable() };
         firsts.insert(label, (scopes.last().map_or(0, |&(_, end)| end), matchable));
         scopes.push((label.0, firsts[&label].0 + matchable.first + matchable.last));
     }

@@ -1,7 +1,8 @@
 //! Matching by order, where calls may have been lost.
 //!
 //! Whatever precedes the first loss is counted from the start. Whatever follows the last is counted from the
-//! end, provided that every party ran to its end. What lies between is unknown.
+//! end, provided that every party ran to its end. What lies between is unknown. Pauses are kinder, since the
+//! application chooses moments at which no message is under way.
 
 use serde::{Deserialize, Serialize};
 
@@ -64,6 +65,9 @@ pub struct Parties {
     after: u32,
     /// One lost nothing, or only what the application left out, and messages are not meant to cross a pause.
     is_trusted: bool,
+    /// How many each had when it last resumed, if all lost nothing but pauses and had equally many.
+    at_resumption: Option<u32>,
+    all_reached_end: bool,
 }
 
 /// How many operations match counting from the start, and how many counting from the end.
@@ -78,7 +82,9 @@ impl Parties {
         let reached_end =
             rank.ending == Ending::Finalized && rank.unsound.as_ref().is_none_or(|unsound| unsound.end != Ns::MAX);
         let is_trusted = reached_end && (rank.unsound.is_none() || rank.is_only_paused);
-        Self { fewest: all, most: all, before, after: if reached_end { after } else { 0 }, is_trusted }
+        let at_resumption = (rank.is_only_paused && !rank.has_request_across_pause).then_some(all - after);
+        let after = if reached_end { after } else { 0 };
+        Self { fewest: all, most: all, before, after, is_trusted, at_resumption, all_reached_end: reached_end }
     }
 
     pub fn and(self, other: Self) -> Self {
@@ -88,12 +94,19 @@ impl Parties {
             before: self.before.min(other.before),
             after: self.after.min(other.after),
             is_trusted: self.is_trusted || other.is_trusted,
+            at_resumption: self.at_resumption.filter(|_| self.at_resumption == other.at_resumption),
+            all_reached_end: self.all_reached_end && other.all_reached_end,
         }
+    }
+
+    /// Whether all were in step after their pauses, and differ only in how far they got before the job ended.
+    pub fn are_in_step(self) -> bool {
+        self.at_resumption.is_some() && !self.all_reached_end
     }
 
     pub fn matchable(self) -> Matchable {
         // If everyone has as many as a party that lost nothing, then nobody lost any.
-        if self.is_trusted && self.fewest == self.most {
+        if (self.is_trusted && self.fewest == self.most) || self.are_in_step() {
             return Matchable { first: self.fewest, last: 0 };
         }
         Matchable { first: self.before, last: self.after.min(self.fewest - self.before) }

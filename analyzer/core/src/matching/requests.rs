@@ -35,6 +35,7 @@ struct Pairing<'a> {
     probes: Vec<(u32, u32, usize)>,
     resolved: FxHashMap<(u32, i32, i32, u64), u32>,
     ordinals: FxHashMap<(Class, u32, i32, i32), u32>,
+    met_unknown_request: bool,
 }
 
 /// `gaps` are the times from which calls were lost.
@@ -53,6 +54,7 @@ pub fn pair_requests(rank: &mut Rank, sites: &[Site], peers: &PeerGroups, handle
         probes: Vec::new(),
         resolved: FxHashMap::default(),
         ordinals: FxHashMap::default(),
+        met_unknown_request: false,
     };
     gaps.sort_unstable_by(|a, b| b.cmp(a));
     let mut lost_from = Ns::MAX;
@@ -91,12 +93,13 @@ pub fn pair_requests(rank: &mut Rank, sites: &[Site], peers: &PeerGroups, handle
         pairing.note_awaited(last.row, &last.awaited);
     }
     pairing.link_probes();
-    let mut operations = pairing.operations;
+    let (mut operations, met_unknown_request) = (pairing.operations, pairing.met_unknown_request);
     Kind::ALL.into_iter().for_each(|kind| operations.of_mut(kind).shrink_to_fit());
     let kept =
         |part: &&Part| part.handle == Part::NO_HANDLE && !matches!(function_of(part.call).class(), Class::SendReceive);
     rank.parts = parts.iter().filter(kept).copied().collect();
     (rank.operations, rank.signatures) = (operations, signatures);
+    rank.has_request_across_pause = met_unknown_request && !rank.pauses.is_empty();
     if let Some(unsound) = &mut rank.unsound {
         unsound.start = unsound.start.min(lost_from);
     }
@@ -139,7 +142,7 @@ impl Pairing<'_> {
             // The caller was not in the group, so it made nothing and met nobody.
             Class::Join if self.signatures[signature as usize].scope == Signature::NO_SCOPE => {}
             Class::Start => with_handles.for_each(|part| self.start(row, part.handle)),
-            Class::FreeRequest => with_handles.for_each(|part| self.free(part.handle)),
+            Class::FreeRequest => with_handles.for_each(|part| self.free(part)),
             Class::Cancel => with_handles.for_each(|part| {
                 self.requests[part.handle as usize].iter_mut().for_each(|request| request.cancelled = true)
             }),
@@ -264,6 +267,7 @@ impl Pairing<'_> {
         if queue.front().is_some_and(|request| request.thread == self.thread && releases(request)) {
             return queue.pop_front();
         }
+        self.met_unknown_request |= queue.is_empty();
         let position = queue.iter().take(SEARCHED).position(|request| request.thread == self.thread).unwrap_or(0);
         if releases(queue.get(position)?) { queue.remove(position) } else { queue.get(position).copied() }
     }
@@ -272,11 +276,19 @@ impl Pairing<'_> {
     fn complete(&mut self, row: u32, part: &Part, releases: bool) {
         let Some(request) = self.find(part.handle, |request| releases && !request.is_persistent) else { return };
         let status = self.signatures[part.signature as usize];
-        let is_void = status.peer == peer::FAILED || (status.peer == peer::CANCELLED && request.cancelled);
+        // Only a receive's status can be trusted by itself. Another thread's cancel may begin later than this call.
+        let is_receive = matches!(request.operations, [Some((Kind::Receive, _)), None]);
+        let is_void =
+            status.peer == peer::FAILED || (status.peer == peer::CANCELLED && (request.cancelled || is_receive));
+        self.end(request, status, if is_void { Operation::VOID } else { row });
+    }
+
+    #[inline]
+    fn end(&mut self, request: Request, status: Signature, completed: u32) {
         for (kind, index) in request.operations.into_iter().flatten() {
             let mut operation = self.operations.of(kind)[index as usize];
             if operation.is_pending() {
-                operation.completed = if is_void { Operation::VOID } else { row };
+                operation.completed = completed;
                 if kind == Kind::Receive && (status.peer >= 0 || status.bytes != 0) {
                     operation.signature = self.with_status(operation.signature, status);
                 }
@@ -285,14 +297,12 @@ impl Pairing<'_> {
         }
     }
 
-    fn free(&mut self, handle: u32) {
-        let Some(request) = self.find(handle, |_| true) else { return };
-        for (kind, index) in request.operations.into_iter().flatten() {
-            let operation = &mut self.operations.of_mut(kind)[index as usize];
-            if operation.is_pending() {
-                operation.completed = if request.cancelled { Operation::VOID } else { Operation::FREED };
-            }
-        }
+    fn free(&mut self, part: &Part) {
+        let Some(request) = self.find(part.handle, |_| true) else { return };
+        let status = self.signatures[part.signature as usize];
+        // Any other peer says that the cancel failed. Format version 1 does not say.
+        let is_void = request.cancelled && matches!(status.peer, peer::CANCELLED | peer::NONE);
+        self.end(request, status, if is_void { Operation::VOID } else { Operation::FREED });
     }
 
     fn matched_receive(&mut self, row: u32, function: Function, parts: &[Part], own_handle: u32) {

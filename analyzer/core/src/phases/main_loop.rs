@@ -6,7 +6,7 @@
 use crate::interner::Interner;
 use crate::rank::Rank;
 use crate::run::Ns;
-use crate::window::Window;
+use crate::window::{Window, overlap};
 
 const LEAST_ITERATIONS: usize = 3;
 const MOST_CALLS_PER_ITERATION: usize = 64;
@@ -71,21 +71,29 @@ pub fn boundaries(rank: &Rank, window: &Window) -> Vec<Ns> {
     let mut boundaries: Vec<Ns> =
         marks.iter().map(|&mark| end(mark.saturating_sub(lead + 1))).chain([end(last)]).collect();
     boundaries.dedup();
-    outer_loop(&boundaries).unwrap_or(boundaries)
+    outer_loop(&boundaries, rank).unwrap_or(boundaries)
 }
 
 /// An outer loop that makes no call of its own shows only as long pauses between bursts of the inner one.
-fn outer_loop(inner: &[Ns]) -> Option<Vec<Ns>> {
+fn outer_loop(inner: &[Ns], rank: &Rank) -> Option<Vec<Ns>> {
     const PAUSE: Ns = 100;
     let mut lengths: Vec<Ns> = inner.windows(2).map(|pair| pair[1] - pair[0]).collect();
     let count = lengths.len();
     let median = *lengths.get_mut(..).filter(|_| count > 2 * LEAST_ITERATIONS)?.select_nth_unstable(count / 2).1;
     let least_pause = *lengths.select_nth_unstable(count - LEAST_ITERATIONS).1 / 2;
-    let pauses = inner.windows(2).filter(|pair| pair[1] - pair[0] >= least_pause);
+    if least_pause <= PAUSE * median {
+        return None;
+    }
+    let is_the_tracers = |pair: &[Ns]| {
+        let times = pair[0]..pair[1];
+        let own = rank.rows_touching(0, &times).filter(|&row| rank.signature_of(row).site == 0);
+        2 * own.map(|row| overlap(&times, rank.times(row))).sum::<Ns>() > pair[1] - pair[0]
+    };
+    let pauses = inner.windows(2).filter(|pair| pair[1] - pair[0] >= least_pause && !is_the_tracers(pair));
     let paused: Ns = pauses.clone().map(|pair| pair[1] - pair[0]).sum();
     let mut outer: Vec<Ns> = [inner[0]].into_iter().chain(pauses.map(|pair| pair[0])).chain([inner[count]]).collect();
     outer.dedup();
-    (least_pause > PAUSE * median && 3 * paused > inner[count] - inner[0]).then_some(outer)
+    (3 * paused > inner[count] - inner[0]).then_some(outer)
 }
 
 /// How many calls a site makes an iteration, and how many calls of all sites that is.

@@ -189,7 +189,8 @@ impl Survey<'_> {
 
     fn find_blockers(&mut self, open: &[(Kind, Signature, Option<u32>)], open_is_whole: bool, position: &mut Position) {
         let row = self.run.function(position.site).row();
-        let is_known = self.run.ranks.outline(position.rank).unsound.is_none();
+        let rank = self.run.ranks.outline(position.rank);
+        let is_known = rank.unsound.is_none() || rank.is_only_paused;
         for &(kind, signature, matched) in open.iter().filter(|_| is_known) {
             let awaiting = match (kind, matched) {
                 (Kind::Collective, Some(instance)) if !self.run.collectives[instance as usize].is_whole => {

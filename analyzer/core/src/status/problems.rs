@@ -74,11 +74,13 @@ pub(super) fn first_to_stop(
     }
     let next = known().filter(|position| position.rank != earliest.rank).filter_map(|position| life(&position)).min();
     if life(&earliest).zip(next).is_some_and(|(last_sign, next)| last_sign + CLEARLY_EARLIER_NS < next) {
-        return Some(tell(
-            earliest,
-            true,
-            if earliest.state == State::Exited { "exited first, without MPI_Finalize," } else { "died first," },
-        ));
+        return Some(match earliest.state {
+            State::Exited => tell(earliest, true, "exited first, without MPI_Finalize,"),
+            _ if run.ranks.outline(earliest.rank).is_behind => {
+                tell(earliest, false, "died first, or its last writes were lost: it was last seen")
+            }
+            _ => tell(earliest, true, "died first,"),
+        });
     }
     if let Some(position) = known().filter(|position| position.state == State::Exited).min_by_key(life) {
         return Some(tell(position, true, "exited without MPI_Finalize,"));

@@ -6,13 +6,14 @@ mod scopes;
 mod sheets;
 mod tables;
 
+use rankscope_format::Signature;
 use serde::Serialize;
 
 pub use self::details::*;
 pub use self::scopes::ScopeRow;
 pub use self::sheets::{Sheet, sheets};
 pub use self::tables::*;
-use crate::causes::Causes;
+use crate::causes::{Activity, Causes};
 use crate::clock::ClockReport;
 use crate::efficiency::Efficiency;
 use crate::findings::{self, Facts, Finding};
@@ -26,7 +27,7 @@ use crate::replay::{Changes, Network, Replayer};
 use crate::run::Run;
 use crate::sampled::Teams;
 use crate::status::Status;
-use crate::units::{duration, seconds};
+use crate::units::{duration, percent, seconds};
 use crate::window::Window;
 use crate::yardstick::{self, SlowTransfer, Yardstick};
 
@@ -35,6 +36,8 @@ pub struct Summary {
     pub ranks: usize,
     pub complete: bool,
     pub duration_s: f64,
+    /// For how long the whole job was suspended, which no other figure includes.
+    pub suspended_s: f64,
     /// Where the window begins, from the start of the run.
     pub from_s: f64,
     pub job: Job,
@@ -123,13 +126,17 @@ impl Summary {
         let ((ideal_length, phases, iterations), (profile, causes, threads, findings)) =
             team.join(measuring, explaining);
         let useful: Vec<u64> = run.ranks.traced().map(|rank| profile.ranks[rank as usize].useful).collect();
+        let time = TimeSplit::of(run, &window, &profile);
+        warn_of_tracer(&time, &causes, &mut quality);
+        quality.add(Anomaly::Saturated, 0, profile.is_saturated().into());
         Self {
+            suspended_s: seconds(run.suspended),
             ranks: run.ranks.count(),
             complete: run.is_complete(),
             duration_s: seconds(if window.is_whole { run.span.end - run.span.start } else { window.length() }),
             job: run.job.clone(),
             status: Status::of(run),
-            time: TimeSplit::of(run, &window, &profile),
+            time,
             efficiency: Efficiency::new(&useful, ideal_length, window.length()),
             phases,
             iterations,
@@ -148,5 +155,16 @@ impl Summary {
             profile,
             causes,
         }
+    }
+}
+
+fn warn_of_tracer(time: &TimeSplit, causes: &Causes, quality: &mut Quality) {
+    const WORTH_A_WARNING: f64 = 0.05;
+    /// Learning the first call paths is most of any run that is shorter.
+    const LEAST_S: f64 = 0.01;
+    let caused = causes.by_activity.get(&Activity::call(Signature::TRACER_SITE)).map_or(0.0, |cause| cause.cost.ns());
+    let cost_s = time.tracer_s + caused / 1e9;
+    if cost_s >= LEAST_S.max(WORTH_A_WARNING * time.total_s()) {
+        quality.explain(Anomaly::TracerOverhead, || percent(cost_s / time.total_s()));
     }
 }

@@ -37,10 +37,14 @@ impl Summary {
 
     fn time_line(&self) -> Option<String> {
         let time = &self.time;
-        let [computing, waiting, rest, stuck] = [time.computing_s, time.waiting_s, time.communicating_s, time.stuck_s]
-            .map(|part| percent(part / time.total_s()));
+        let [computing, waiting, rest, stuck, tracer] =
+            [time.computing_s, time.waiting_s, time.communicating_s, time.stuck_s, time.tracer_s]
+                .map(|part| percent(part / time.total_s()));
         let stuck = if time.stuck_s > 0.0 { format!(", {stuck} in calls that never returned") } else { String::new() };
-        (time.total_s() > 0.0).then(|| format!("{computing} computing, {waiting} waiting, {rest} communicating{stuck}"))
+        let tracer =
+            if time.tracer_s >= 0.005 * time.total_s() { format!(", {tracer} in the tracer") } else { String::new() };
+        (time.total_s() > 0.0)
+            .then(|| format!("{computing} computing, {waiting} waiting, {rest} communicating{stuck}{tracer}"))
     }
 
     pub fn efficiency_line(&self) -> Option<String> {

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use rankscope_format::Signature;
 use rankscope_format::record::ScopeKind;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
 use super::UsageColumns;
@@ -63,6 +63,17 @@ impl Rank {
             let rows = [operation.started].into_iter().chain(operation.completed());
             rows.for_each(|row| subjects[row as usize] = operation.signature);
         }
+        // A failed test names no request, so it takes that of the next test from its line that succeeds.
+        let (mut polls, mut succeeded) = (self.polls.iter().rev().peekable(), FxHashMap::default());
+        let polling_sites: FxHashSet<u32> = self.polls.iter().map(|polls| self.signature_of(polls.call).site).collect();
+        for row in self.rows().rev().take_while(|_| !polling_sites.is_empty()) {
+            let (own, subject) = (self.signature_of(row), &mut subjects[row as usize]);
+            match polls.next_if(|polls| polls.call == row) {
+                Some(_) if own.scope == Signature::NO_SCOPE => *subject = *succeeded.get(&own.site).unwrap_or(subject),
+                None if polling_sites.contains(&own.site) => *succeeded.entry(own.site).or_default() = *subject,
+                _ => {}
+            }
+        }
         subjects
     }
 }
@@ -81,6 +92,10 @@ fn of_rank(rank: &Rank, window: &Window) -> FxHashMap<u32, Usage> {
     for (row, &scope) in rank.rows().zip(&scopes) {
         let (calls, time) = (window.counts(rank.times(row).start).into(), window.counted(rank.times(row)));
         *usages.entry(scope).or_default() += Usage { calls, time, ..Usage::default() };
+    }
+    for polls in rank.polls.iter().filter(|polls| window.counts(rank.times(polls.call).start)) {
+        *usages.entry(scopes[polls.call as usize]).or_default() +=
+            Usage { calls: polls.count.saturating_sub(1), ..Usage::default() };
     }
     for wait in &rank.waits {
         usages.entry(scopes[wait.row as usize]).or_default().wait += window.overlap(wait.times());

@@ -22,6 +22,8 @@ pub struct TimeSplit {
     pub communicating_s: f64,
     /// In calls that never returned.
     pub stuck_s: f64,
+    /// In the tracer's own pauses.
+    pub tracer_s: f64,
 }
 
 impl TimeSplit {
@@ -52,11 +54,13 @@ impl TimeSplit {
                 .max()
         };
         let stuck_s: f64 = run.ranks.map(stuck).into_iter().flatten().map(seconds).sum();
-        Self { computing_s, waiting_s, communicating_s: (in_mpi - waiting_s - stuck_s).max(0.0), stuck_s }
+        let rest_s = (in_mpi - waiting_s - stuck_s).max(0.0);
+        let tracer_s = profile.ranks.iter().map(|rank| seconds(rank.tracer)).sum::<f64>().min(rest_s);
+        Self { computing_s, waiting_s, communicating_s: rest_s - tracer_s, stuck_s, tracer_s }
     }
 
     pub fn total_s(&self) -> f64 {
-        self.computing_s + self.waiting_s + self.communicating_s + self.stuck_s
+        self.computing_s + self.waiting_s + self.communicating_s + self.stuck_s + self.tracer_s
     }
 }
 

@@ -1,0 +1,154 @@
+//! A rank's files. After start-up the application's threads store only into memory, and a writer thread does the I/O.
+//!
+//! On a local file system that memory is a shared mapping of the live file, so that a kill loses nothing. Elsewhere
+//! a store into a mapping can wait for a server or raise SIGBUS, so the writer copies the memory to the live file.
+
+mod file;
+pub mod folder;
+mod memory;
+mod queue;
+pub mod roll_call;
+mod room;
+mod writer;
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+
+use rankscope_format::frame;
+use rankscope_format::journal::Layout;
+use rankscope_format::live::{Life, SLOT_BYTES};
+use rankscope_format::record::Record;
+use rankscope_format::stream::Block;
+
+use self::file::{OwnFile, Volume};
+use self::folder::Claim;
+pub use self::memory::OwnedSlot;
+use self::memory::{MappedJournal, SlotView};
+use self::queue::Queue;
+use self::room::Room;
+use self::writer::Writer;
+use crate::background::Background;
+use crate::trouble::{self, lock};
+
+/// What the writer shares with the other threads. No lock here is held during I/O that could wait for a server.
+struct Shared {
+    folder: PathBuf,
+    live: OwnFile,
+    layout: Layout,
+    is_mapped: bool,
+    queue: Mutex<Queue>,
+    slots: Mutex<Vec<SlotView>>,
+    is_closing: AtomicBool,
+    /// The process is about to end, so the next copy of the slots is the last word.
+    is_ending: AtomicBool,
+}
+
+pub struct Storage {
+    shared: Arc<Shared>,
+    first_slot: SlotView,
+    writer: Background,
+}
+
+impl Storage {
+    /// Also returns the first slot. `max_bytes` is the user's limit, if there is one.
+    pub fn open(claim: Claim, sharers: u32, max_bytes: Option<u64>) -> io::Result<(Self, OwnedSlot)> {
+        let live_path = rankscope_format::folder::live_file(&claim.folder, claim.rank);
+        let room = Room::of(&Volume::of(&claim.trace)?, sharers, max_bytes)?;
+        let live = OwnFile::create(&live_path)?;
+        let opened = Self::start(claim, live, room);
+        opened.inspect_err(|_| drop(std::fs::remove_file(live_path)))
+    }
+
+    fn start(claim: Claim, live: OwnFile, room: Room) -> io::Result<(Self, OwnedSlot)> {
+        let journal = room.is_local.then(|| MappedJournal::create(&live, room.layout, claim.length).ok()).flatten();
+        let is_mapped = journal.is_some();
+        let layout = if is_mapped { room.layout } else { room.layout.without_pending() };
+        live.write_at(&layout.first_words(!is_mapped), 0)?;
+        if !is_mapped {
+            live.set_length(layout.slot_at(1))?;
+        }
+        let queue = Mutex::new(Queue::new(claim.length, room, journal));
+        let (slots, is_closing, is_ending) = Default::default();
+        let folder = claim.folder.clone();
+        let shared = Arc::new(Shared { folder, live, layout, is_mapped, queue, slots, is_closing, is_ending });
+        let (_, slot) = shared.add_slot()?;
+        let writer = Writer::start(shared.clone(), claim, room)?;
+        Ok((Self { shared, first_slot: slot.view(), writer }, slot))
+    }
+
+    pub fn writer_thread_id(&self) -> u32 {
+        self.writer.thread_id
+    }
+
+    pub fn keeps_events(&self) -> bool {
+        lock(&self.shared.queue).keeps_events()
+    }
+
+    pub fn record(&self, record: &Record) {
+        let mut bytes = Vec::new();
+        frame::put_record(&mut bytes, record);
+        if lock(&self.shared.queue).push_record(bytes) {
+            self.writer.wake();
+        }
+    }
+
+    /// For what only events refer to.
+    pub fn record_with_events(&self, record: &Record) {
+        if self.keeps_events() {
+            self.record(record);
+        }
+    }
+
+    pub fn block(&self, lane: u32, block: &Block) {
+        if lock(&self.shared.queue).push_block(lane, block) {
+            self.writer.wake();
+        }
+    }
+
+    /// Returns the slot with its number.
+    pub fn add_slot(&self) -> Option<(u32, OwnedSlot)> {
+        let added = self.shared.add_slot().inspect_err(|error| trouble::stop(cannot_write(&self.shared.folder, error)));
+        added.ok().inspect(|_| lock(&self.shared.queue).spend(SLOT_BYTES as u64))
+    }
+
+    /// Takes no lock.
+    pub fn note_life(&self, life: Life) {
+        self.first_slot.head().note_life(life);
+    }
+
+    /// Says in the trace that the rank goes on unrecorded. Takes no lock.
+    pub fn mark_stopped(&self) {
+        self.first_slot.head().mark_stopped();
+    }
+
+    /// Waits until the files hold everything so far, for a process that is about to end.
+    pub fn flush(&self) {
+        self.shared.is_ending.store(true, Ordering::Release);
+        self.writer.finish_round();
+    }
+
+    /// Marks the trace as whole, and removes the live file. Later calls and marks are dropped.
+    pub fn close(&self) {
+        self.shared.is_closing.store(true, Ordering::Release);
+        self.writer.finish_round();
+    }
+}
+
+impl Shared {
+    /// Reserving room in a local file takes what a page fault in its mapping does.
+    fn add_slot(&self) -> io::Result<(u32, OwnedSlot)> {
+        let mut slots = lock(&self.slots);
+        let slot = match self.is_mapped {
+            true => OwnedSlot::in_file(&self.live, self.layout.slot_at(slots.len()))?,
+            false => OwnedSlot::in_memory()?,
+        };
+        slots.push(slot.view());
+        Ok((slots.len() as u32 - 1, slot))
+    }
+}
+
+pub fn cannot_write(folder: &Path, error: &io::Error) -> String {
+    format!("cannot write to {}: {error}; set RANKSCOPE_DIR to a writable folder with room", folder.display())
+}

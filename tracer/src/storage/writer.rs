@@ -1,0 +1,275 @@
+//! The thread that does all of a rank's I/O after start-up, and so the only one that ever waits for storage.
+
+use std::collections::VecDeque;
+use std::io::{self, ErrorKind};
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant, SystemTime};
+
+use rankscope_format::live::{self, HEAD_BYTES, HeadCopy};
+use rankscope_format::record::{Shortage, Totals};
+use rankscope_format::{folder, frame};
+
+use super::file::{self, OwnFile, Volume};
+use super::folder::Claim;
+use super::room::Room;
+use super::{Shared, cannot_write};
+use crate::background::{Background, Next};
+use crate::trouble::{self, lock};
+
+/// How often slots are copied to a live file that is not mapped.
+const COPY_PERIOD: Duration = Duration::from_millis(100);
+const SPACE_PERIOD: Duration = Duration::from_secs(1);
+/// The trace can be cut back in steps of about this size.
+const CUT_BYTES: u64 = 256 << 10;
+
+pub struct Writer {
+    shared: Arc<Shared>,
+    rank: u32,
+    room: Room,
+    trace: OwnFile,
+    length: u64,
+    /// Offsets at which a frame begins.
+    cuts: Vec<u64>,
+    /// Taken from the queue, and not yet written.
+    held: VecDeque<Vec<u8>>,
+    has_own_descriptors: bool,
+    copies: Copies,
+    /// When free space was last looked at, and the trace's length then.
+    space_checked: (Instant, u64),
+    times_given_back: u32,
+    shortage_told: bool,
+}
+
+/// What the live file holds, where it is not mapped.
+struct Copies {
+    made: Instant,
+    heads: Vec<HeadCopy>,
+    totals_generation: u64,
+    times_totals_written: u64,
+    lacks_totals: bool,
+}
+
+impl Writer {
+    pub fn start(shared: Arc<Shared>, claim: Claim, room: Room) -> io::Result<Background> {
+        let (now, descriptors) = (Instant::now(), [claim.trace.descriptor(), shared.live.descriptor()]);
+        let mut writer = Self {
+            shared,
+            rank: claim.rank,
+            room,
+            trace: claim.trace,
+            length: claim.length,
+            cuts: vec![claim.length],
+            held: VecDeque::new(),
+            has_own_descriptors: false,
+            copies: Copies {
+                made: now,
+                heads: Vec::new(),
+                totals_generation: 0,
+                times_totals_written: 0,
+                lacks_totals: false,
+            },
+            space_checked: (now, claim.length),
+            times_given_back: 0,
+            shortage_told: false,
+        };
+        let (tell, told) = mpsc::channel();
+        let background = Background::start("rankscope-write", move || {
+            writer.has_own_descriptors =
+                !writer.shared.is_mapped && file::keep_to_this_thread([&writer.trace, &writer.shared.live]).is_ok();
+            let _ = tell.send(writer.has_own_descriptors);
+            move |is_awaited| writer.round(is_awaited)
+        })?;
+        if told.recv() == Ok(true) {
+            let _ = file::leave_to_other_thread(descriptors);
+        }
+        Ok(background)
+    }
+
+    fn round(&mut self, is_awaited: bool) -> Next {
+        let is_closing = self.shared.is_closing.load(Ordering::Acquire);
+        let mut written = if is_closing { self.close() } else { self.write(is_awaited) };
+        while let Err(error) = &written
+            && matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded)
+            && self.times_given_back < 2
+        {
+            written = self.give_room_back().and_then(|()| if is_closing { self.close() } else { self.write(true) });
+        }
+        if let Err(error) = written {
+            self.give_up(&error);
+            return Next::End;
+        }
+        self.tell_shortage();
+        match is_closing {
+            true => Next::End,
+            false if self.shared.is_mapped => Next::After(SPACE_PERIOD),
+            false => Next::After(COPY_PERIOD.saturating_sub(self.copies.made.elapsed())),
+        }
+    }
+
+    fn write(&mut self, is_awaited: bool) -> io::Result<()> {
+        if self.shared.is_mapped || !(is_awaited || self.copies.made.elapsed() >= COPY_PERIOD) {
+            return self.append_queued();
+        }
+        // The slots are read first and written last, so that the trace has all that precedes them.
+        let is_last_word = is_awaited && self.shared.is_ending.load(Ordering::Acquire);
+        let slots = self.read_slots();
+        self.append_queued()?;
+        self.write_totals()?;
+        self.write_slots(slots)?;
+        if is_last_word {
+            self.shared.live.write_at(&self.shared.layout.first_words(self.copies.lacks_totals), 0)?;
+        }
+        Ok(())
+    }
+
+    fn append_queued(&mut self) -> io::Result<()> {
+        self.held.extend(lock(&self.shared.queue).take());
+        let mut last_seen = Instant::now();
+        while let Some(piece) = self.held.pop_front() {
+            if let Err(error) = self.append(&piece) {
+                self.held.push_front(piece);
+                return Err(error);
+            }
+            lock(&self.shared.queue).note_written(self.length, self.held.iter().map(Vec::len).sum());
+            // Behind a long queue the job would look dead. The tick stays, since it goes with the slots' old calls.
+            if !self.shared.is_mapped && last_seen.elapsed() > COPY_PERIOD {
+                last_seen = Instant::now();
+                let unix_ms = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as u64);
+                self.write_live(&unix_ms.to_le_bytes(), self.shared.layout.slot_at(0) + live::LAST_SEEN_AT)?;
+            }
+            self.watch_free_space();
+        }
+        Ok(())
+    }
+
+    fn append(&mut self, frames: &[u8]) -> io::Result<()> {
+        self.trace.check()?;
+        self.trace.write_at(frames, self.length)?;
+        if self.cuts.last().is_none_or(|last| self.length - last >= CUT_BYTES) {
+            self.cuts.push(self.length);
+        }
+        self.length += frames.len() as u64;
+        Ok(())
+    }
+
+    fn watch_free_space(&mut self) {
+        let (checked, length) = self.space_checked;
+        let grown = self.length.saturating_sub(length);
+        if grown >= self.room.bytes_between_looks || (grown >= CUT_BYTES && checked.elapsed() >= SPACE_PERIOD) {
+            self.space_checked = (Instant::now(), self.length);
+            let free = Volume::of(&self.trace).ok().and_then(|volume| volume.free_bytes);
+            let mut queue = lock(&self.shared.queue);
+            if queue.keeps_events() && free.is_some_and(|free| free < self.room.least_free_bytes) {
+                queue.end_events(Shortage::LowFreeSpace);
+            }
+        }
+    }
+
+    /// Each slot's head, and the bytes of its block that the live file lacks.
+    fn read_slots(&mut self) -> Vec<(HeadCopy, Vec<u8>)> {
+        self.copies.made = Instant::now();
+        let slots = lock(&self.shared.slots).clone();
+        let copied = |number: usize, head: &HeadCopy| {
+            self.copies.heads.get(number).filter(|old| old.sequence() == head.sequence()).map_or(0, HeadCopy::length)
+        };
+        slots.iter().enumerate().map(|(number, slot)| slot.snapshot(|head| copied(number, head))).collect()
+    }
+
+    fn write_slots(&mut self, slots: Vec<(HeadCopy, Vec<u8>)>) -> io::Result<()> {
+        let layout = self.shared.layout;
+        if slots.len() > self.copies.heads.len() {
+            self.live()?.set_length(layout.slot_at(slots.len()))?;
+        }
+        for (number, (head, bytes)) in slots.iter().enumerate() {
+            if self.copies.heads.get(number) != Some(head) {
+                // The head comes last, because it makes the bytes valid.
+                self.write_live(bytes, layout.slot_at(number) + (HEAD_BYTES + head.length() - bytes.len()) as u64)?;
+                self.write_live(&head.to_bytes(), layout.slot_at(number))?;
+            }
+        }
+        self.copies.heads = slots.into_iter().map(|(head, _)| head).collect();
+        Ok(())
+    }
+
+    fn write_totals(&mut self) -> io::Result<()> {
+        let queue = lock(&self.shared.queue);
+        let generation = queue.generation;
+        if generation == self.copies.totals_generation {
+            return Ok(());
+        }
+        let entry = self.shared.layout.totals_entry(self.copies.times_totals_written + 1, &queue.totals);
+        drop(queue);
+        self.copies.lacks_totals = entry.is_none();
+        if let Some((at, entry)) = entry {
+            self.write_live(&entry, at as u64)?;
+            self.copies.times_totals_written += 1;
+        }
+        self.copies.totals_generation = generation;
+        Ok(())
+    }
+
+    /// On NFS a check sends all that is cached to the server, so it is made only where it is needed.
+    fn live(&self) -> io::Result<&OwnFile> {
+        if !self.has_own_descriptors {
+            self.shared.live.check()?;
+        }
+        Ok(&self.shared.live)
+    }
+
+    fn write_live(&self, bytes: &[u8], offset: u64) -> io::Result<()> {
+        self.live()?.write_at(bytes, offset)
+    }
+
+    fn close(&mut self) -> io::Result<()> {
+        let slots = lock(&self.shared.slots).clone();
+        lock(&self.shared.queue).close(&slots);
+        self.append_queued()?;
+        let last_frames = lock(&self.shared.queue).last_frames();
+        self.append(&last_frames)?;
+        let _ = std::fs::remove_file(folder::live_file(&self.shared.folder, self.rank));
+        Ok(())
+    }
+
+    /// Turns the later three quarters of the events into totals; the second time, all of them.
+    fn give_room_back(&mut self) -> io::Result<()> {
+        let kept_length = if self.times_given_back == 0 { self.length / 4 } else { 0 };
+        self.times_given_back += 1;
+        let mut queue = lock(&self.shared.queue);
+        queue.begin_giving_back();
+        self.held.extend(queue.take());
+        drop(queue);
+        let mut totals = Totals::default();
+        self.held.iter_mut().for_each(|piece| *piece = frame::reduce_to_totals(piece, &mut totals));
+        // From the end, so that the first room is free at once.
+        self.trace.set_length(self.length)?;
+        while let Some(cut) = self.cuts.pop_if(|_| self.length > kept_length) {
+            let frames = self.trace.read_at(cut, (self.length - cut) as usize)?;
+            self.held.push_front(frame::reduce_to_totals(&frames, &mut totals));
+            self.trace.set_length(cut)?;
+            self.length = cut;
+        }
+        lock(&self.shared.queue).add_totals(totals);
+        Ok(())
+    }
+
+    fn tell_shortage(&mut self) {
+        let reason = match lock(&self.shared.queue).shortage {
+            Some(Shortage::DiskFull) => "is full or over its quota, so room was given back",
+            Some(Shortage::SlowStorage) => "cannot keep up",
+            _ => return,
+        };
+        if !std::mem::replace(&mut self.shortage_told, true) {
+            let (rank, folder) = (self.rank, self.shared.folder.display());
+            trouble::say(format_args!("rank {rank} keeps only totals from here on: {folder} {reason}"));
+        }
+    }
+
+    fn give_up(&mut self, error: &io::Error) {
+        trouble::stop(cannot_write(&self.shared.folder, error));
+        if !self.shared.is_mapped {
+            let slots = self.read_slots();
+            let _ = self.write_slots(slots);
+        }
+    }
+}
