@@ -14,19 +14,36 @@ use crate::call::Call;
 
 /// Recursion can make paths without end, so the trie starts afresh at this size.
 const MAX_STEPS: usize = 1 << 18;
+/// From this many checks in a row, a loop of their own pays.
+const LONG_RUN: u16 = 16;
 const RECENT_ROOTS: usize = 256;
 /// Each branch taken costs a look-up, and a recursion branches at every level. So a new path that takes more than
 /// this many is laid out whole, while there is room.
 const FEW_BRANCHES: usize = 4;
 const ROOM_FOR_WHOLE_PATHS: usize = MAX_STEPS / 16;
 
+#[derive(Clone, Copy)]
+struct Node {
+    /// A node may be laid out more than once.
+    id: u32,
+    /// The last branch taken here: the step that follows, and the return address.
+    recent_next: u32,
+    recent_address: usize,
+}
+
+impl Node {
+    fn new(id: u32) -> Self {
+        Self { id, recent_next: 0, recent_address: usize::MAX }
+    }
+}
+
 pub struct PathTrie {
     /// Direct-mapped, in front of `roots`.
     recent_roots: [(usize, u32); RECENT_ROOTS],
     roots: FxHashMap<usize, u32>,
     steps: Vec<Step>,
-    /// For each step, which node of the trie it is. A node may be laid out more than once.
-    nodes: Vec<u32>,
+    /// For each step.
+    nodes: Vec<Node>,
     /// For each node with several children, the step that follows each return address.
     branches: FxHashMap<(u32, usize), u32>,
     bases: [usize; MAX_BASES],
@@ -68,16 +85,18 @@ impl PathTrie {
             if step.action == Action::Check {
                 let found = code_address(word());
                 if found != step.value {
-                    index = look_up(&self.branches, (*self.nodes.get(index - 1)?, found))? as usize;
+                    index = self.branch(index - 1, found)?;
+                } else if step.number >= LONG_RUN {
+                    index = self.skip_matching(index, step.number.into(), base)?;
                 }
             } else if step.action == Action::End {
                 return Some(step.value as u32);
             } else if step.action == Action::Load {
                 base = word();
-                self.bases[step.base as usize % MAX_BASES] = base;
+                self.bases[step.number as usize % MAX_BASES] = base;
             } else {
                 let [stack, frame, third] = first_bases(call);
-                base = match step.base {
+                base = match step.number {
                     0 => stack,
                     1 => frame,
                     2 => third,
@@ -87,27 +106,53 @@ impl PathTrie {
         }
     }
 
+    /// The step that follows when another return address is found than the one laid out.
+    #[inline(always)]
+    fn branch(&mut self, index: usize, found: usize) -> Option<usize> {
+        let node = self.nodes.get_mut(index)?;
+        if node.recent_address != found {
+            (node.recent_next, node.recent_address) = (look_up(&self.branches, (node.id, found))?, found);
+        }
+        Some(node.recent_next as usize)
+    }
+
+    /// Gets through most of `length` checks in a row, as deep recursion has, with less work for each.
+    #[inline(never)]
+    fn skip_matching(&self, first: usize, length: usize, base: usize) -> Option<usize> {
+        // SAFETY: as in `find`; each word is read only once all before it have matched.
+        let found = |step: &Step| code_address(unsafe { stack_word(base, step.offset) });
+        let (groups, _) = self.steps.get(first..first + length)?.as_chunks::<8>();
+        let matching = groups.iter().take_while(|group| group.iter().all(|step| found(step) == step.value)).count();
+        Some(first + 8 * matching)
+    }
+
     /// The first `needed` of a walk's steps are enough to tell that it leads to `value`.
     pub fn insert(&mut self, call: &Call, walk: &[Step], needed: usize, value: u32) {
         if self.steps.len() > MAX_STEPS {
             *self = Self::default();
         }
-        let key = root_key(call);
+        let (key, first) = (root_key(call), self.steps.len());
         let (shared, branches_taken, last) = self.follow(key, walk).unwrap_or_default();
         let is_whole = shared.is_empty() || (branches_taken > FEW_BRANCHES && self.steps.len() < ROOM_FOR_WHOLE_PATHS);
         if is_whole {
-            self.roots.insert(key, self.steps.len() as u32);
+            self.roots.insert(key, first as u32);
             self.recent_roots[recent_index(key)] = (0, 0);
             self.steps.extend(&walk[..shared.len()]);
-            self.nodes.extend(&shared);
+            self.nodes.extend(shared.iter().copied().map(Node::new));
         }
         if let Some(&node) = shared.last() {
             self.branches.entry((node, self.steps[last].value)).or_insert(last as u32 + 1);
             self.branches.insert((node, walk[shared.len() - 1].value), self.steps.len() as u32);
         }
         self.steps.extend(walk.get(shared.len()..needed).unwrap_or_default());
-        self.steps.push(Step { value: value as usize, offset: 0, base: 0, action: Action::End });
-        self.nodes.extend(self.nodes.len() as u32..self.steps.len() as u32);
+        self.steps.push(Step { value: value as usize, offset: 0, number: 0, action: Action::End });
+        self.nodes.extend((self.nodes.len() as u32..self.steps.len() as u32).map(Node::new));
+        for run in self.steps[first..].chunk_by_mut(|one, next| one.action == Action::Check && next.action == one.action) {
+            // Only at a run's start, so that the checks of a group that failed are then made one by one.
+            if let [step @ Step { action: Action::Check, .. }, rest @ ..] = run {
+                step.number = rest.len() as u16;
+            }
+        }
     }
 
     /// The nodes up to that at which a walk leaves the trie, how many branches it took, and that last node's step.
@@ -115,13 +160,13 @@ impl PathTrie {
         let (mut index, mut nodes, mut branches_taken) = (*self.roots.get(&key)? as usize, Vec::new(), 0);
         for step in walk {
             let known = Some(self.steps[index]).filter(|known| known.action == step.action)?;
-            nodes.push(self.nodes[index]);
+            nodes.push(self.nodes[index].id);
             if known.value == step.value {
                 index += 1;
                 continue;
             }
             branches_taken += 1;
-            match self.branches.get(&(self.nodes[index], step.value)) {
+            match self.branches.get(&(self.nodes[index].id, step.value)) {
                 Some(&next) => index = next as usize,
                 None => return Some((nodes, branches_taken, index)),
             }
@@ -130,7 +175,6 @@ impl PathTrie {
     }
 }
 
-#[cold]
 #[inline(never)]
 fn look_up<K: Eq + Hash>(steps: &FxHashMap<K, u32>, key: K) -> Option<u32> {
     steps.get(&key).copied()

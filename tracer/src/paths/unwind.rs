@@ -18,11 +18,12 @@ const MAX_FRAME_BYTES: usize = 1 << 30;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Action {
-    /// The word at the base plus `offset` is the return address `value`.
+    /// The word at the base plus `offset` is the return address `value`. The trie may say in `number` how many
+    /// more checks follow at once.
     Check,
-    /// That word is the new base, and is kept under the number `base`.
+    /// That word is the new base, and is kept under its `number`.
     Load,
-    /// The base with the number `base` applies again.
+    /// The base with that `number` applies again.
     Recall,
     /// The path is that of the site `value`.
     End,
@@ -32,7 +33,7 @@ pub enum Action {
 pub struct Step {
     pub value: usize,
     pub offset: i32,
-    pub base: u16,
+    pub number: u16,
     pub action: Action,
 }
 
@@ -135,7 +136,7 @@ impl Walk {
         self.stack_pointer = callers_stack;
         let (offset, word) = self.read(slot)?;
         let caller = Some(code_address(word)).filter(|&caller| caller != 0)?;
-        self.steps.push(Step { value: caller, offset, base: 0, action: Action::Check });
+        self.steps.push(Step { value: caller, offset, number: 0, action: Action::Check });
         self.return_addresses.push(caller);
         self.steps_until.push(self.steps.len());
         Some(caller)
@@ -164,7 +165,7 @@ impl Walk {
     fn load(&mut self, slot: Address) -> Option<Address> {
         let base = Some(self.bases.len()).filter(|&base| base < MAX_BASES)? as u16;
         let (offset, word) = self.read(slot)?;
-        self.steps.push(Step { value: 0, offset, base, action: Action::Load });
+        self.steps.push(Step { value: 0, offset, number: base, action: Action::Load });
         self.bases.push(word);
         self.current_base = base;
         Some(Address { base, offset: 0 })
@@ -178,7 +179,7 @@ impl Walk {
             return None;
         }
         if std::mem::replace(&mut self.current_base, slot.base) != slot.base {
-            self.steps.push(Step { value: 0, offset: 0, base: slot.base, action: Action::Recall });
+            self.steps.push(Step { value: 0, offset: 0, number: slot.base, action: Action::Recall });
         }
         // SAFETY: the rules lead here.
         Some((offset, unsafe { stack_word(base, offset) }))
