@@ -11,6 +11,7 @@
 //!
 //! A failed test shows every command that it ran, with its output, and keeps its folder.
 
+mod bindfs;
 mod cluster;
 pub mod counting;
 mod outcome;
@@ -20,6 +21,7 @@ mod sandbox;
 pub mod summary;
 mod turn;
 
+pub use bindfs::Bindfs;
 pub use cluster::{Cluster, Host};
 pub use outcome::Outcome;
 pub use place::Place;

@@ -21,6 +21,8 @@ const PACKAGES: &[Package] = &[
     Package::named("faketime"),
     Package::named("otf2-tools"),
     Package::named("eztrace"),
+    Package::named("bindfs"),
+    Package::named("fuse3"),
 ];
 
 pub const BROWSER_PACKAGES: &[Package] =
