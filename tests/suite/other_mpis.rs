@@ -17,13 +17,13 @@ fn assert_ran_untraced(job: Outcome) {
 fn lam_runs_untouched_with_one_line() {
     let Some(lam) = require("LAM/MPI", Mpi::from_debian("lam")) else { return };
     let sandbox = Sandbox::new();
-    sandbox.compile(&lam, RING);
+    let bug_fix = workspace::root().join("tests/programs/hazards/lam_empty_buffers.c");
+    sandbox.compile_with(&lam, RING, &[bug_fix.to_str().unwrap()]);
     fs::copy(sandbox.library(), sandbox.path("librankscope.so")).unwrap();
     // LAM is for ordinary users only.
     let mut job = sandbox.without_root();
-    // With lazy binding, LAM fails in MPI_Init about every other time, untraced too.
     let script = "lamboot -H -s || exit; trap 'lamhalt -H' EXIT; \
-                  mpirun.lam -np 2 env LD_BIND_NOW=1 LD_PRELOAD=$PWD/librankscope.so RANKSCOPE_DIR=$PWD/trace ./ring 3";
+                  mpirun.lam -np 2 env LD_PRELOAD=$PWD/librankscope.so RANKSCOPE_DIR=$PWD/trace ./ring 3";
     assert_ran_untraced(sandbox.run(job.args(["sh", "-c", script])));
     assert!(!sandbox.path(Sandbox::TRACE).exists());
 }
