@@ -1,5 +1,6 @@
 //! A scenario of `hangs.c` under `run` in a terminal, watched from outside with `status`.
 
+use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
 use std::{fs, thread};
@@ -8,7 +9,8 @@ use rankscope_tests::{Mpi, Outcome, Place, Sandbox, Wrap, trace_analyze};
 use serde_json::Value;
 
 const SOURCE: &str = "tests/programs/endings/hangs.c";
-const LAUNCHER_PATIENCE: Duration = Duration::from_secs(15);
+/// How long Open MPI's launcher may outlive its ranks.
+const LAUNCHER_PATIENCE: Duration = Duration::from_secs(5);
 
 /// What becomes of the job once the test has seen what it was waiting for.
 #[derive(Clone, Copy)]
@@ -59,18 +61,29 @@ pub fn watch(mpi: &Mpi, scenario: &str, is_ripe: impl Fn(&Value) -> bool, then: 
             assert!(!has_ended, "the job ended before its status was as expected");
         };
         fs::write(sandbox.path("go"), "").unwrap();
-        // Open MPI 4's launcher can deadlock in PMIx when it ends ranks that are in `MPI_Finalize`.
-        let deadline = Instant::now() + LAUNCHER_PATIENCE;
-        while !run.is_finished() && Instant::now() < deadline {
-            thread::sleep(Duration::from_millis(20));
-        }
-        if !run.is_finished() {
-            sandbox.run(Command::new("pkill").args(["-KILL", "-f", &format!("^[^ ]*mpirun.* {}", program.display())]));
-        }
+        wait_or_kill_hung_launcher(&sandbox, &program, || run.is_finished());
         (live, run.join().unwrap())
     });
     let dead = status().expect("the job has a status");
     Watched { live, dead, outcome, sandbox }
+}
+
+/// Open MPI 4's launcher hangs in about one of ten jobs, traced or not, that it ends with some ranks in `MPI_Finalize`.
+/// Its PMIx 4.2 completes their fence again for each rank that it loses, and then locks a mutex that it has freed
+/// (openpmix commit d2c0ca732 mends that). By then the ranks are gone, so killing it hides no hang of theirs.
+fn wait_or_kill_hung_launcher(sandbox: &Sandbox, program: &Path, has_ended: impl Fn() -> bool) {
+    let (rank, launcher) =
+        (format!("^{} ", program.display()), format!("^[^ ]*mpirun.openmpi .*{}", program.display()));
+    let mut last_rank_seen = Instant::now();
+    while !has_ended() {
+        if Command::new("pgrep").args(["-f", &rank]).output().unwrap().status.success() {
+            last_rank_seen = Instant::now();
+        } else if last_rank_seen.elapsed() > LAUNCHER_PATIENCE {
+            sandbox.run(Command::new("pkill").args(["-KILL", "-f", &launcher]));
+            return;
+        }
+        thread::sleep(Duration::from_millis(100));
+    }
 }
 
 impl Watched {
