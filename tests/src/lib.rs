@@ -18,6 +18,7 @@ mod outcome;
 mod place;
 mod prerequisites;
 mod sandbox;
+mod slurm;
 pub mod summary;
 mod turn;
 
@@ -28,6 +29,7 @@ pub use place::Place;
 pub use prerequisites::{debian_library, debian_mpi4py, matrix_mpis, mpich, mpis, open_mpi, require, trace_analyze};
 pub use rankscope_machine::{Mpi, Wrap, find_program};
 pub use sandbox::{Recording, Sandbox};
+pub use slurm::{BatchJob, Slurm};
 pub use summary::Summary;
 
 /// The plainest job: its ranks pass a message around as often as its argument says.

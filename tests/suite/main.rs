@@ -26,6 +26,7 @@ mod matrix;
 mod other_mpis;
 mod scale;
 mod sharing;
+mod slurm;
 #[cfg(feature = "tables")]
 mod tables;
 mod waits;

@@ -23,6 +23,11 @@ const PACKAGES: &[Package] = &[
     Package::named("eztrace"),
     Package::named("bindfs"),
     Package::named("fuse3"),
+    // The tests start their own daemons. Without an /etc/slurm/slurm.conf, installing starts only munged.
+    Package::named("munge"),
+    Package::named("slurmctld"),
+    Package::named("slurmd"),
+    Package::named("slurm-client"),
 ];
 
 pub const BROWSER_PACKAGES: &[Package] =
