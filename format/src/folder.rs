@@ -16,6 +16,8 @@ pub const JOB: &str = "job";
 pub const ROLL_CALL: &str = "roll-call";
 /// The command line given to `trace-analyze run`.
 pub const COMMAND: &str = "command";
+/// The executables that this command line named: a whole path on each line, since a launcher may run a copy.
+pub const PROGRAMS: &str = "programs";
 /// Function names and lines, kept so that the trace can be read where the binaries are not.
 pub const NAMES: &str = "names.json";
 

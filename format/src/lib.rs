@@ -16,6 +16,7 @@ pub mod members;
 pub mod os_text;
 mod reader;
 pub mod record;
+pub mod secrets;
 pub mod stream;
 pub mod synthetic;
 mod table;

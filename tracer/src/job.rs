@@ -6,8 +6,8 @@ use std::time::SystemTime;
 
 use rankscope_abi::Mpi;
 use rankscope_clock::{Clock, host_name};
-use rankscope_format::Members;
 use rankscope_format::record::Header;
+use rankscope_format::{Members, secrets};
 
 pub fn header(mpi: &Mpi, clock: Clock, rank: u32, ranks: u32) -> Header {
     Header {
@@ -19,7 +19,7 @@ pub fn header(mpi: &Mpi, clock: Clock, rank: u32, ranks: u32) -> Header {
         pid: std::process::id(),
         clock: clock.identity(),
         mpi: mpi.version(),
-        command: command_line("self"),
+        command: secrets::storable_command(command_line("self").iter().map(Vec::as_slice)),
         cpus: allowed_cpus(),
         // SAFETY: `sysconf` has no preconditions.
         host_cpus: unsafe { libc::sysconf(libc::_SC_NPROCESSORS_ONLN) } as u32,
@@ -44,10 +44,23 @@ fn first_set(names: &[&str]) -> Option<String> {
 /// Equal on all ranks of a job. The innermost launcher decides: under `mpirun` in a Slurm allocation,
 /// only some ranks have a step number.
 fn identity(ranks: u32) -> String {
-    let launcher = hydra_job()
-        .or_else(|| first_set(&["PMIX_NAMESPACE", "I_MPI_HYDRA_UUID", "PALS_APID", "ALPS_APP_ID", "FLUX_JOB_ID"]))
-        .or_else(|| Some(format!("{}.{}", env::var("SLURM_JOB_ID").ok()?, env::var("SLURM_STEP_ID").ok()?)));
+    // Intel's launcher starts a large job as several Slurm steps, each with a PMIx namespace of its own.
+    let launcher = first_set(&["I_MPI_HYDRA_UUID"])
+        .or_else(hydra_job)
+        .or_else(|| first_set(&["PMIX_NAMESPACE", "PALS_APID", "ALPS_APP_ID", "FLUX_JOB_ID"]))
+        .map(|name| if name.starts_with("slurm.pmix.") { with_restarts(name) } else { name })
+        .or_else(|| {
+            Some(with_restarts(format!("{}.{}", first_set(&["SLURM_JOB_ID"])?, first_set(&["SLURM_STEP_ID"])?)))
+        });
     format!("{} with {ranks} ranks", launcher.unwrap_or_default())
+}
+
+/// A requeued job has the same job and step numbers again. Only `srun` is sure to tell every rank of the restart.
+fn with_restarts(step: String) -> String {
+    match first_set(&["SLURM_RESTART_COUNT"]) {
+        Some(count) if count != "0" => format!("{step} restart {count}"),
+        _ => step,
+    }
 }
 
 /// MPICH's environment names no job, but every Hydra proxy of a job is told the same port and group.
@@ -58,15 +71,16 @@ fn hydra_job() -> Option<String> {
     // SAFETY: `proxy` has room for `length` bytes.
     unsafe { libc::getsockopt(socket, libc::SOL_SOCKET, libc::SO_PEERCRED, (&raw mut proxy).cast(), &raw mut length) };
     let words = command_line(&proxy.pid.to_string());
-    let value = |option: &str| words.iter().skip_while(|word| *word != option).nth(1);
+    let value = |option: &str| str::from_utf8(words.iter().skip_while(|word| *word != option.as_bytes()).nth(1)?).ok();
     // The host before the port is spelled differently for a local proxy and a remote one.
     let port = value("--control-port")?.rsplit(':').next()?;
     Some(format!("hydra {port}.{}", value("--pgid")?))
 }
 
-fn command_line(process: &str) -> Vec<String> {
+fn command_line(process: &str) -> Vec<Vec<u8>> {
     let bytes = fs::read(format!("/proc/{process}/cmdline")).unwrap_or_default();
-    String::from_utf8_lossy(&bytes).split_terminator('\0').map(String::from).collect()
+    let words = bytes.split_inclusive(|&byte| byte == 0);
+    words.map(|word| word.strip_suffix(b"\0").unwrap_or(word).into()).collect()
 }
 
 fn allowed_cpus() -> Members {

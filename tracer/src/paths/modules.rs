@@ -85,7 +85,7 @@ impl Loaded {
         let has_file = self.name.is_empty() || self.name.to_bytes().contains(&b'/');
         let path = if has_file { fs::canonicalize(&path).unwrap_or(path) } else { self.path().into() };
         ModuleFile {
-            path: path.to_string_lossy().into(),
+            path: rankscope_format::os_text::escape(path.as_os_str().as_bytes()),
             build_id: self.build_id.iter().map(|byte| format!("{byte:02x}")).collect(),
         }
     }
