@@ -15,9 +15,9 @@ impl Run {
         let rename = |host: &mut String| *host = hosts.get(host).cloned().unwrap_or_default();
 
         // Arguments can hold anything: paths, hosts, accounts.
-        let executable = self.ranks.outlines().find_map(|rank| rank.header.command.first());
         let job = &mut self.job;
-        job.program = executable.map_or("", |path| file_name(path)).into();
+        job.executable = file_name(&job.executable).into();
+        job.program = job.executable.clone();
         job.command = job.program.clone();
         (job.id, job.batch_job) = Default::default();
         // After its version, Open MPI says who built it, and on which host.

@@ -1,5 +1,6 @@
 //! What was run, with which MPI, and where.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
@@ -9,6 +10,7 @@ use serde::Serialize;
 
 use crate::interner::Interner;
 use crate::load::Head;
+use crate::names::file_name;
 use crate::team::Team;
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -17,6 +19,9 @@ pub struct Job {
     pub command: String,
     /// The first rank's own command line, which tells the jobs of one script apart.
     pub program: String,
+    /// The first word of that line, or the original if the launcher ran a copy.
+    #[serde(skip)]
+    pub executable: String,
     pub mpi: String,
     /// The launcher's name for the job.
     pub id: String,
@@ -36,20 +41,32 @@ pub struct Binding {
 }
 
 impl Job {
-    /// Also gives each rank's index into [`Self::hosts`].
-    pub(crate) fn describe(heads: &[Option<Head>], trace_folder: Option<&Path>, team: &Team) -> (Self, Vec<u32>) {
+    /// Also gives each rank's index into [`Self::hosts`]. `originals` are the programs that were run as copies.
+    pub(crate) fn describe(
+        heads: &[Option<Head>],
+        originals: &BTreeMap<String, String>,
+        trace_folder: Option<&Path>,
+        team: &Team,
+    ) -> (Self, Vec<u32>) {
         let headers = || heads.iter().map(|head| head.as_ref().map(|head| &head.header));
-        let first = headers().flatten().next().cloned().unwrap_or_default();
-        let launched = team.on(0, || fs::read_to_string(trace_folder?.join(folder::COMMAND)).ok());
+        let mut first = headers().flatten().next().cloned().unwrap_or_default();
+        let launched =
+            team.on(0, || fs::read_to_string(trace_folder?.join(folder::COMMAND)).ok().filter(|line| !line.is_empty()));
         // A rank that was started through ssh knows nothing of the batch system.
         let batch_job = headers().flatten().map(|header| &header.batch_job).find(|number| !number.is_empty());
         let mut hosts = Interner::default();
         let of_ranks = headers().map(|header| header.map_or(0, |header| hosts.number(&header.host))).collect();
         let binding = |header: &Header| Binding { host: header.host.clone(), cpus: cpu_list(&header.cpus) };
+        if let Some(word) = first.command.first_mut() {
+            // By name, since the word may be relative or lead through a link.
+            let original = originals.iter().find(|(copy, _)| file_name(copy) == file_name(word));
+            original.into_iter().for_each(|(_, original)| word.clone_from(original));
+        }
         let program = first.command.join(" ");
         let job = Self {
             command: launched.as_deref().map_or(program.as_str(), str::trim).into(),
             program,
+            executable: first.command.first().cloned().unwrap_or_default(),
             mpi: first.mpi,
             id: first.job,
             batch_job: batch_job.cloned().unwrap_or_default(),

@@ -28,6 +28,7 @@ pub mod overlap;
 pub mod phases;
 mod prefetch;
 pub mod profile;
+pub mod programs;
 pub mod quality;
 mod rank;
 mod ranks;

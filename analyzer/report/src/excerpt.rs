@@ -7,6 +7,7 @@ use std::path::Path;
 use std::time::{Duration, UNIX_EPOCH};
 
 use rankscope_core::findings::Location;
+use rankscope_format::os_text;
 
 const EXTENSIONS: &str = "c cc cpp cxx c++ cu cuh hip h hh hpp hxx tcc inl f for ftn f77 f90 f95 f03 f08 fpp rs pyx";
 const LARGEST_FILE_BYTES: u64 = 8 << 20;
@@ -23,12 +24,13 @@ pub struct Excerpt {
 
 impl Excerpt {
     pub fn at(location: &Location, run_started_unix_s: u64) -> Option<Self> {
-        let (named, line) = (Path::new(location.path.as_ref()?), location.line?);
+        let (named, line) = (os_text::unescape(location.path.as_ref()?), location.line?);
         // A relative name could mean any file, and a link could lead to one.
         let path =
-            named.canonicalize().ok().filter(|path| named.is_absolute() && is_source(named) && is_source(path))?;
+            named.canonicalize().ok().filter(|path| named.is_absolute() && is_source(&named) && is_source(path))?;
         let facts = path.metadata().ok().filter(|it| it.is_file() && (1..=LARGEST_FILE_BYTES).contains(&it.len()))?;
-        let text = fs::read_to_string(&path).ok().filter(|text| !text.contains('\0'))?;
+        let bytes = fs::read(&path).ok().filter(|bytes| !bytes.contains(&0))?;
+        let text = String::from_utf8_lossy(&bytes);
         let near = (1..).zip(text.lines()).filter(|(number, _)| line.abs_diff(*number) <= LINES_AROUND);
         let lines: Vec<_> = near.map(|(number, text)| (number, text.chars().take(LONGEST_LINE).collect())).collect();
         let written = facts.modified().ok()?.duration_since(UNIX_EPOCH).unwrap_or(Duration::ZERO);

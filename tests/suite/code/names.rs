@@ -1,9 +1,11 @@
+use std::ffi::OsStr;
 use std::fs;
+use std::os::unix::ffi::OsStrExt;
 use std::process::Command;
 
-use rankscope_tests::{Mpi, Place, Sandbox, Summary, open_mpi};
+use rankscope_tests::{Mpi, Place, Sandbox, Summary, find_program, open_mpi};
 
-use super::{KERNELS, source};
+use super::{KERNELS, barrier_callers, source};
 
 fn shell(sandbox: &Sandbox, script: &str) -> String {
     sandbox.run(Command::new("sh").args(["-ec", script, "sh", &source(KERNELS)])).expect_success().stdout
@@ -58,4 +60,53 @@ fn a_rebuilt_binary_lends_no_names() {
             .any(|warning| warning.name == "changed_binaries" && warning.message.contains("libkernels.so"))
     );
     assert_eq!(names(&summary(&sandbox, &["--debug-dir", "debug"])), ["even", "hidden"]);
+}
+
+#[test]
+fn short_names_and_other_compilers_fortran_read_as_in_the_source() {
+    let (Some(mpi), sandbox) = (open_mpi(), Sandbox::new()) else { return };
+    for debug_information in ["-g", "-g0"] {
+        let program = sandbox.compile_with(&mpi, "tests/programs/code/symbols.c", &["-O0", debug_information]);
+        sandbox.record(&mpi.launch(1, program));
+        let expected = ["d", "Pi", "mesh::cray", "mesh::xl", "mesh::nag", "mesh::intel", "mesh::dotted", "main"];
+        assert_eq!(barrier_callers(&sandbox), [expected]);
+    }
+}
+
+#[test]
+fn procedures_of_modules_submodules_and_hosts_are_named() {
+    let (Some(mpi), sandbox) = (open_mpi(), Sandbox::new()) else { return };
+    // gfortran's symbol for an internal procedure does not tell its host.
+    let flang = ["flang", "flang-new", "flang-new-19"].into_iter().find_map(find_program);
+    let compilers = [(Some("gfortran".into()), "pack_halo"), (flang, "mesh::exchange::pack_halo")];
+    for (compiler, internal) in compilers {
+        let Some(compiler) = compiler else { continue };
+        for debug_information in ["-g", "-g0"] {
+            let mut compile = Command::new(&compiler);
+            sandbox
+                .run(compile.args(["-c", debug_information, &source("tests/programs/code/procedures.f90")]))
+                .expect_success();
+            let program = sandbox.compile_with(&mpi, "tests/programs/code/call_fortran.c", &["-O0", "procedures.o"]);
+            sandbox.record(&mpi.launch(1, program));
+            let expected = ["meet", internal, "mesh::exchange", "mesh::relax", "mesh::smooth", "step", "main"];
+            assert_eq!(barrier_callers(&sandbox), [expected]);
+        }
+    }
+}
+
+#[test]
+fn a_folder_whose_name_is_not_utf8_hides_neither_names_nor_source() {
+    let (Some(mpi), sandbox) = (open_mpi(), Sandbox::alone()) else { return };
+    let folder = sandbox.path(OsStr::from_bytes(b"r\xE9sultats"));
+    sandbox.run(Command::new("cp").args(["-r", &source("examples")]).arg(&folder)).expect_success();
+    // A comment in Latin-1, too.
+    let (file, program) = (folder.join("imbalance.c"), folder.join("imbalance"));
+    fs::write(&file, [fs::read(&file).unwrap(), b"// r\xE9sidu\n".into()].concat()).unwrap();
+    sandbox.run(&mpi.compile(&file, &program)).expect_success();
+    let summary = sandbox.record(&mpi.launch(2, &program)).summary;
+    assert_eq!(summary.worst_place().function.as_deref(), Some("global_residual"));
+    assert!([&summary.job.command, &summary.job.program].iter().all(|line| line.contains(r"\xE9sultats/imbalance")));
+
+    sandbox.analyze(&[Sandbox::TRACE]).expect_success();
+    assert!(sandbox.assert_report("report.html").contains("MPI_DOUBLE"), "the source is not quoted");
 }

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::interner::Interner;
+use crate::names::Modules;
 use crate::run::Scope;
 
 /// From one rank's numbers to those of a catalogue, and later to the run's.
@@ -32,7 +33,9 @@ impl Numbering {
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Catalogue {
-    pub modules: Interner<ModuleFile>,
+    pub modules: Modules,
+    /// The ranks' distinct command lines, which may tell where a module is.
+    pub commands: Interner<Vec<String>>,
     pub frames: Interner<Frame>,
     /// With their frames, as are the next two.
     pub sites: Interner<(Function, Vec<u32>)>,
@@ -49,6 +52,7 @@ impl Catalogue {
     pub fn add(&mut self, trace: &RankTrace) -> Numbering {
         let modules: FxHashMap<u32, u32> =
             trace.modules.iter().map(|module| (module.id, self.modules.number(&module.file))).collect();
+        self.add_command(&trace.header.command);
         let mut numbering = Numbering::default();
         let mut number_frame = |frame: &Frame| match *frame {
             Frame::Code { module, svma } => {
@@ -89,7 +93,8 @@ impl Catalogue {
 
     /// As if the other's ranks had been added one by one.
     pub fn absorb(&mut self, other: Self) -> Renumbering {
-        let modules: Vec<u32> = other.modules.items.iter().map(|module| self.modules.number(module)).collect();
+        let modules: Vec<u32> = other.modules.items.into_iter().map(|module| self.modules.absorb(module)).collect();
+        other.commands.items.iter().for_each(|command| self.add_command(command));
         let number_frame = |frame: &Frame| match *frame {
             Frame::Code { module, svma } => self.frames.number(&Frame::Code { module: modules[module as usize], svma }),
             Frame::Named { .. } => self.frames.number(frame),
@@ -110,6 +115,14 @@ impl Catalogue {
         };
         let scopes = other.scopes.into_iter().zip(other.identities.items).map(number_scope).collect();
         Renumbering([sites, scopes, codes, regions])
+    }
+
+    /// Each rank may have arguments of its own, and a few lines name all the programs.
+    fn add_command(&mut self, command: &Vec<String>) {
+        const MOST_COMMANDS: usize = 16;
+        if self.commands.items.len() < MOST_COMMANDS {
+            self.commands.number(command);
+        }
     }
 
     fn number_scope(&mut self, identity: u64, new: impl FnOnce() -> (Scope, Option<u32>)) -> u32 {

@@ -1,5 +1,6 @@
 //! The run's sites, scopes and code, with their names.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use rankscope_format::record::ScopeKind;
@@ -8,7 +9,7 @@ use rankscope_format::{Function, Members, RankTrace, Signature};
 use super::LoadOptions;
 use super::catalogue::{Catalogue, Numbering, Renumbering};
 use crate::interner::Interner;
-use crate::names::{self, Place};
+use crate::names::{self, Names, Place};
 use crate::quality::Quality;
 use crate::regions::Region;
 use crate::run::{Scope, Site};
@@ -23,6 +24,8 @@ pub struct Definitions {
     pub places: Vec<Place>,
     pub codes: Vec<Code>,
     pub regions: Vec<Region>,
+    /// As [`Names::originals`].
+    pub originals: BTreeMap<String, String>,
 }
 
 impl Definitions {
@@ -39,10 +42,20 @@ impl Definitions {
         let into_all: Vec<Renumbering> = team.gather(vec![own]).into_iter().map(|part| all.absorb(part)).collect();
         let (named, trouble) = team.on(0, || {
             let mut trouble = Quality::default();
-            (names::resolve(&all.modules.items, &all.frames.items, folder, options, &mut trouble), trouble)
+            (
+                names::resolve(
+                    &all.modules.items,
+                    &all.frames.items,
+                    &all.commands.items,
+                    folder,
+                    options,
+                    &mut trouble,
+                ),
+                trouble,
+            )
         });
         quality.absorb(trouble);
-        let (definitions, into_run) = Self::named(all, &named);
+        let (definitions, into_run) = Self::named(all, named);
         for numbering in &mut numberings {
             numbering.renumber(&into_all[team.me]);
             numbering.renumber(&into_run);
@@ -51,8 +64,8 @@ impl Definitions {
         (definitions, numberings)
     }
 
-    /// `named` has the places of each frame. What differs in address but not in name becomes one.
-    fn named(catalogue: Catalogue, named: &[Vec<Place>]) -> (Self, Renumbering) {
+    /// What differs in address but not in name becomes one.
+    fn named(catalogue: Catalogue, Names { places: named, originals }: Names) -> (Self, Renumbering) {
         let (mut places, mut sites) = (Interner::default(), Interner::default());
         for function in [Function::Tracer, Function::Unknown] {
             sites.number(&Site { function, path: Vec::new() });
@@ -90,6 +103,6 @@ impl Definitions {
         };
         scopes.extend(catalogue.scopes.into_iter().map(with_site));
         let renumbering = Renumbering([of_sites, (1..scopes.len() as u32).collect(), of_codes, of_regions]);
-        (Self { sites: sites.items, scopes, places: places.items, codes: codes.items, regions }, renumbering)
+        (Self { sites: sites.items, scopes, places: places.items, codes: codes.items, regions, originals }, renumbering)
     }
 }

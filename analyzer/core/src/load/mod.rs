@@ -69,7 +69,7 @@ impl Run {
 
         (options.progress)("naming code", 0, STEPS);
         let (definitions, numberings) = Definitions::merge(&traces, folder.as_deref(), options, &mut quality);
-        let (job, hosts) = Job::describe(&heads, folder.as_deref(), &options.team);
+        let (job, hosts) = Job::describe(&heads, &definitions.originals, folder.as_deref(), &options.team);
         let clocks = clock::Local::of(&heads);
 
         (options.progress)("matching messages", 1, STEPS);
@@ -81,7 +81,7 @@ impl Run {
         };
         let own = traces.into_par_iter().zip(numberings).enumerate().map(translate).collect();
         let ranks = Ranks::new(options.team.clone(), bounds, own);
-        let Definitions { sites, scopes, places, codes, regions } = definitions;
+        let Definitions { sites, scopes, places, codes, regions, .. } = definitions;
         let (collectives, gates, clock) = (Vec::new(), Gates::default(), ClockReport::default());
         let mut run = Self {
             job,

@@ -1,17 +1,24 @@
 //! From addresses to functions, files and lines.
 
 mod binary;
+mod demangle;
+mod fortran;
+mod module;
+mod search;
 mod stored;
 mod unwind_table;
 
+use std::collections::BTreeMap;
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rankscope_format::record::{Frame, ModuleFile};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use self::binary::Absence;
+pub(crate) use self::module::Modules;
+use self::module::{Identity, Module};
+use self::search::{Absence, Search};
 use self::stored::Stored;
 use crate::load::LoadOptions;
 use crate::quality::{Anomaly, Quality};
@@ -52,14 +59,23 @@ pub(crate) fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or_default()
 }
 
-/// The places of each frame: several where code was inlined, the innermost first.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Names {
+    /// The places of each frame: several where code was inlined, the innermost first.
+    pub places: Vec<Vec<Place>>,
+    /// For each path of a copy that a launcher made, that of the original.
+    pub originals: BTreeMap<String, String>,
+}
+
+/// `commands` are the ranks' command lines.
 pub(crate) fn resolve(
-    modules: &[ModuleFile],
+    modules: &[Module],
     frames: &[Frame],
+    commands: &[Vec<String>],
     folder: Option<&Path>,
     options: &LoadOptions,
     quality: &mut Quality,
-) -> Vec<Vec<Place>> {
+) -> Names {
     let mut addresses = vec![Vec::new(); modules.len()];
     for frame in frames {
         if let Frame::Code { module, svma } = *frame {
@@ -68,23 +84,31 @@ pub(crate) fn resolve(
     }
     let mut stored = folder.map(Stored::read).unwrap_or_default();
     let afresh = options.resolve_again || !options.debug_dirs.is_empty();
-    let look_up = |(module, mut addresses): (&ModuleFile, Vec<u64>)| {
-        let all_stored = addresses.iter().all(|&svma| stored.get(module, svma).is_some());
-        addresses.retain(|&svma| afresh || stored.get(module, svma).is_none());
-        if addresses.is_empty() || !module.path.contains('/') {
+    let search = Search::new(folder, commands, &options.debug_dirs);
+    let as_known = |module: &Module| {
+        let own = module.file();
+        let path = stored.path_of(&own).or_else(|| search.original(module));
+        ModuleFile { path: path.unwrap_or(own.path), ..own }
+    };
+    let files: Vec<ModuleFile> = modules.iter().map(as_known).collect();
+    let look_up = |((module, file), mut addresses): ((&Module, &ModuleFile), Vec<u64>)| {
+        let all_stored = addresses.iter().all(|&svma| stored.get(file, svma).is_some());
+        addresses.retain(|&svma| afresh || stored.get(file, svma).is_none());
+        if addresses.is_empty() || !file.path.contains('/') {
             return Ok(Vec::new());
         }
-        let named = binary::name_addresses(module, &addresses, &options.debug_dirs)
-            .map(|places| addresses.into_iter().zip(places).collect());
+        let name = |path: PathBuf| binary::name_addresses(file, &path, &addresses, &options.debug_dirs);
+        let places = search.file(module, file).and_then(|path| name(path).ok_or(Absence::Missing));
+        let named = places.map(|places| addresses.into_iter().zip(places).collect());
         named.or_else(|absence| if all_stored { Ok(Vec::new()) } else { Err(absence) })
     };
-    let found: Vec<Result<Vec<_>, Absence>> = modules.par_iter().zip(addresses).map(look_up).collect();
+    let found: Vec<Result<Vec<_>, Absence>> = modules.par_iter().zip(&files).zip(addresses).map(look_up).collect();
     let mut is_new = false;
-    for (module, found) in modules.iter().zip(found) {
+    for (file, found) in files.iter().zip(found) {
         match found {
-            Ok(named) => is_new |= stored.add(module, named),
-            Err(Absence::Missing) => quality.explain(Anomaly::MissingBinaries, || module.path.clone()),
-            Err(Absence::Changed) => quality.explain(Anomaly::ChangedBinaries, || module.path.clone()),
+            Ok(named) => is_new |= stored.add(file, named),
+            Err(Absence::Missing) => quality.explain(Anomaly::MissingBinaries, || file.path.clone()),
+            Err(Absence::Changed) => quality.explain(Anomaly::ChangedBinaries, || file.path.clone()),
         }
     }
     if let Some(folder) = folder.filter(|_| is_new) {
@@ -92,14 +116,16 @@ pub(crate) fn resolve(
     }
     let places = |frame: &Frame| match frame {
         &Frame::Code { module, svma } => {
-            let module = &modules[module as usize];
-            stored.get(module, svma).cloned().unwrap_or_else(|| vec![unnamed(module, svma)])
+            let file = &files[module as usize];
+            stored.get(file, svma).cloned().unwrap_or_else(|| vec![unnamed(file, svma)])
         }
         Frame::Named { function, file, line } => {
             vec![Place { function: function.clone(), path: file.clone(), line: *line, module: String::new() }]
         }
     };
-    frames.iter().map(places).collect()
+    let copied = modules.iter().zip(&files).filter(|(module, file)| !module.paths.contains(&file.path));
+    let originals = copied.flat_map(|(module, file)| module.paths.iter().map(|copy| (copy.clone(), file.path.clone())));
+    Names { places: frames.iter().map(places).collect(), originals: originals.collect() }
 }
 
 fn unnamed(module: &ModuleFile, svma: u64) -> Place {
