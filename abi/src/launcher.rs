@@ -1,5 +1,7 @@
 //! The library of whichever MPI launched this process, for a program that is linked against none.
 
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
 use std::ffi::CString;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -9,8 +11,11 @@ use crate::loader::Scope;
 use crate::mpi::{DetectError, Mpi};
 
 const OPEN_MPI: &[&str] = &["libmpi.so.40"];
-/// Debian's name, upstream's and Intel's, MVAPICH's, and Cray's.
-const MPICH: &[&str] = &["libmpich.so.12", "libmpi.so.12", "libmpi.so.0", "libmpi_cray.so.12"];
+/// Debian's name, upstream's and Intel's, and MVAPICH's. Cray's are found by [`cray_libraries`].
+const MPICH: &[&str] = &["libmpich.so.12", "libmpi.so.12", "libmpi.so.0"];
+const CRAY_COMPILERS: &[&str] = &["cray", "gnu", "intel", "nvidia", "amd", "aocc"];
+/// Links to the site's default version, for every compiler.
+const CRAY_DEFAULTS: &str = "/opt/cray/pe/lib64";
 /// How the programs that start ranks begin their names.
 const LAUNCHERS: &[&str] = &["hydra_", "mpiexec", "mpirun", "orte", "prte"];
 const LIBRARY_FOLDERS: &[&str] = &["lib", "lib64", "lib/release"];
@@ -43,6 +48,58 @@ fn load(library: &Path) -> Result<Scope, String> {
     Scope::load(&CString::new(library.as_os_str().as_bytes()).map_err(|error| error.to_string())?)
 }
 
+/// The families that may have started this process, the likelier first.
+///
+/// `PMI_RANK` proves nothing: Slurm, Flux and PALS set it for any MPI. It only favours MPICH, which always speaks PMI.
+fn families() -> &'static [&'static [&'static str]] {
+    let is_set = |name| env::var_os(name).is_some();
+    if is_set("OMPI_COMM_WORLD_SIZE") {
+        &[OPEN_MPI]
+    } else if is_set("MPI_LOCALNRANKS") {
+        // Hydra's own.
+        &[MPICH]
+    } else if is_set("PMI_RANK") && !is_set("PMIX_RANK") || is_set("CRAY_MPICH_DIR") {
+        &[MPICH, OPEN_MPI]
+    } else {
+        &[OPEN_MPI, MPICH]
+    }
+}
+
+fn in_prefix(prefix: PathBuf) -> impl Iterator<Item = PathBuf> {
+    LIBRARY_FOLDERS.iter().map(move |lib| prefix.join(lib))
+}
+
+/// The folders of the MPI that the user has chosen, as by `module load`.
+fn chosen_folders() -> Vec<PathBuf> {
+    let list = |name| env::var_os(name).iter().flat_map(env::split_paths).collect::<Vec<_>>();
+    let compiler = list("PATH").into_iter().find_map(|folder| folder.join("mpicc").canonicalize().ok());
+    let prefixes =
+        list("CRAY_MPICH_DIR").into_iter().chain(compiler.and_then(|path| Some(path.parent()?.parent()?.into())));
+    list("LD_LIBRARY_PATH").into_iter().chain(prefixes.flat_map(in_prefix)).collect()
+}
+
+fn libraries_in(folder: &Path) -> Vec<PathBuf> {
+    let of_family = |&names: &&[&str]| {
+        let cray = if names == MPICH { cray_libraries(folder) } else { Vec::new() };
+        names.iter().map(|name| folder.join(name)).chain(cray).filter(|path| path.is_file()).collect::<Vec<_>>()
+    };
+    families().iter().flat_map(of_family).collect()
+}
+
+/// Cray names its library after the compiler and its version: `libmpi_gnu_123.so.12`. The loaded compiler's come first.
+fn cray_libraries(folder: &Path) -> Vec<PathBuf> {
+    let loaded = env::var("PE_ENV").unwrap_or_default().to_lowercase();
+    let ranked = |path: PathBuf| {
+        let build = path.file_name()?.to_str()?.strip_prefix("libmpi_")?.strip_suffix(".so.12")?;
+        let (compiler, version) = build.split_once('_').unwrap_or((build, "0"));
+        let place = CRAY_COMPILERS.iter().position(|&known| known == compiler)?;
+        Some((compiler != loaded, place, Reverse(version.parse::<u32>().ok()?), path))
+    };
+    let found: BTreeSet<_> =
+        fs::read_dir(folder).into_iter().flatten().filter_map(|it| ranked(it.ok()?.path())).collect();
+    found.into_iter().map(|(.., path)| path).collect()
+}
+
 impl Mpi {
     pub fn in_library(library: &Path) -> Result<Self, LibraryError> {
         Self::known(load(library).map_err(LibraryError::Unloadable)?, library)
@@ -52,28 +109,22 @@ impl Mpi {
         Ok(Self::in_scope(scope).ok_or_else(|| DetectError::UnknownFamily(library.display().to_string()))?)
     }
 
-    /// The environment tells the family, and the launcher's own place tells which installation.
+    /// The library beside the launcher. `srun` and its like belong to no MPI, so then the environment decides.
     pub fn of_launcher() -> Result<Self, LibraryError> {
         if cfg!(feature = "system-mpi") {
             return Self::known(Scope::global(), Path::new("the linked MPI"));
         }
-        let names = match ["OMPI_COMM_WORLD_SIZE", "PMI_RANK"].map(|name| env::var_os(name).is_some()) {
-            [true, _] => OPEN_MPI.to_vec(),
-            [_, true] => MPICH.to_vec(),
-            _ => [OPEN_MPI, MPICH].concat(),
-        };
         // Intel's mpirun is a script that starts the first Hydra on PATH, which may be another MPI's.
         let intel = env::var_os("I_MPI_MPIRUN").and(env::var_os("I_MPI_ROOT")).map(PathBuf::from);
-        let folders = intel
-            .into_iter()
-            .chain(launcher_prefix())
-            .flat_map(|prefix| LIBRARY_FOLDERS.iter().map(move |lib| prefix.join(lib)));
-        let mut beside = folders.flat_map(|folder| names.iter().map(move |name| folder.join(name)));
-        if let Some(library) = beside.find(|library| library.is_file()) {
+        let mut beside = intel.into_iter().chain(launcher_prefix()).flat_map(in_prefix);
+        if let Some(library) = beside.find_map(|folder| libraries_in(&folder).into_iter().next()) {
             return Self::in_library(&library);
         }
-        let found = names.iter().map(Path::new).find_map(|name| Some((load(name).ok()?, name)));
-        let (scope, name) = found.ok_or_else(|| LibraryError::NotFound(names.join(", ")))?;
-        Self::known(scope, name)
+        let names = families().concat();
+        let chosen = chosen_folders().into_iter().flat_map(|folder| libraries_in(&folder));
+        let usual = names.iter().map(PathBuf::from).chain(libraries_in(Path::new(CRAY_DEFAULTS)));
+        let found = chosen.chain(usual).find_map(|library| Some((load(&library).ok()?, library)));
+        let (scope, library) = found.ok_or_else(|| LibraryError::NotFound(names.join(", ")))?;
+        Self::known(scope, &library)
     }
 }

@@ -87,3 +87,30 @@ fn one_rank_and_a_wrong_library_get_clear_messages() {
     with_library(debian_library("libmpich.so.12").to_str().unwrap()).expect_message(&["MPICH", "sees one"]);
     assert!(!sandbox.path("machine.json").exists());
 }
+
+/// As under `srun`, where no MPI's launcher is near. The refusal to measure one rank names the MPI that was loaded.
+#[test]
+fn without_a_launcher_the_environment_tells_the_mpi() {
+    let (Some(_), Some(_)) = (open_mpi(), mpich()) else { return };
+    let sandbox = Sandbox::new();
+    let install = |path: &str, library: &str| {
+        fs::create_dir_all(sandbox.path(path).parent().unwrap()).unwrap();
+        std::os::unix::fs::symlink(debian_library(library), sandbox.path(path)).unwrap();
+    };
+    let expect = |variables: &[(&str, &str)], mpi: &str| {
+        let mut command = Command::new(trace_analyze());
+        sandbox.run(command.args(QUICK).envs(variables.to_vec())).expect_code(2).expect_message(&[mpi, "sees one"]);
+    };
+    install("openmpi/libmpi.so.40", "libmpi.so.40");
+    expect(&[("PMI_RANK", "0"), ("LD_LIBRARY_PATH", "openmpi")], "Open MPI");
+
+    // The wrong choices are Open MPI in disguise.
+    install("cray/lib/libmpi_gnu_123.so.12", "libmpich.so.12");
+    for other in ["libmpi_gnu_91.so.12", "libmpi_cray.so.12", "libmpi_gtl_cuda.so.12"] {
+        install(&format!("cray/lib/{other}"), "libmpi.so.40");
+    }
+    expect(&[("PE_ENV", "GNU"), ("CRAY_MPICH_DIR", "cray")], "MPICH");
+    expect(&[("PE_ENV", "CRAY"), ("CRAY_MPICH_DIR", "cray")], "Open MPI");
+    install("nvidia/libmpi_nvidia.so.12", "libmpich.so.12");
+    expect(&[("LD_LIBRARY_PATH", "nvidia")], "MPICH");
+}
