@@ -174,6 +174,72 @@ fn the_users_exec_agent_is_kept() {
 }
 
 #[test]
+fn an_exec_agent_in_any_parameter_file_is_kept() {
+    for site in sites().filter(Site::is_open_mpi) {
+        let agent = site.script("agent", "export AGENT=$AGENT$1\nshift\nexec \"$@\"");
+        let etc = site.sandbox.path("etc");
+        fs::create_dir(&etc).unwrap();
+        // Each round adds a file for Open MPI 4 and one for 5. The untraced job tells which of them all counts.
+        let rounds = [
+            (["openmpi-mca-params.conf", "pmix-mca-params.conf"], &[][..]),
+            (["named.conf", "named.conf"], &["OMPI_MCA_mca_base_param_files", "PMIX_MCA_mca_base_param_files"]),
+            (["tuned.conf", "prte-mca-params.conf"], &["OMPI_MCA_mca_base_envar_file_prefix"]),
+            (["openmpi-mca-params-override.conf", "pmix-mca-params-override.conf"], &[]),
+        ];
+        for (files, variables) in rounds {
+            for file in files {
+                let text = format!("orte_fork_agent = {agent} {file}\nodls_base_exec_agent = {agent} {file}\n");
+                fs::write(etc.join(file), text).unwrap();
+            }
+            let mut job = site.mpirun(&["-x", "COLOUR=red", "./surroundings", "AGENT", "COLOUR"]);
+            job.envs(["OPAL", "PRTE", "PMIX"].map(|project| (format!("{project}_SYSCONFDIR"), &etc)));
+            // The installation's own file no longer rules out the transports that this machine lacks.
+            job.envs([("OMPI_MCA_pml", "ob1"), ("OMPI_MCA_btl", "self,tcp")]);
+            job.envs(variables.iter().map(|name| (name, etc.join(files[0]))));
+            let [untraced, traced] =
+                [site.sandbox.run(&site.cluster.on_login(&job)).expect_success(), site.record(&job)];
+            assert!(files.contains(&seen(&untraced, "AGENT")[1].as_str()));
+            assert_eq!(seen(&traced, "AGENT")[1], seen(&untraced, "AGENT")[1]);
+            for (traced, untraced) in seen(&traced, "AGENT").into_iter().zip(seen(&untraced, "AGENT")) {
+                assert!(untraced.is_empty() || traced == untraced, "{traced} is not {untraced}");
+            }
+            assert_eq!(seen(&traced, "COLOUR"), ["red"; 3]);
+            assert_eq!(traced.stderr.matches("WARNING").count(), untraced.stderr.matches("WARNING").count());
+        }
+    }
+}
+
+/// The installation's own folder is compiled in. Here it is covered by the test's, for this job alone.
+#[test]
+fn an_exec_agent_in_the_installations_own_folder_is_kept() {
+    let Some(site) = sites().find(Site::is_open_mpi) else { return };
+    let agent = site.script("agent", "AGENT=site exec \"$@\"");
+    site.sandbox.run(Command::new("cp").args(["-rL", "/etc/openmpi", "etc"])).expect_success();
+    let parameters = site.sandbox.path("etc/openmpi-mca-params.conf");
+    fs::write(&parameters, fs::read_to_string(&parameters).unwrap() + "\norte_fork_agent = " + &agent + "\n").unwrap();
+    let mut run = Command::new("unshare");
+    run.args(["--mount", "sh", "-ec", "mount --bind etc /etc/openmpi; exec \"$@\"", "sh"]).arg(trace_analyze());
+    run.args(["run", "--no-report", "-o", Sandbox::TRACE, "--"]).wrap(&site.mpirun(&["./surroundings", "AGENT"]));
+    assert_eq!(seen(&site.sandbox.run(&site.cluster.on_login(&run)).expect_success(), "AGENT"), ["site"; 3]);
+    site.assert_traced_everywhere(Sandbox::TRACE);
+}
+
+#[test]
+fn the_sanitizers_option_goes_ahead_of_the_users_on_every_host() {
+    const OURS: &str = "verify_asan_link_order=0";
+    for site in sites() {
+        let job = |options: &[&str]| site.mpirun(&[options, &["./surroundings", "ASAN_OPTIONS"]].concat());
+        assert_eq!(seen(&site.record(&job(&[])), "ASAN_OPTIONS"), [OURS; 3]);
+        let forwardings: &[&[&str]] =
+            if site.is_open_mpi() { &[&["-x", "ASAN_OPTIONS"], &["-x", "ASAN_OPTIONS=exitcode=9"]] } else { &[&[]] };
+        for options in forwardings {
+            let outcome = site.record(job(options).env("ASAN_OPTIONS", "exitcode=9"));
+            assert_eq!(seen(&outcome, "ASAN_OPTIONS"), [format!("{OURS}:exitcode=9").as_str(); 3]);
+        }
+    }
+}
+
+#[test]
 fn ranks_start_as_they_would_untraced() {
     const NAMES: [&str; 4] = ["BASH_FUNC_module%%", "odd.name", "BASH_ENV", "RANKSCOPE_CLOCK"];
     for site in sites().filter(Site::is_open_mpi) {

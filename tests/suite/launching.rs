@@ -1,9 +1,10 @@
 //! The ways to start a traced job, and where its trace and report go.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::process::Command;
 
-use rankscope_tests::{Mpi, RING, Sandbox, mpis, open_mpi};
+use rankscope_tests::{Mpi, RING, Sandbox, Wrap, mpich, mpis, open_mpi, trace_analyze};
 
 /// `mpirun -np 2 env LD_PRELOAD=$(trace-analyze lib) SETTINGS PROGRAM`
 fn preloaded(sandbox: &Sandbox, mpi: &Mpi, settings: &[&str], source: &str) -> Command {
@@ -80,17 +81,75 @@ fn a_killed_job_loses_no_call() {
 }
 
 #[test]
-fn run_refuses_to_record_over_a_trace() {
-    let Some(mpi) = open_mpi() else { return };
-    let sandbox = Sandbox::new();
-    let mut job = mpi.launch(2, sandbox.compile(&mpi, RING));
-    sandbox.record(job.arg("10"));
-    let first_rank = || fs::read(sandbox.path("trace/rank-0.trace")).unwrap();
-    let before = first_rank();
+fn run_moves_on_from_a_folder_that_holds_a_trace() {
+    for mpi in mpis() {
+        let sandbox = Sandbox::new();
+        let program = sandbox.compile(&mpi, RING);
+        let run = |laps: &str| sandbox.trace_only(mpi.launch(2, &program).arg(laps)).expect_success();
+        assert!(!run("10").stderr.contains("already"));
+        run("20").expect_message(&["trace already holds a trace", "goes to trace.2"]);
+        run("30").expect_message(&["goes to trace.3"]);
+        fs::remove_dir_all(sandbox.path("trace.2")).unwrap();
+        assert!(!run("40").stderr.contains("trace.3"));
+        // A command that records nothing leaves nothing.
+        sandbox.trace_only(&Command::new("true")).expect_success();
+        assert!(!sandbox.path("trace.4").exists());
 
-    let refusal = sandbox.trace(&["-o", Sandbox::TRACE], &job).expect_code(2);
-    assert_eq!(refusal.expect_message(&["already", "-o"]).stdout, "", "the job must not start");
-    assert_eq!(first_rank(), before);
+        for (folder, laps) in [("trace", 10), ("trace.2", 40), ("trace.3", 30)] {
+            let summary = sandbox.summary(folder);
+            summary.assert_sound();
+            assert_eq!(summary.messages.matched, 2 * laps, "{folder}");
+            assert!(summary.job.command.ends_with(&format!(" {laps}")), "{}", summary.job.command);
+        }
+    }
+}
+
+#[test]
+fn runs_that_start_together_each_keep_their_own_command() {
+    let (Some(mpi), sandbox) = (mpich(), Sandbox::new()) else { return };
+    let mut runs = Command::new("sh");
+    runs.args(["-c", "for laps in 1 2 3; do \"$@\" $laps & done; wait", "sh"]).arg(trace_analyze());
+    runs.args(["run", "--no-report", "-o", "trace", "--"]).wrap(&mpi.launch(1, sandbox.compile(&mpi, RING)));
+    sandbox.run(&runs).expect_success();
+    let laps = ["trace", "trace.2", "trace.3"].map(|trace| {
+        let summary = sandbox.summary(trace);
+        assert!(summary.job.command.ends_with(&format!(" {}", summary.messages.matched)), "{}", summary.job.command);
+        summary.messages.matched
+    });
+    assert_eq!(BTreeSet::from(laps), [1, 2, 3].into());
+}
+
+/// A rank alone, which no launcher has started, so that only `variables` speak of its job.
+#[test]
+fn a_restart_and_intels_launcher_tell_jobs_apart() {
+    let (Some(mpi), sandbox) = (mpich(), Sandbox::new()) else { return };
+    let program = sandbox.compile(&mpi, RING);
+    let id = |variables: &[&[(&str, &str)]]| {
+        sandbox.record(Command::new(&program).arg("1").envs(variables.concat())).summary.job.id
+    };
+    let step = [("SLURM_JOB_ID", "7"), ("SLURM_STEP_ID", "0")];
+    let restart = [("SLURM_RESTART_COUNT", "1")];
+    let [pmix_step, next_pmix_step, mpirun] =
+        ["slurm.pmix.7.0", "slurm.pmix.7.1", "prterun-login-1@1"].map(|name| [("PMIX_NAMESPACE", name)]);
+    assert_ne!(id(&[&step]), id(&[&step, &restart]));
+    assert_ne!(id(&[&step, &pmix_step]), id(&[&step, &pmix_step, &restart]));
+    // Ranks that `mpirun` starts through ssh hear of no restart.
+    assert_eq!(id(&[&mpirun]), id(&[&mpirun, &step, &restart]));
+    let [intel, other_intel] = ["a1", "b2"].map(|uuid| [("I_MPI_HYDRA_UUID", uuid)]);
+    assert_eq!(id(&[&intel, &pmix_step]), id(&[&intel, &next_pmix_step]));
+    assert_ne!(id(&[&intel, &pmix_step]), id(&[&other_intel, &pmix_step]));
+}
+
+#[test]
+fn a_sanitized_program_with_options_of_its_own_runs() {
+    for mpi in mpis() {
+        let sandbox = Sandbox::new();
+        // As an MPI's leaks lead many programs to do. It hides the library's function of that name.
+        let own_options = r#"const char *__asan_default_options(void) { return "detect_leaks=0"; }"#;
+        fs::write(sandbox.path("options.c"), own_options).unwrap();
+        let program = sandbox.compile_with(&mpi, RING, &["-fsanitize=address", "options.c"]);
+        assert_eq!(sandbox.record(mpi.launch(2, program).arg("10")).summary.messages.matched, 20);
+    }
 }
 
 #[test]

@@ -25,6 +25,7 @@ mod manual;
 mod matrix;
 mod other_mpis;
 mod scale;
+mod secrets;
 mod sharing;
 #[cfg(feature = "tables")]
 mod tables;

@@ -202,7 +202,7 @@ fn code_and_factor(text: &str) -> Result<(String, f64), String> {
 
 #[derive(Args)]
 pub struct Launch {
-    /// The trace folder to make [default: rankscope-DATE-TIME]
+    /// The trace folder; if it holds a trace already, TRACE.2 and so on [default: rankscope-DATE-TIME]
     #[arg(short, long, value_name = "TRACE")]
     pub output: Option<PathBuf>,
     /// Record only

@@ -1,20 +1,19 @@
-//! `trace-analyze run`. It parses no launcher's arguments; it only sets variables.
+//! `trace-analyze run`. It changes no launcher's arguments; it only sets variables.
 
 mod environment;
+mod exec_agent;
+mod trace_folders;
 
-use std::ffi::OsString;
-use std::fs;
-use std::io::ErrorKind;
 use std::os::unix::process::ExitStatusExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, ExitCode, ExitStatus};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use anyhow::{Context, Result, anyhow, bail};
-use rankscope_format::folder;
+use anyhow::{Result, anyhow};
 use signal_hook::consts::{SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 
+use self::trace_folders::TraceFolders;
 use crate::arguments::{Input, Launch, Report, Selection};
 use crate::{analyse, library, output};
 
@@ -24,23 +23,17 @@ const NOTHING_RECORDED: &str = "the job recorded nothing. Either it never called
 
 pub fn run(launch: Launch) -> Result<ExitCode> {
     let library = library::unpack()?;
-    let trace = make_folder(
-        launch.output.or_else(|| std::env::var_os("RANKSCOPE_DIR").filter(|dir| !dir.is_empty()).map(PathBuf::from)),
-    )?;
-    let earlier: Vec<PathBuf> = traces_of(&trace).collect();
-    let mut command = Command::new(&launch.command[0]);
-    command.args(&launch.command[1..]).envs(environment::for_job(&library, &std::path::absolute(&trace)?)?);
-    let status = run_to_end(&mut command);
-
-    let traces: Vec<PathBuf> = traces_of(&trace).filter(|folder| !earlier.contains(folder)).collect();
-    // This only removes a folder that is still empty.
-    let _ = fs::remove_dir(&trace);
+    let wanted =
+        launch.output.or_else(|| std::env::var_os("RANKSCOPE_DIR").filter(|dir| !dir.is_empty()).map(PathBuf::from));
+    let folders = TraceFolders::reserve(wanted, &launch.command)?;
+    let status = environment::for_job(&launch.command, &library, &folders.first)
+        .and_then(|variables| run_to_end(Command::new(&launch.command[0]).args(&launch.command[1..]).envs(variables)));
+    let traces = folders.finish();
     let status = status?;
     if traces.is_empty() {
         output::warning(NOTHING_RECORDED);
     }
     for (index, trace) in traces.iter().enumerate() {
-        let _ = fs::write(trace.join(folder::COMMAND), quoted(&launch.command));
         output::note(format_args!("trace:  {}", trace.display()));
         let html = Some(if index == 0 { "report.html".into() } else { format!("report.{}.html", index + 1).into() });
         let report = Report {
@@ -56,38 +49,6 @@ pub fn run(launch: Launch) -> Result<ExitCode> {
         }
     }
     Ok(ExitCode::from(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8))
-}
-
-fn make_folder(wanted: Option<PathBuf>) -> Result<PathBuf> {
-    let cannot_make = |folder: &Path| format!("cannot make {}. Give a writable place with -o", folder.display());
-    if let Some(folder) = wanted {
-        if folder.join(folder::JOB).exists() || analyse::holds_trace(&folder) {
-            bail!(
-                "{} already holds a trace, which is never overwritten. Give another folder with -o, or remove that one",
-                folder.display()
-            );
-        }
-        fs::create_dir_all(&folder).with_context(|| cannot_make(&folder))?;
-        // `.` and `..` have no name to which a later job could add its number.
-        return Ok(if folder.file_name().is_some() { folder } else { folder.canonicalize()? });
-    }
-    let stamp = chrono::Local::now().format("rankscope-%Y%m%d-%H%M%S").to_string();
-    let mut folder = PathBuf::from(&stamp);
-    for number in 2.. {
-        match fs::create_dir(&folder) {
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => folder = format!("{stamp}-{number}").into(),
-            made => {
-                made.with_context(|| cannot_make(&folder))?;
-                break;
-            }
-        }
-    }
-    Ok(folder)
-}
-
-/// One script may start several jobs, and each takes the next free folder.
-fn traces_of(first: &Path) -> impl Iterator<Item = PathBuf> {
-    folder::alternatives(first).take_while(|folder| folder.exists()).filter(|folder| analyse::holds_trace(folder))
 }
 
 /// Outlives Ctrl-C and the batch system's warnings and SIGTERM, so that there is still a verdict.
@@ -113,9 +74,4 @@ fn run_to_end(command: &mut Command) -> Result<ExitStatus> {
     let status = job.wait();
     has_ended.store(true, Ordering::SeqCst);
     Ok(status?)
-}
-
-fn quoted(words: &[OsString]) -> String {
-    let quote = |word: &OsString| shlex::try_quote(&word.to_string_lossy()).unwrap_or_default().into_owned();
-    words.iter().map(quote).collect::<Vec<_>>().join(" ")
 }

@@ -5,6 +5,11 @@ case ":$LD_PRELOAD:" in
 *) export LD_PRELOAD=${LD_PRELOAD:+$LD_PRELOAD:}$rankscope_library ;;
 esac
 
+# AddressSanitizer otherwise ends a program into which any other library is preloaded. Its last option wins.
+if [[ $ASAN_OPTIONS != verify_asan_link_order=0* ]]; then
+    export ASAN_OPTIONS=verify_asan_link_order=0${ASAN_OPTIONS:+:$ASAN_OPTIONS}
+fi
+
 # A setting given with -x wins over the one that `trace-analyze run` saw.
 for rankscope_carrier in "${!OMPI_RANKSCOPE_@}"; do
     rankscope_setting=${rankscope_carrier#OMPI_}
