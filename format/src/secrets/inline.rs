@@ -28,7 +28,7 @@ fn hide_values(word: &str) -> String {
         let up_to_key = before.trim_end().trim_end_matches(['"', '\'', '\\', ']']);
         let lead = up_to_key.trim_end_matches(is_key_letter);
         // Not the folder in `/data/keys:/mnt`, nor the C++ name `key::hash`.
-        let is_other = sign == ":" && (lead.ends_with('/') || after.starts_with([':', '/']));
+        let is_other = sign == ":" && (lead.len() > 1 && lead.ends_with('/') || after.starts_with([':', '/']));
         let value = after.trim_start();
         shown.push_str(&rest[..rest.len() - value.len()]);
         rest = value;

@@ -55,6 +55,10 @@ struct Command {
     /// A word with spaces is a shell's script.
     takes_script: bool,
     is_qsub: bool,
+    /// MVAPICH's launcher takes assignments between the hosts and the program.
+    is_mpirun_rsh: bool,
+    /// The words come from a shell's script.
+    in_shell: bool,
     /// LAMMPS's `-var` takes values up to the next option.
     in_secret_values: bool,
 }
@@ -82,7 +86,8 @@ impl Command {
         {
             return self.script(word, true);
         }
-        if self.assigns && is_assignment(word) {
+        let is_capital = word.starts_with(|first: char| first.is_ascii_uppercase());
+        if (self.assigns && option(word).is_none() || self.is_mpirun_rsh && is_capital) && word.contains('=') {
             return self.assignment(word);
         }
         if let Some(value) = word.strip_prefix("-x").filter(|value| is_assignment(value)) {
@@ -103,7 +108,9 @@ impl Command {
         match option(name)? {
             "wrap" | "split-string" => Some(self.script(value, true)),
             "S" if self.assigns => Some(self.script(value, true)),
-            "export" => Some(self.assignments(value, ',')),
+            // Slurm takes the beginning of an option for the whole.
+            "export" | "expor" | "expo" => Some(self.assignments(value, ',')),
+            "u" | "user" => value.split_once(':').map(|(user, _)| format!("{user}:{HIDDEN}")),
             "v" if self.is_qsub => Some(self.assignments(value, ',')),
             "env" if name.starts_with("--") && value.contains('=') => Some(self.assignments(value, ',')),
             name if SETS_VARIABLE.contains(&name) || SETS_VARIABLE_APART.contains(&name) => {
@@ -117,7 +124,9 @@ impl Command {
     fn advance(&mut self, word: &str, [_, previous]: [&str; 2]) {
         let program = word.rsplit('/').next().unwrap_or(word);
         let is_operand = option(previous).is_some() && !previous.contains('=') && !matches!(previous, "-i" | "--");
-        let goes_on = word.starts_with('-') || word.contains('=') || is_operand || SHELL_KEYWORDS.contains(&word);
+        let redirects = word.contains(['<', '>']) || previous.ends_with(['<', '>']);
+        let goes_on =
+            redirects || word.starts_with('-') || word.contains('=') || is_operand || SHELL_KEYWORDS.contains(&word);
         self.runs_remotely |= matches!(program, "ssh" | "eval");
         self.assigns = ASSIGNERS.contains(&program) || self.assigns && (goes_on || self.runs_remotely);
         self.has_shell |= SHELLS.contains(&program);
@@ -125,6 +134,7 @@ impl Command {
             word == "--command" || word.starts_with('-') && !word.starts_with("--") && word.contains('c');
         self.takes_script =
             self.runs_remotely || self.has_shell && asks_for_script || self.takes_script && word.starts_with('-');
+        self.is_mpirun_rsh |= program == "mpirun_rsh";
         self.is_qsub |= program == "qsub";
         self.in_secret_values = matches!(previous, "-var" | "-v") && is_variable(word) && is_secret(word)
             || self.in_secret_values && !is_flag(word);
@@ -166,6 +176,10 @@ impl Command {
         if !word.contains(char::is_whitespace) {
             return word;
         }
+        // A here-document with an apostrophe in it makes one word of the lines that follow.
+        if self.in_shell && word.contains('\n') {
+            return self.script(&word, true);
+        }
         match word.split_once('=').filter(|(name, _)| !name.contains(char::is_whitespace)) {
             Some((name, value)) => format!("{name}={}", self.script(value, false)),
             None => self.script(&word, false),
@@ -176,13 +190,17 @@ impl Command {
         if self.depth == DEEPEST_QUOTING {
             return HIDDEN.into();
         }
-        let command = || Self { depth: self.depth + 1, assigns: is_shell, ..Self::default() };
+        let command = || Self { depth: self.depth + 1, assigns: is_shell, in_shell: is_shell, ..Self::default() };
         shell::rewrite(text, |words| command().hide(words))
     }
 }
 
 /// Whether `word` is the value of a variable, option or key that the words before it name.
 fn is_hidden_value(word: &str, [second_last, previous]: [&str; 2]) -> bool {
+    if let Some((_, variable)) = option(previous).and_then(|it| it.split_once('=')).filter(|(name, _)| *name == "genv")
+    {
+        return !variable.contains('=') && !is_known_setting(variable);
+    }
     if let Some(name) = option(previous) {
         return !name.contains('=') && !name.starts_with("no-") && is_secret(name) && !is_flag(word);
     }
@@ -206,9 +224,9 @@ fn is_hidden_value(word: &str, [second_last, previous]: [&str; 2]) -> bool {
     }
 }
 
-/// The word without its leading dashes, if it has any.
+/// The word without its leading dashes, or Charm++'s plus signs, if it has any.
 fn option(word: &str) -> Option<&str> {
-    word.strip_prefix("--").or(word.strip_prefix('-'))
+    ["--", "-", "++"].iter().find_map(|dashes| word.strip_prefix(dashes))
 }
 
 /// Surely an option, and not a secret that begins with a dash.

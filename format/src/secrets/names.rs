@@ -8,7 +8,9 @@ const SETTING_PREFIXES: &str = "OMPI_MCA_ PRTE_MCA_ PMIX_MCA_ MPICH_ MPIR_CVAR_ 
 const SECRET_STEMS: &str = "password passwd passphrase passcode credential apikey";
 const SECRET_ENDINGS: &str = "secret secrets token";
 /// These tell only as words of their own: not in `bypass`, `author` or `monkey`.
-const SECRET_WORDS: &str = "key pass pw pwd auth authorization bearer cookie cred creds jwt signature";
+const SECRET_WORDS: &str = "key pwd auth authorization bearer cookie cred creds jwt signature";
+/// These tell only as the last word: not in `pass-through` or `pw_cutoff`.
+const SECRET_LAST_WORDS: &str = "pass pw";
 const KINDS_OF_KEY: &str = "access account app auth client crypto encryption licence license master pass priv private \
     secret session sign signing ssh ssl tls user";
 /// With one of these, `tokens` and `keys` are a number.
@@ -26,12 +28,13 @@ pub fn is_known_setting(name: &str) -> bool {
 pub fn is_secret(name: &str) -> bool {
     let words = words(name);
     let is_count = words.iter().any(|word| lists(COUNTS, word));
-    words.iter().any(|word| is_secret_word(word) || !is_count && matches!(word.as_str(), "keys" | "tokens"))
+    ends_like_secret(name)
+        || words.iter().any(|word| is_secret_word(word) || !is_count && matches!(word.as_str(), "keys" | "tokens"))
 }
 
 /// `db.token`, but not the file `token.dat`.
 pub fn ends_like_secret(name: &str) -> bool {
-    words(name).last().is_some_and(|word| is_secret_word(word))
+    words(name).last().is_some_and(|word| is_secret_word(word) || lists(SECRET_LAST_WORDS, word))
 }
 
 fn is_secret_word(word: &str) -> bool {

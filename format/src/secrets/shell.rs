@@ -24,15 +24,17 @@ pub fn rewrite(script: &str, change: impl Fn(&[String]) -> Vec<String>) -> Strin
 
 fn commands(script: &str) -> Vec<Vec<(Range<usize>, String)>> {
     let (mut commands, mut command) = (Vec::new(), Vec::new());
-    let mut letters = script.char_indices().peekable();
+    let (mut letters, mut in_comment) = (script.char_indices().peekable(), false);
     while let Some(&(start, letter)) = letters.peek() {
-        if ENDS_COMMAND.contains(letter) {
+        if ENDS_COMMAND.contains(letter) || letter == '#' && !in_comment {
+            // A comment is often a command that was put aside, so it is read as one.
+            in_comment = letter == '#' || in_comment && letter != '\n';
             commands.push(std::mem::take(&mut command));
             letters.next();
         } else if letter.is_whitespace() {
             letters.next();
         } else {
-            let word = word(&mut letters);
+            let word = word(&mut letters, in_comment);
             let span = start..letters.peek().map_or(script.len(), |&(end, _)| end);
             // A continued line leaves no word.
             command.extend((&script[span.clone()] != "\\\n").then_some((span, word)));
@@ -42,11 +44,11 @@ fn commands(script: &str) -> Vec<Vec<(Range<usize>, String)>> {
     commands
 }
 
-fn word(letters: &mut Peekable<CharIndices>) -> String {
+fn word(letters: &mut Peekable<CharIndices>, in_comment: bool) -> String {
     let (mut word, mut has_value) = (String::new(), false);
     // What closes each quote and bracket that is open.
     let mut open = Vec::new();
-    while let Some(&(_, letter)) = letters.peek() {
+    while let Some(&(_, letter)) = letters.peek().filter(|&&(_, letter)| !(in_comment && letter == '\n')) {
         let inside = open.last().copied();
         // All of `A=$(cat file)` is one value.
         let substitutes = has_value && matches!(letter, '(' | '`') || letter == '{' && word.ends_with('$');

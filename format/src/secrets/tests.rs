@@ -38,6 +38,9 @@ fn values_for_the_environment_are_hidden() {
         env OMPI_MCA_mca_base_env_list=A=«b»;C=«d» mpirun ./app
         mpirun --mca orte_fork_agent env␣A=«b» ./app
         mpirun --prepend-env PATH[:] «/x» ./app
+        mpirun_rsh -np 2 east west A=«b» ./app n=3
+        mpiexec -genv=A «b» ./app
+        env odd␣name=«b» 1A=«c» ./app
         sudo -u ann A=«b» ./app n=3
         ssh -p 22 host A=«b» ./app",
     );
@@ -51,6 +54,7 @@ fn assignments_in_scripts_are_hidden() {
         bash -e -c -- A=«b»;./app
         bash -c A=«${B:-c␣d}»␣E+=«f\␣g»␣./app␣--password␣«"a␣b"»␣--steps␣3
         bash -c mpirun␣-x␣A=«b»␣sh␣-c␣'C=«d»␣./app␣n=3'
+        bash -c 2>log␣A=«b»␣./app;␣B[1]=«c»
         csh -c setenv␣A␣«b»;␣./app
         ssh host cd␣run␣&&␣A=«b»␣./app
         ssh host A=«b»␣./app
@@ -58,6 +62,8 @@ fn assignments_in_scripts_are_hidden() {
         sh -c echo␣$(curl␣--token␣«x»)"#,
     );
     assert_eq!(hide(&["sh", "-c", "A=b \\\n C=d ./app\nE=f"])[2], "A=*** \\\n C=*** ./app\nE=***");
+    assert_eq!(hide(&["sh", "-c", "# it's\n# A=b\nC='d e' ./app"])[2], "# it's\n# A=***\nC=*** ./app");
+    assert!(hide(&["sh", "-c", "cat <<E\nnow it's\nE\nA=b ./app"])[2].contains("A=*** ./app"));
 }
 
 #[test]
@@ -76,6 +82,7 @@ fn options_and_keys_named_like_secrets_are_hidden() {
         r#"./app --password «p» --api-key=«a,b=c» -token «-9xZ» --dbPassword «a␣b» --secretkey «k» --steps 3
         ./app db.token=«t» PGPASSWORD=«p» -Dauth.secret=«s» --set db.token «t» --option=key=«k» password «p»
         lmp -var token «a» «b» -v api_key_2 «k» -var steps 10 -in in.melt
+        ./app ++token «t» /token:«t» --user ann:«p» --db-pass «p»
         mpirun --mca plm_key_id «k» ./app
         ./app n=1,token=«a,b»,m=2 Server=h;Pwd=«p»;Port=1
         ./app {"n":1,"token":"«a\"b,c»","db":{"apiKey":␣«12»,"m":2},"secrets":«{"a":["}"]}»,"o":3}
@@ -92,7 +99,7 @@ fn ordinary_arguments_stay() {
         r#"mpirun -np 4 -x TOKEN ./app N=100 nx=64 --size=3 -x 5 -xmax=3 -e 1e-6 -v n=3 : -np 1 ./other
         mpiexec -genvlist TOKEN ./app --env prod --steps 3
         srun --export=ALL,TOKEN --export TOKEN ./app --use-token --verbose --no-auth in.dat
-        ./app --tokenizer bpe --max-tokens 512 --keyframes 3 --monkey 1 --bypass on --author ann --passes=2
+        ./app --tokenizer bpe --max-tokens 512 --keyframes 3 --monkey 1 --bypass on --author ann --passes=2 --pw-cutoff 30
         lmp -in key.lmp out.dat -var seed 1 /data/keys:/mnt https://host/a@b ann@host:dir
         ./app nx=10␣ny=20 it's␣a␣"title" {"steps":␣3}
         bash job.sh nx=10␣ny=20
