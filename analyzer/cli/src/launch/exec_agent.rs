@@ -117,7 +117,7 @@ fn launcher_folder(command: &[OsString]) -> Option<PathBuf> {
     let is_launcher = |word: &&Path| word.file_stem().is_some_and(|name| LAUNCHERS.iter().any(|known| name == *known));
     let words = programs::with_words_of_scripts(command.iter().map(PathBuf::from));
     let mut launchers = words.iter().map(PathBuf::as_path).filter(is_launcher).chain([Path::new("mpirun")]);
-    Some(launchers.find_map(|word| programs::find(word))?.parent()?.into())
+    Some(launchers.find_map(programs::find)?.parent()?.into())
 }
 
 /// It is compiled in, so only the installation's own `info_tool` can tell.
