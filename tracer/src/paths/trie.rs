@@ -147,7 +147,9 @@ impl PathTrie {
         self.steps.extend(walk.get(shared.len()..needed).unwrap_or_default());
         self.steps.push(Step { value: value as usize, offset: 0, number: 0, action: Action::End });
         self.nodes.extend((self.nodes.len() as u32..self.steps.len() as u32).map(Node::new));
-        for run in self.steps[first..].chunk_by_mut(|one, next| one.action == Action::Check && next.action == one.action) {
+        for run in
+            self.steps[first..].chunk_by_mut(|one, next| one.action == Action::Check && next.action == one.action)
+        {
             // Only at a run's start, so that the checks of a group that failed are then made one by one.
             if let [step @ Step { action: Action::Check, .. }, rest @ ..] = run {
                 step.number = rest.len() as u16;
