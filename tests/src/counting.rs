@@ -2,20 +2,26 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Mpi, Recording, Sandbox, Summary, mpis};
+use crate::{Mpi, Outcome, Recording, Sandbox, Summary, mpis};
 
 pub const INT_BYTES: u64 = 4;
 
 /// A scenario's name, its messages, and the ints in all of them.
 pub type Scenario = (&'static str, u64, u64);
 
-#[track_caller]
-pub fn assert_every_call_counted(Recording { job, summary }: &Recording) {
+/// By function, over all ranks.
+pub fn calls_made(job: &Outcome) -> BTreeMap<&str, u64> {
     let mut made = BTreeMap::new();
     for line in job.lines_after("called ") {
         let (function, calls) = line.split_once(' ').unwrap();
         *made.entry(function).or_default() += calls.parse::<u64>().unwrap();
     }
+    made
+}
+
+#[track_caller]
+pub fn assert_every_call_counted(Recording { job, summary }: &Recording) {
+    let made = calls_made(job);
     let endings = made.get("MPI_Finalize").or(made.get("MPI_Session_finalize"));
     assert_eq!(*endings.expect("the ranks report their calls"), summary.ranks as u64, "ranks that reported");
     assert_eq!(summary.calls(), made);

@@ -28,7 +28,7 @@ pub use outcome::Outcome;
 pub use place::Place;
 pub use prerequisites::{debian_library, debian_mpi4py, matrix_mpis, mpich, mpis, open_mpi, require, trace_analyze};
 pub use rankscope_machine::{Mpi, Wrap, find_program};
-pub use sandbox::{Recording, Sandbox};
+pub use sandbox::{Recording, Sandbox, await_that, traced};
 pub use slurm::{BatchJob, Slurm};
 pub use summary::Summary;
 

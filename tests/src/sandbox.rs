@@ -4,6 +4,7 @@ use std::fs::Permissions;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use rankscope_machine::{Mpi, Wrap, command_line, workspace};
@@ -11,10 +12,10 @@ use serde::de::DeserializeOwned;
 use tempfile::TempDir;
 
 use crate::turn::Turn;
-use crate::{Outcome, Summary, trace_analyze};
+use crate::{Outcome, Summary, require, trace_analyze};
 
 /// Only a hung job should meet this, however busy the machine.
-const TIME_LIMIT: &str = "180s";
+const TIME_LIMIT: Duration = Duration::from_secs(180);
 /// What `timeout` exits with when it had to stop the command.
 const TIMED_OUT: i32 = 124;
 
@@ -58,7 +59,7 @@ impl Sandbox {
     pub fn run(&self, command: &Command) -> Outcome {
         println!("$ {}", command_line(command));
         let output = Command::new("timeout")
-            .args(["--kill-after=10s", TIME_LIMIT])
+            .args(["--kill-after=10s", &TIME_LIMIT.as_secs().to_string()])
             .current_dir(self.folder.path())
             // Open MPI jobs that start together race for one session folder in a shared /tmp.
             .env("TMPDIR", self.path("tmp"))
@@ -68,7 +69,7 @@ impl Sandbox {
             .output();
         let outcome = Outcome::from(output.expect("coreutils' timeout is on PATH"));
         print!("{}{}", outcome.stdout, outcome.stderr);
-        assert_ne!(outcome.code, TIMED_OUT, "stopped after {TIME_LIMIT}");
+        assert_ne!(outcome.code, TIMED_OUT, "stopped after {TIME_LIMIT:?}");
         assert!(!outcome.stderr.contains("panicked"), "the command panicked");
         outcome
     }
@@ -84,6 +85,39 @@ impl Sandbox {
             }
         }
         command
+    }
+
+    /// Runs `command` with a tmpfs on `disk`, and copies what that holds afterwards to `kept`.
+    /// `None` skips the test, on a machine without user namespaces.
+    pub fn run_with_disk(&self, mount_options: &str, command: &Command) -> Option<Outcome> {
+        let unshare = || {
+            let mut command = Command::new("unshare");
+            command.args(["--map-root-user", "--mount"]);
+            command
+        };
+        require("leave to make user namespaces", (self.run(unshare().arg("true")).code == 0).then_some(()))?;
+        let script = r#"mkdir -p disk && mount -t tmpfs -o "$0" none disk && "$@" && rm -rf kept && cp -r disk kept"#;
+        Some(self.run(unshare().args(["sh", "-c", script, mount_options]).wrap(command)))
+    }
+
+    /// Runs `command` while the test does `meanwhile`, which takes turns with it through files.
+    pub fn run_beside(&self, command: &Command, meanwhile: impl FnOnce()) -> Outcome {
+        thread::scope(|scope| {
+            let run = scope.spawn(|| self.run(command));
+            meanwhile();
+            run.join().unwrap()
+        })
+    }
+
+    /// Makes an empty file, for which a program waits.
+    pub fn announce(&self, name: &str) {
+        fs::write(self.path(name), "").unwrap();
+    }
+
+    /// Waits for a program to make this file, and takes it away.
+    #[track_caller]
+    pub fn await_file(&self, name: &str) {
+        await_that(name, || fs::remove_file(self.path(name)).is_ok());
     }
 
     /// Builds `source`, given from the top of the repository, and returns the executable.
@@ -106,10 +140,9 @@ impl Sandbox {
         self.run(Command::new(trace_analyze()).args(arguments))
     }
 
-    /// `trace-analyze run OPTIONS -- JOB`
     #[track_caller]
     pub fn trace(&self, options: &[&str], job: &Command) -> Outcome {
-        self.run(Command::new(trace_analyze()).arg("run").args(options).arg("--").wrap(job))
+        self.run(&traced(options, job))
     }
 
     /// Traces `job` into [`Sandbox::TRACE`], without a report and however it ends.
@@ -157,6 +190,22 @@ impl Sandbox {
         let html = fs::read_to_string(self.path(name)).expect("the report is written");
         assert!(html.contains("<svg") && html.trim_end().ends_with("</html>"), "{name} is cut off");
         html
+    }
+}
+
+/// `trace-analyze run OPTIONS -- JOB`
+pub fn traced(options: &[&str], job: &Command) -> Command {
+    let mut command = Command::new(trace_analyze());
+    command.arg("run").args(options).arg("--").wrap(job);
+    command
+}
+
+#[track_caller]
+pub fn await_that(what: &str, has_happened: impl Fn() -> bool) {
+    let started = Instant::now();
+    while !has_happened() {
+        assert!(started.elapsed() < TIME_LIMIT, "waited in vain for: {what}");
+        thread::sleep(Duration::from_millis(20));
     }
 }
 

@@ -8,7 +8,8 @@ use serde::Deserialize;
 use crate::Place;
 
 /// Warnings that speak of the machine, and may come with any trace.
-const MACHINE_WARNINGS: [&str; 3] = ["oversubscribed", "shared_cores", "outside_load"];
+const MACHINE_WARNINGS: [&str; 5] =
+    ["oversubscribed", "shared_cores", "outside_load", "tracer_overhead", "missed_samples"];
 
 #[derive(Debug, Deserialize)]
 pub struct Summary {
@@ -16,6 +17,8 @@ pub struct Summary {
     pub ranks: usize,
     pub complete: bool,
     pub duration_s: f64,
+    pub suspended_s: f64,
+    pub time: TimeSplit,
     pub functions: Vec<Function>,
     pub scopes: Vec<Scope>,
     pub messages: Messages,
@@ -23,10 +26,25 @@ pub struct Summary {
     pub findings: Vec<Finding>,
     pub warnings: Vec<Warning>,
     pub clock: Clock,
+    pub call_paths: Vec<CallPath>,
     pub code: Vec<Code>,
     pub regions: Vec<Region>,
     pub phases: Vec<Phase>,
     pub threads: Option<Teams>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct TimeSplit {
+    pub computing_s: f64,
+    pub tracer_s: f64,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct CallPath {
+    pub function: String,
+    pub calls: u64,
+    /// The innermost first.
+    pub path: Vec<Place>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -89,6 +107,7 @@ pub struct Scope {
     pub kind: String,
     pub name: String,
     pub ranks: usize,
+    pub calls: u64,
     pub bytes: u64,
 }
 
@@ -174,6 +193,15 @@ impl Summary {
     pub fn trace_warnings(&self) -> Vec<&str> {
         let names = self.warnings.iter().map(|warning| warning.name.as_str());
         names.filter(|name| !MACHINE_WARNINGS.contains(name)).collect()
+    }
+
+    /// The call paths of one MPI function.
+    pub fn paths_to<'a>(&'a self, function: &'a str) -> impl Iterator<Item = &'a CallPath> {
+        self.call_paths.iter().filter(move |path| path.function == function)
+    }
+
+    pub fn warning(&self, name: &str) -> Option<&str> {
+        self.warnings.iter().find(|warning| warning.name == name).map(|warning| warning.message.as_str())
     }
 
     /// Where the costliest finding is felt.

@@ -55,6 +55,13 @@ fn a_score_p_trace_gives_scalascas_answers() {
 }
 
 #[test]
+fn a_trace_that_ends_during_a_pause_is_matched_and_finished() {
+    let Some(anchor) = outside("stencil4d-paused/traces.otf2") else { return };
+    let summary = Sandbox::new().summary(&anchor);
+    assert_eq!((summary.messages.matched, summary.trace_warnings()), (512, vec!["paused"]));
+}
+
+#[test]
 fn user_regions_are_regions_and_call_paths() {
     let Some(anchor) = outside("ping-pong-papi/traces.otf2") else { return };
     let sandbox = Sandbox::new();

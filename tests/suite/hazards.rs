@@ -10,6 +10,7 @@ use rankscope_tests::{RING, Recording, Sandbox, debian_mpi4py, mpis, open_mpi};
 const ARGUMENTS: &str = "tests/programs/hazards/arguments.c";
 const HANDLES: &str = "tests/programs/hazards/handles.c";
 const PROCESS: &str = "tests/programs/hazards/process.c";
+const THREADS: &str = "tests/programs/hazards/threads.c";
 
 /// Runs `job` with the launcher itself preloaded too.
 fn run_preloaded(sandbox: &Sandbox, mut job: Command, libraries: &[&Path]) -> Recording {
@@ -68,14 +69,18 @@ fn types_and_communicators_freed_before_their_requests_complete() {
 
 #[test]
 fn cancelled_requests_and_probed_messages() {
-    check_scenarios(HANDLES, 2, &[("cancellations", 4, 4), ("matched_probes", 4, 6)]);
+    check_scenarios(HANDLES, 2, &[("cancellations", 4, 4), ("cancelled_and_freed", 6, 6), ("matched_probes", 4, 6)]);
 }
 
 #[test]
 fn threads_reuse_each_others_handles() {
-    const THREADS: &str = "tests/programs/hazards/threads.c";
     check_scenarios(THREADS, 1, &[("requests", 4 * 5000, 10 * 5000)]);
     check_scenarios(THREADS, 2, &[("communicators", 2 * 4, 2 * 10)]);
+}
+
+#[test]
+fn another_thread_cancels_a_request_or_frees_a_type_during_the_call() {
+    check_scenarios(THREADS, 1, &[("cancelled_by_another", 1, 1), ("type_freed_by_another", 1, 3)]);
 }
 
 #[test]
@@ -98,6 +103,15 @@ fn a_job_that_never_finalizes() {
         assert_eq!((summary.complete, summary.trace_warnings()), (false, vec!["unfinished"]));
         assert_eq!(summary.calls(), [("MPI_Init", 2), ("MPI_Sendrecv", 2)].into());
         assert_eq!(summary.traffic(), (2, 2 * INT_BYTES));
+    }
+}
+
+#[test]
+fn a_job_that_pauses_and_never_finalizes() {
+    for mpi in mpis() {
+        let sandbox = Sandbox::new();
+        sandbox.trace_only(mpi.launch(2, sandbox.compile(&mpi, PROCESS)).arg("pause_and_never_finalize"));
+        assert_eq!(sandbox.summary(Sandbox::TRACE).traffic(), (6, 6 * INT_BYTES));
     }
 }
 

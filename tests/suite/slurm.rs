@@ -86,9 +86,7 @@ impl<'a> Site<'a> {
     fn assert_unfinished(&self, job: &BatchJob) {
         thread::sleep(SILENCE_OF_THE_DEAD);
         let (summary, verdict) = self.analyze(job, "");
-        let mut warnings = summary.trace_warnings();
-        warnings.retain(|&name| name != "unwritten_end");
-        assert_eq!((summary.complete, warnings), (false, vec!["unfinished"]));
+        assert_eq!((summary.complete, summary.trace_warnings()), (false, vec!["unfinished", "unwritten_end"]));
         // The words depend on how long ago it ended.
         assert!(["The job did not finish", "The job ended without finishing"].iter().any(|is| verdict.starts_with(is)));
         assert!(verdict.contains(RANK_1_IS_BLAMED));

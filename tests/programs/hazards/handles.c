@@ -77,6 +77,24 @@ static void cancellations(void) {
     CHECK(!cancelled && in[0] == 1 && in[1] == 2);
 }
 
+// Two requests are cancelled and freed, and only the first in time. Then three messages of one int each way.
+static void cancelled_and_freed(void) {
+    MPI_Request request;
+    int done;
+    COUNT(MPI_Irecv(in, 1, MPI_INT, 1 - rank, 0, WORLD, &request));
+    COUNT(MPI_Cancel(&request));
+    COUNT(MPI_Request_free(&request));
+    COUNT(MPI_Barrier(WORLD));
+    for (int i = 1; i <= 3; i++) COUNT(MPI_Send(&out[i], 1, MPI_INT, 1 - rank, 0, WORLD));
+    COUNT(MPI_Irecv(in, 1, MPI_INT, 1 - rank, 0, WORLD, &request));
+    do COUNT(MPI_Request_get_status(request, &done, MPI_STATUS_IGNORE));
+    while (!done);
+    COUNT(MPI_Cancel(&request));
+    COUNT(MPI_Request_free(&request));
+    for (int i = 1; i <= 2; i++) COUNT(MPI_Recv(in + i, 1, MPI_INT, 1 - rank, 0, WORLD, MPI_STATUS_IGNORE));
+    CHECK(in[0] == 1 && in[2] == 3);
+}
+
 // Each way 1 and 2 ints, received in the opposite order to that in which they were probed.
 static void matched_probes(void) {
     MPI_Message messages[3];
@@ -93,7 +111,7 @@ static void matched_probes(void) {
 int main(int argc, char **argv) {
     const struct scenario scenarios[] = {
         SCENARIO(shared_handle), SCENARIO(inactive_requests), SCENARIO(freed_before_completion),
-        SCENARIO(cancellations), SCENARIO(matched_probes),
+        SCENARIO(cancellations), SCENARIO(cancelled_and_freed), SCENARIO(matched_probes),
     };
     for (int i = 0; i < MANY; i++) out[i] = i;
     start(&argc, &argv);

@@ -43,6 +43,16 @@ static void never_finalize(void) {
     while (access(rank ? "done-0" : "done-1", F_OK) != 0) sleep_ms(1);
 }
 
+// The swap during the pause is not recorded.
+static void pause_and_never_finalize(void) {
+    MPI_Pcontrol(0);
+    swap(WORLD);
+    MPI_Pcontrol(1);
+    swap(WORLD);
+    swap(WORLD);
+    never_finalize();
+}
+
 // The child runs its exit handlers, which must leave the parent's trace alone.
 static void children(void) {
     int status;
@@ -63,7 +73,7 @@ static void change_directory(void) {
 int main(int argc, char **argv) {
     const struct scenario scenarios[] = {
         SCENARIO(callback_in_finalize), SCENARIO(finalize_at_exit), SCENARIO(never_finalize),
-        SCENARIO(children),             SCENARIO(change_directory),
+        SCENARIO(children),             SCENARIO(change_directory), SCENARIO(pause_and_never_finalize),
     };
     start(&argc, &argv);
     swap(WORLD);

@@ -51,6 +51,47 @@ static void *create_and_hand_over(void *argument) {
     return NULL;
 }
 
+static MPI_Request cancelled_request;
+static MPI_Datatype freed_type;
+
+static void *cancel_later(void *unused) {
+    sleep_ms(100);
+    COUNT(MPI_Cancel(&cancelled_request));
+    return NULL;
+}
+
+// The job's first cancel comes while this thread waits already. Then one message of one int.
+static void cancelled_by_another(void) {
+    pthread_t thread;
+    int token = 0;
+    COUNT(MPI_Irecv(&token, 1, MPI_INT, rank, 0, WORLD, &cancelled_request));
+    MPI_Request awaited = cancelled_request;
+    CHECK(pthread_create(&thread, NULL, cancel_later, NULL) == 0);
+    COUNT(MPI_Wait(&awaited, MPI_STATUS_IGNORE));
+    pthread_join(thread, NULL);
+    COUNT(MPI_Sendrecv_replace(&token, 1, MPI_INT, rank, 0, rank, 0, WORLD, MPI_STATUS_IGNORE));
+}
+
+static void *free_type_and_receive(void *unused) {
+    MPI_Message message;
+    COUNT(MPI_Mprobe(rank, 0, WORLD, &message, MPI_STATUS_IGNORE));
+    MPI_Type_free(&freed_type);
+    COUNT(MPI_Mrecv(received[0], 3, MPI_INT, &message, MPI_STATUS_IGNORE));
+    return NULL;
+}
+
+// A message of three ints, whose type is freed before the send returns.
+static void type_freed_by_another(void) {
+    pthread_t thread;
+    int out[3] = {1, 2, 3};
+    MPI_Type_contiguous(3, MPI_INT, &freed_type);
+    MPI_Type_commit(&freed_type);
+    CHECK(pthread_create(&thread, NULL, free_type_and_receive, NULL) == 0);
+    COUNT(MPI_Ssend(out, 1, freed_type, rank, 0, WORLD));
+    pthread_join(thread, NULL);
+    CHECK(received[0][2] == 3);
+}
+
 static void requests(void) { in_threads(churn_requests); }
 
 static void communicators(void) {
@@ -61,7 +102,9 @@ static void communicators(void) {
 }
 
 int main(int argc, char **argv) {
-    const struct scenario scenarios[] = {SCENARIO(requests), SCENARIO(communicators)};
+    const struct scenario scenarios[] = {
+        SCENARIO(requests), SCENARIO(communicators), SCENARIO(cancelled_by_another), SCENARIO(type_freed_by_another),
+    };
     int provided;
     COUNT(MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &provided));
     CHECK(provided == MPI_THREAD_MULTIPLE);

@@ -9,8 +9,8 @@ mod sampling;
 use std::path::PathBuf;
 
 use rankscope_machine::workspace;
+use rankscope_tests::summary::CallPath;
 use rankscope_tests::{Mpi, Sandbox};
-use serde_json::Value;
 
 const KERNELS: &str = "tests/programs/code/kernels.c";
 
@@ -24,8 +24,6 @@ fn two_functions(sandbox: &Sandbox, mpi: &Mpi) -> PathBuf {
 
 /// The functions in each call path of `MPI_Barrier`.
 fn barrier_callers(sandbox: &Sandbox) -> Vec<Vec<String>> {
-    let summary: Value = sandbox.json(&["summary", Sandbox::TRACE]);
-    let barriers = summary["call_paths"].as_array().unwrap().iter().filter(|row| row["function"] == "MPI_Barrier");
-    let of_place = |place: &Value| place["function"].as_str().unwrap_or_default().to_owned();
-    barriers.map(|row| row["path"].as_array().unwrap().iter().map(of_place).collect()).collect()
+    let names = |row: &CallPath| row.path.iter().map(|place| place.function.clone().unwrap_or_default()).collect();
+    sandbox.summary(Sandbox::TRACE).paths_to("MPI_Barrier").map(names).collect()
 }

@@ -3,12 +3,14 @@
 use std::fs;
 use std::process::Command;
 
-use rankscope_tests::{Outcome, Sandbox, Summary, Wrap, require};
+use rankscope_tests::{Outcome, Sandbox, Summary, Wrap};
 
 use super::churn::Churn;
 
 /// About 2 MB of trace on each rank.
 const LAPS: u64 = 60_000;
+/// Only rank 0 says so.
+const ROLL_CALL_FAILED: &str = "only 1 of 2 ranks";
 
 impl Churn {
     /// `env SETTINGS PROGRAM ARGUMENTS`, traced into `folder` if there is one.
@@ -23,18 +25,6 @@ impl Churn {
         let mut job = self.mpi.launch(1, "env");
         job.args(self.rank_tracing_into(first)).args([":", "-np", "1", "env"]).args(self.rank_tracing_into(second));
         job
-    }
-
-    /// Runs `job` with a tmpfs on `disk`, and copies what it holds afterwards to `kept`.
-    fn run_with_disk(&self, options: &str, job: &Command) -> Option<Outcome> {
-        let unshare = || {
-            let mut command = Command::new("unshare");
-            command.args(["--map-root-user", "--mount"]);
-            command
-        };
-        require("leave to make user namespaces", (self.sandbox.run(unshare().arg("true")).code == 0).then_some(()))?;
-        let script = r#"mkdir -p disk && mount -t tmpfs -o "$0" none disk && "$@" && cp -r disk kept"#;
-        Some(self.sandbox.run(unshare().args(["sh", "-c", script, options]).wrap(job)))
     }
 }
 
@@ -55,21 +45,11 @@ fn assert_stopped_early(summary: &Summary) {
 }
 
 #[test]
-fn a_disk_that_fills_up() {
+fn a_disk_that_is_nearly_full_or_read_only_from_the_start() {
     for churn in Churn::under_each_mpi() {
-        let job = churn.two_ranks_tracing_into([Some("disk/trace"); 2]);
-        let Some(outcome) = churn.run_with_disk("size=600k", &job) else { return };
-        assert_unharmed(outcome, 2, "No space left");
-        assert_stopped_early(&churn.sandbox.summary("kept/trace"));
-    }
-}
-
-#[test]
-fn a_disk_that_is_full_or_read_only_from_the_start() {
-    for churn in Churn::under_each_mpi() {
-        for (options, cause) in [("size=64k", "No space left"), ("ro", "Read-only")] {
+        for (options, cause) in [("size=600k", "a quarter of the free space"), ("ro", "Read-only")] {
             let job = churn.two_ranks_tracing_into([Some("disk/trace"); 2]);
-            let Some(outcome) = churn.run_with_disk(options, &job) else { return };
+            let Some(outcome) = churn.sandbox.run_with_disk(options, &job) else { return };
             assert_unharmed(outcome, 2, cause);
         }
     }
@@ -81,7 +61,7 @@ fn a_disk_without_room_for_one_byte_sends_no_rank_to_another_folder() {
         let mut job = Command::new("sh");
         job.args(["-c", r#"head -c 64k /dev/zero >disk/filler; exec "$@""#, "sh"]);
         job.wrap(&churn.two_ranks_tracing_into([Some("disk/trace"); 2]));
-        let Some(outcome) = churn.run_with_disk("size=64k", &job) else { return };
+        let Some(outcome) = churn.sandbox.run_with_disk("size=64k", &job) else { return };
         assert_unharmed(outcome, 2, "cannot write");
         assert!(churn.sandbox.path("kept/trace").exists() && !churn.sandbox.path("kept/trace.2").exists());
     }
@@ -135,7 +115,8 @@ fn past_the_size_limit_totals_stay_exact() {
 #[test]
 fn only_one_rank_is_traced() {
     for (churn, folders) in Churn::under_each_mpi().zip([[Some("trace"), None], [None, Some("trace")]]) {
-        assert_unharmed(churn.sandbox.run(&churn.two_ranks_tracing_into(folders)), 0, "");
+        let outcome = churn.sandbox.run(&churn.two_ranks_tracing_into(folders));
+        assert_unharmed(outcome, folders[0].iter().len(), ROLL_CALL_FAILED);
         let summary = churn.sandbox.summary("trace");
         assert_eq!(summary.calls()["MPI_Send"], LAPS);
         assert!(summary.trace_warnings().contains(&"missing_ranks"));
@@ -145,7 +126,11 @@ fn only_one_rank_is_traced() {
 #[test]
 fn node_local_folders_copied_together_are_one_trace() {
     for churn in Churn::under_each_mpi() {
-        assert_unharmed(churn.sandbox.run(&churn.two_ranks_tracing_into([Some("here"), Some("there")])), 0, "");
+        assert_unharmed(
+            churn.sandbox.run(&churn.two_ranks_tracing_into([Some("here"), Some("there")])),
+            1,
+            ROLL_CALL_FAILED,
+        );
         for file in fs::read_dir(churn.sandbox.path("there")).unwrap().flatten() {
             fs::copy(file.path(), churn.sandbox.path("here").join(file.file_name())).unwrap();
         }

@@ -54,8 +54,10 @@ pub fn rank(archive: &Archive, rank: u32, steps: Vec<(usize, Step)>) -> (RankFil
             }
         }
     }
-    // Some tools record neither end of MPI.
-    let ended_early = threads.is_empty() || (has(Class::Init) && !has(Class::Finalize));
+    // Some tools record neither end of MPI, and none records an end that comes during a pause.
+    let last_pause = steps.iter().rfind(|(_, step)| matches!(step, Step::Pause { .. }));
+    let ends_paused = matches!(last_pause, Some((_, Step::Pause { is_end: false, .. })));
+    let ended_early = threads.is_empty() || (has(Class::Init) && !has(Class::Finalize) && !ends_paused);
     (if ended_early { encoder.file.kill() } else { encoder.file.close() }, encoder.unexplained)
 }
 
