@@ -116,7 +116,7 @@ pub(crate) fn read(file: &File) -> io::Result<Live> {
     };
     let layout = Layout { bytes: bytes as usize, totals_bytes: totals_bytes as usize };
     // The rank then reads as one whose live file is missing.
-    if !(ALIGNMENT..=file_bytes.min(MOST_BYTES)).contains(&layout.bytes) || layout.totals_bytes > layout.bytes * 7 / 16
+    if !(ALIGNMENT..=file_bytes.min(MOST_BYTES)).contains(&layout.bytes) || layout.totals_bytes > layout.bytes / 2 - 64
     {
         return Ok(Live::default());
     }
@@ -146,4 +146,29 @@ fn latest_totals(file: &File, layout: Layout) -> io::Result<Vec<u8>> {
         }
     }
     Ok(latest.1)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_layout_reads_back_with_its_slots_and_its_latest_whole_totals() {
+        let layouts = (0..=MOST_BYTES).step_by(ALIGNMENT).map(|room| Layout::within(room as u64));
+        for layout in layouts.flat_map(|layout| [layout, layout.without_pending()]) {
+            let file = tempfile::tempfile().unwrap();
+            file.set_len(layout.slot_at(2)).unwrap();
+            file.write_all_at(&layout.first_words(true), 0).unwrap();
+            let entry =
+                |generation| layout.totals_entry(generation, &Totals { last_tick: generation, ..Totals::default() });
+            let [(older_at, older), (newer_at, newer)] = [1, 2].map(|generation| entry(generation).unwrap());
+            file.write_all_at(&older, older_at as u64).unwrap();
+            // As a kill in the middle of the write leaves it.
+            file.write_all_at(&newer[..20], newer_at as u64).unwrap();
+            assert_eq!(read(&file).unwrap().totals, older[16..]);
+            file.write_all_at(&newer, newer_at as u64).unwrap();
+            let live = read(&file).unwrap();
+            assert_eq!((&live.totals[..], live.slots.len(), live.is_behind), (&newer[16..], 2 * SLOT_BYTES, true));
+        }
+    }
 }

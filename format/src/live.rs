@@ -50,6 +50,10 @@ pub struct Life {
     pub is_exiting: bool,
 }
 
+pub fn unix_ms_now() -> u64 {
+    std::time::SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as u64)
+}
+
 /// A slot's words. Only its stream writes the block that follows them, but any thread may read both.
 #[repr(C)]
 pub struct Head([AtomicU64; HEAD_WORDS]);

@@ -88,6 +88,8 @@ fn failed_polls_are_all_counted_but_take_next_to_no_space() {
         let recording = sandbox.record(&mpi.launch(1, program));
         assert_every_call_counted(&recording);
         assert_eq!(recording.summary.traffic(), (1, INT_BYTES));
+        // A failed test names no request, so only the probes are sure to be the communicator's.
+        assert!(recording.summary.scopes[0].calls > recording.summary.calls()["MPI_Iprobe"]);
 
         let calls: u64 = recording.summary.calls().values().sum();
         let bytes = sandbox.path("trace/rank-0.trace").metadata().unwrap().len();

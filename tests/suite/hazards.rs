@@ -4,7 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use rankscope_tests::counting::{INT_BYTES, assert_every_call_counted, assert_ints_moved, check_scenarios};
+use rankscope_tests::counting::{
+    INT_BYTES, assert_every_call_counted, assert_ints_moved, check_scenarios, check_scenarios_under,
+};
 use rankscope_tests::{RING, Recording, Sandbox, debian_mpi4py, mpis, open_mpi};
 
 const ARGUMENTS: &str = "tests/programs/hazards/arguments.c";
@@ -80,7 +82,9 @@ fn threads_reuse_each_others_handles() {
 
 #[test]
 fn another_thread_cancels_a_request_or_frees_a_type_during_the_call() {
-    check_scenarios(THREADS, 1, &[("cancelled_by_another", 1, 1), ("type_freed_by_another", 1, 3)]);
+    check_scenarios(THREADS, 1, &[("type_freed_by_another", 1, 3)]);
+    // MPICH 4.0 never wakes the waiting thread, traced or not.
+    check_scenarios_under(open_mpi(), THREADS, 1, &[("cancelled_by_another", 1, 1)]);
 }
 
 #[test]

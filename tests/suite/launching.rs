@@ -121,6 +121,29 @@ fn runs_that_start_together_each_keep_their_own_command() {
 
 /// A rank alone, which no launcher has started, so that only `variables` speak of its job.
 #[test]
+fn a_run_on_each_rank_makes_one_trace() {
+    for mpi in mpis() {
+        let sandbox = Sandbox::new();
+        let mut job = mpi.launch(2, trace_analyze());
+        job.args(["run", "--no-report", "-o", Sandbox::TRACE, "--"]).arg(sandbox.compile(&mpi, RING)).arg("10");
+        sandbox.run(&job).expect_success();
+        assert_eq!(sandbox.summary(Sandbox::TRACE).messages.matched, 20);
+    }
+}
+
+#[test]
+fn a_later_job_step_leaves_another_runs_folder_alone() {
+    let Some(mpi) = open_mpi() else { return };
+    let sandbox = Sandbox::new();
+    let mut steps = Command::new("sh");
+    steps.args(["-c", r#""$@" && mkdir trace.2 && echo other > trace.2/command && "$@""#, "sh"]);
+    sandbox
+        .trace_only(steps.wrap(mpi.launch(1, sandbox.compile(&mpi, RING)).arg("10")))
+        .expect_message(&["trace:  trace.3"]);
+    assert!(!sandbox.path("trace.2/job").exists());
+}
+
+#[test]
 fn a_restart_and_intels_launcher_tell_jobs_apart() {
     let (Some(mpi), sandbox) = (mpich(), Sandbox::new()) else { return };
     let program = sandbox.compile(&mpi, RING);

@@ -56,6 +56,16 @@ fn plug_ins_that_take_each_others_place_keep_their_names() {
 }
 
 #[test]
+fn mpi_starts_and_ends_while_the_loader_is_locked() {
+    let Some(mpi) = mpich() else { return };
+    let sandbox = Sandbox::new();
+    let library = sandbox.compile_with(&mpi, "tests/programs/linking/self_starting.c", &["-shared", "-fPIC"]);
+    let script = "import ctypes, _ctypes, sys; _ctypes.dlclose(ctypes.CDLL(sys.argv[1])._handle)";
+    let summary = sandbox.record(mpi.launch(2, "python3").args(["-c", script]).arg(library)).summary;
+    assert_eq!(summary.calls(), [("MPI_Init", 2), ("MPI_Barrier", 2), ("MPI_Finalize", 2)].into());
+}
+
+#[test]
 fn a_vendors_fortran_layer_is_not_the_application() {
     let Some(mpi) = open_mpi() else { return };
     let sandbox = Sandbox::new();

@@ -185,6 +185,7 @@ fn feature_waits_on_windows() {
         ("wait_at_free", Plant::pair("window_free", 0)),
         ("late_post", Plant::pair("window_pair", 1)),
         ("early_wait", Plant::pair("window_pair", 0)),
+        ("early_wait", Plant::pair("window_polled", 0)),
         ("lock_contention", Plant::trio("window_lock", 0, &[1, 2])),
     ];
     check_features(mpis(), &plants);

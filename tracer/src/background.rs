@@ -1,5 +1,6 @@
-//! The tracer's own threads. They never call MPI, take no signal, and nobody waits for them without a deadline.
+//! The tracer's own threads. They never call MPI and take no signal.
 
+use std::ffi::CStr;
 use std::io::{self, ErrorKind};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Condvar, Mutex, mpsc};
@@ -9,7 +10,7 @@ use std::time::Duration;
 use crate::guard::{self, BlockedSignals};
 use crate::trouble::lock;
 
-/// The longest that start-up, `exit`, `MPI_Abort` and `MPI_Finalize` wait for storage.
+/// The longest that the choice of a folder, `exit`, `MPI_Abort` and `MPI_Finalize` wait for storage.
 pub const STORAGE_PATIENCE: Duration = Duration::from_secs(30);
 const STACK_BYTES: usize = 512 << 10;
 
@@ -18,24 +19,53 @@ pub fn own_thread_id() -> u32 {
     unsafe { libc::syscall(libc::SYS_gettid) as u32 }
 }
 
-fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<thread::JoinHandle<Option<()>>> {
+/// Not `std::thread`, whose threads begin by taking the loader's lock. A library's constructor that calls `MPI_Init`
+/// holds that lock, and would wait for them for ever.
+fn spawn<W: FnOnce() + Send + 'static>(name: &CStr, work: W) -> io::Result<libc::pthread_t> {
+    extern "C" fn run<W: FnOnce()>(work: *mut libc::c_void) -> *mut libc::c_void {
+        // SAFETY: it is the box made below, and nobody else has it.
+        guard::guarded(unsafe { Box::from_raw(work.cast::<W>()) });
+        std::ptr::null_mut()
+    }
     // A new thread inherits the mask, so there is no moment at which it could take the application's signal.
     let _blocked = BlockedSignals::all();
-    thread::Builder::new().name(name.into()).stack_size(STACK_BYTES).spawn(|| guard::guarded(work))
+    // SAFETY: the attributes are initialised before use, and the thread can be joined, so its handle stays valid.
+    unsafe {
+        let (mut thread, mut attributes) = (0, std::mem::zeroed());
+        libc::pthread_attr_init(&raw mut attributes);
+        libc::pthread_attr_setstacksize(&raw mut attributes, STACK_BYTES);
+        let mut create = |attributes, work| libc::pthread_create(&raw mut thread, attributes, run::<W>, work);
+        let work = Box::into_raw(Box::new(work)).cast();
+        // The application's thread-local variables come out of the stack too, and may need the default size.
+        let error = match create(&raw const attributes, work) {
+            libc::EINVAL => create(std::ptr::null(), work),
+            error => error,
+        };
+        if error != 0 {
+            return Err(io::Error::from_raw_os_error(error));
+        }
+        libc::pthread_setname_np(thread, name.as_ptr());
+        Ok(thread)
+    }
 }
 
 /// Runs `work`, which may be left behind on its thread.
 pub fn within<T: Send + 'static>(patience: Duration, work: impl FnOnce() -> T + Send + 'static) -> io::Result<T> {
     let (send, receive) = mpsc::channel();
-    let thread = spawn("rankscope-start", move || drop(send.send(work())))?;
+    let thread = spawn(c"rankscope-start", move || drop(send.send(work())))?;
     let timed_out = |_| io::Error::new(ErrorKind::TimedOut, format!("no answer in {} s", patience.as_secs()));
-    receive.recv_timeout(patience).map_err(timed_out).inspect(|_| drop(thread.join()))
+    let result = receive.recv_timeout(patience).map_err(timed_out)?;
+    // SAFETY: nobody else joins it. Left alive, it would be taken for a thread of the application.
+    unsafe { libc::pthread_join(thread, std::ptr::null_mut()) };
+    Ok(result)
 }
 
 pub enum Next {
     /// Or sooner, if the thread is woken.
     After(Duration),
     End,
+    /// No more rounds, but the thread stays until the process ends.
+    Idle,
 }
 
 #[derive(Default)]
@@ -45,8 +75,8 @@ struct Rounds {
     has_finished: Condvar,
 }
 
-/// Tells whoever waits that the thread is gone, even after a panic.
-struct Farewell(Arc<Rounds>);
+/// Tells whoever waits that no round will follow, even after a panic.
+struct EndOfRounds(Arc<Rounds>);
 
 impl Rounds {
     fn finish(&self, request: u64) {
@@ -55,7 +85,7 @@ impl Rounds {
     }
 }
 
-impl Drop for Farewell {
+impl Drop for EndOfRounds {
     fn drop(&mut self) {
         self.0.finish(u64::MAX);
     }
@@ -71,23 +101,34 @@ pub struct Background {
 
 impl Background {
     /// `prepare` runs on the new thread and gives the round, which is told whether someone waits for it.
-    pub fn start<R: FnMut(bool) -> Next>(name: &str, prepare: impl FnOnce() -> R + Send + 'static) -> io::Result<Self> {
+    pub fn start<R: FnMut(bool) -> Next>(
+        name: &CStr,
+        prepare: impl FnOnce() -> R + Send + 'static,
+    ) -> io::Result<Self> {
         let (rounds, (send_id, id)) = (Arc::<Rounds>::default(), mpsc::channel());
-        let farewell = Farewell(rounds.clone());
-        let thread = spawn(name, move || {
-            let (farewell, mut answered) = (farewell, 0);
-            let _ = send_id.send(own_thread_id());
+        let end = EndOfRounds(rounds.clone());
+        spawn(name, move || {
+            let (end, mut answered) = (end, 0);
+            let _ = send_id.send((thread::current(), own_thread_id()));
             let mut round = prepare();
             loop {
-                let request = farewell.0.requested.load(Ordering::Acquire);
-                let Next::After(period) = round(request > answered) else { return };
+                let request = end.0.requested.load(Ordering::Acquire);
+                let period = match round(request > answered) {
+                    Next::After(period) => period,
+                    Next::End => return,
+                    Next::Idle => break,
+                };
                 answered = request;
-                farewell.0.finish(request);
+                end.0.finish(request);
                 thread::park_timeout(period);
             }
+            drop(end);
+            loop {
+                thread::park();
+            }
         })?;
-        let thread_id = id.recv().map_err(io::Error::other)?;
-        Ok(Self { thread: thread.thread().clone(), thread_id, rounds, has_timed_out: AtomicBool::new(false) })
+        let (thread, thread_id) = id.recv().map_err(io::Error::other)?;
+        Ok(Self { thread, thread_id, rounds, has_timed_out: AtomicBool::new(false) })
     }
 
     /// Safe in a signal handler.
@@ -95,15 +136,17 @@ impl Background {
         self.thread.unpark();
     }
 
-    /// Waits for a round that begins after now. Once that has taken too long, it never waits again.
-    pub fn finish_round(&self) {
+    /// Waits for a round that begins after now. Returns true if that takes too long, and then never waits again.
+    pub fn finish_round_or_time_out(&self) -> bool {
         let request = self.rounds.requested.fetch_add(1, Ordering::AcqRel) + 1;
         self.wake();
-        if !self.has_timed_out.load(Ordering::Relaxed) {
-            let finished = lock(&self.rounds.finished);
-            let waited =
-                self.rounds.has_finished.wait_timeout_while(finished, STORAGE_PATIENCE, |done| *done < request);
-            self.has_timed_out.store(waited.is_ok_and(|(_, result)| result.timed_out()), Ordering::Relaxed);
+        if self.has_timed_out.load(Ordering::Relaxed) {
+            return false;
         }
+        let finished = lock(&self.rounds.finished);
+        let waited = self.rounds.has_finished.wait_timeout_while(finished, STORAGE_PATIENCE, |done| *done < request);
+        let has_timed_out = waited.is_ok_and(|(_, result)| result.timed_out());
+        self.has_timed_out.store(has_timed_out, Ordering::Relaxed);
+        has_timed_out
     }
 }

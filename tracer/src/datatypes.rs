@@ -88,7 +88,7 @@ extern "C-unwind" fn free<const NAME: usize>(datatype_at: usize, caller: usize) 
     {
         // SAFETY: the real call reads the same handle.
         let datatype = unsafe { process.mpi.layout.handle_at(datatype_at, 0) };
-        // Asking about that one would call the error handler a second time.
+        // Asking for the size of `MPI_DATATYPE_NULL` would call the error handler a second time.
         if datatype != process.mpi.layout.datatype_null {
             guarded(|| note_freed(process, datatype));
         }

@@ -277,7 +277,9 @@ impl Lane {
     /// Other code may come to lie at the addresses of a library that was closed.
     #[inline]
     pub fn forget_unloaded_code(&mut self) {
-        if std::mem::replace(&mut self.unloads_seen, process::unloads()) != self.unloads_seen {
+        let unloads = process::unloads();
+        if self.unloads_seen != unloads {
+            self.unloads_seen = unloads;
             self.forget_code();
         }
     }

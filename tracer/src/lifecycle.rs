@@ -164,22 +164,21 @@ impl StartUp<'_> {
         let ticks =
             |duration: Duration| ((now.tick - entered.tick) as f64 * duration.div_duration_f64(since(now))) as u64;
         let poll_timing = PollTiming { spin_gap: ticks(SPIN_GAP), longest_run: ticks(LONGEST_POLL_RUN) };
-        let (modules, sites, scopes, lanes, regions, models, is_concurrent, has_coroutines) = Default::default();
         let process = Process {
             mpi,
             clock,
             rank,
             poll_timing,
             storage,
-            modules,
-            sites,
-            scopes,
-            lanes,
-            regions,
+            modules: Mutex::default(),
+            sites: Mutex::default(),
+            scopes: Mutex::default(),
+            lanes: Mutex::default(),
+            regions: Mutex::default(),
             sampling: settings.sampling,
-            is_concurrent,
-            has_coroutines,
-            models,
+            is_concurrent: false.into(),
+            has_coroutines: false.into(),
+            models: Mutex::default(),
         };
         let process = process.install();
         process.record(&Record::Anchor(entered));

@@ -4,6 +4,7 @@
 
 use std::ffi::{CStr, c_int};
 use std::mem::transmute;
+use std::ops::Range;
 
 use rankscope_format::record::{Frame, Record, Region};
 use rustc_hash::FxHashMap;
@@ -60,8 +61,8 @@ impl Regions {
         self.by_address.get(&address).copied()
     }
 
-    pub fn forget_functions(&mut self) {
-        self.by_address.clear();
+    pub fn keep_functions_in(&mut self, modules: &[Range<usize>]) {
+        self.by_address.retain(|address, _| modules.iter().any(|span| span.contains(address)));
     }
 }
 

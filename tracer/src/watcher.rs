@@ -4,10 +4,10 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use rankscope_abi::loader;
-use rankscope_format::live::Life;
+use rankscope_format::live::{self, Life};
 use rankscope_format::record::Record;
 use rustc_hash::FxHashSet;
 
@@ -30,14 +30,14 @@ pub fn start(process: &'static Process, mut foreign_threads: FxHashSet<u32>) {
     if watcher.is_none() {
         foreign_threads.insert(process.storage.writer_thread_id());
         *lock(&SAMPLER) = Some(Sampler::new(process, process.sampling, foreign_threads));
-        *watcher = Background::start("rankscope", move || watch(process)).ok().map(Arc::new);
+        *watcher = Background::start(c"rankscope", move || watch(process)).ok().map(Arc::new);
     }
 }
 
 /// Has it write its last samples, and end.
 pub fn stop() {
     let watcher = lock(&WATCHER).take();
-    watcher.inspect(|watcher| watcher.finish_round());
+    watcher.map(|watcher| watcher.finish_round_or_time_out());
 }
 
 pub fn wake() {
@@ -81,8 +81,7 @@ fn watch(process: &'static Process) -> impl FnMut(bool) -> Next {
 }
 
 pub fn note_life(process: &Process, callers: u64, is_exiting: bool) {
-    let unix_ms = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as u64);
-    process.storage.note_life(Life { tick: process.clock.now(), unix_ms, callers, is_exiting });
+    process.storage.note_life(Life { tick: process.clock.now(), unix_ms: live::unix_ms_now(), callers, is_exiting });
 }
 
 /// Finds the modules of the addresses that samples and instrumented functions have left.
@@ -97,8 +96,8 @@ pub fn notice_unloads(process: &Process) {
     let (_, unloads) = loader::loads_and_unloads();
     if UNLOADS_SEEN.load(Ordering::Acquire) != unloads {
         name_addresses(process);
-        lock(&process.modules).forget_unloaded();
-        lock(&process.regions).forget_functions();
+        let remaining = lock(&process.modules).forget_unloaded();
+        lock(&process.regions).keep_functions_in(&remaining);
         process::count_unload();
         UNLOADS_SEEN.store(unloads, Ordering::Release);
     }

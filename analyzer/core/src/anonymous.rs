@@ -16,7 +16,8 @@ impl Run {
 
         // Arguments can hold anything: paths, hosts, accounts.
         let job = &mut self.job;
-        job.executable = file_name(&job.executable).into();
+        // A launcher may have named its copy of the program after the host.
+        job.executable = without_hosts(file_name(&job.executable), &hosts);
         job.program = job.executable.clone();
         job.command = job.program.clone();
         (job.id, job.batch_job) = Default::default();
@@ -31,8 +32,13 @@ impl Run {
         });
 
         // Without its folder, no source file can be found and quoted.
+        let mut modules = FxHashMap::default();
         for place in &mut self.places {
             (place.path, place.function) = (place.file().into(), without_folders(&place.function));
+            let module = modules.entry(place.module.clone()).or_insert_with_key(|name| without_hosts(name, &hosts));
+            if *module != place.module {
+                (place.function, place.module) = (place.function.replace(&place.module, module), module.clone());
+            }
         }
         // Programs name the communicator of a node after it.
         let in_name = |name: &str| without_hosts(&without_folders(name), &hosts);
@@ -46,7 +52,7 @@ impl Run {
             };
         }
         self.quality.reword(|anomaly, detail| match anomaly {
-            Anomaly::MissingBinaries | Anomaly::ChangedBinaries => file_name(detail).into(),
+            Anomaly::MissingBinaries | Anomaly::ChangedBinaries => without_hosts(file_name(detail), &hosts),
             Anomaly::UnreadableRanks => "the file could not be read".into(),
             _ => in_name(detail),
         });

@@ -156,14 +156,14 @@ fn message(anomaly: Anomaly, Tally { count, ranks, detail }: &Tally) -> String {
              the whole work by itself. Use the launcher of the MPI that the program was built with, or srun's --mpi option."
         ),
         Suspended => {
-            format!("The job was suspended for {detail}. That time is cut out of all figures and of the timeline.")
+            format!("The job was suspended for {detail}. That time is cut out, except from calls kept only as totals.")
         }
         RanksSuspended => format!(
             "A signal or a debugger stopped {ranks} while others ran. The analysis covers the time in which all ranks ran."
         ),
         RollCallFailed => format!(
-            "At start-up, not every rank had a file in the folder of {ranks} in time, so clocks were not measured, and are \
-             aligned from the application's messages alone. Trace every rank into one folder that answers promptly."
+            "The clocks of {ranks} were not measured at start-up, and are aligned from the application's messages alone. \
+             Either a rank began with MPI_Session_init, or not all were traced into one folder that answered in time."
         ),
         MissedSamples => format!(
             "Samples are missing on {ranks}: {detail}. Time by function is too low there, and threads may seem idle."

@@ -54,8 +54,7 @@ pub struct Outline {
     /// Nothing is lost but what `MPI_Pcontrol` left out.
     pub is_only_paused: bool,
     pub pauses: Vec<Range<Ns>>,
-    /// It completed a request that it had started during a pause.
-    pub has_request_across_pause: bool,
+    pub resumed: Resumed,
     /// When the rank was stopped while others were not, in order.
     pub suspensions: Vec<Range<Ns>>,
     /// The end of the tracer's start-up.
@@ -66,6 +65,17 @@ pub struct Outline {
     pub sampling: Option<SamplingState>,
     /// How many threads wanted a processor much of the time.
     pub busy_threads: u32,
+}
+
+/// How a rank came out of `MPI_Pcontrol`'s pauses.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Resumed {
+    /// At the same point of the program as the others, as far as is known.
+    #[default]
+    InStep,
+    /// So, but it then completed a request from before that moment.
+    WithOpenRequest,
+    OutOfStep,
 }
 
 /// A row is a call or a run of failed polls. Rows lie thread after thread, each in order of time.
@@ -117,6 +127,10 @@ impl DerefMut for Rank {
 }
 
 impl Outline {
+    pub fn has_recorded_its_end(&self) -> bool {
+        self.ending == Ending::Finalized && self.unsound.as_ref().is_none_or(|unsound| unsound.end != Ns::MAX)
+    }
+
     #[inline]
     pub fn thread_of(&self, row: u32) -> usize {
         self.threads.partition_point(|rows| rows.end <= row)

@@ -15,6 +15,8 @@ pub struct Window {
     parts: Vec<Range<Ns>>,
     /// The length of the parts up to and including each.
     lengths: Vec<Ns>,
+    /// When some rank was stopped. Even a whole window leaves that out of the calls in progress.
+    suspensions: Vec<Range<Ns>>,
 }
 
 /// In order, with those that touch joined.
@@ -36,7 +38,7 @@ impl Window {
             *sum += part.end - part.start;
             Some(*sum)
         });
-        Self { times, is_whole, lengths: lengths.collect(), parts }
+        Self { times, is_whole, lengths: lengths.collect(), parts, suspensions: Vec::new() }
     }
 
     /// The run, for as long as every rank ran and recorded events.
@@ -52,7 +54,8 @@ impl Window {
         let starts = [0].into_iter().chain(unrecorded.iter().map(|range| range.end));
         let recorded = starts.zip(unrecorded.iter().map(|range| range.start).chain([Ns::MAX]));
         let parts = recorded.map(|(start, end)| start.max(run.span.start)..end.min(run.span.end));
-        Self::of_parts(merged(parts.collect()), run.span.start, true)
+        let suspensions = merged(run.ranks.outlines().flat_map(|rank| rank.suspensions.clone()).collect());
+        Self { suspensions, ..Self::of_parts(merged(parts.collect()), run.span.start, true) }
     }
 
     /// Between two times counted from the start of the run.
@@ -114,7 +117,15 @@ impl Window {
     /// The part of a call's time that a profile counts.
     #[inline]
     pub fn counted(&self, times: Range<Ns>) -> Ns {
-        if self.is_whole { times.end - times.start } else { self.overlap(times) }
+        match &self.suspensions[..] {
+            _ if !self.is_whole => self.overlap(times),
+            [] => times.end - times.start,
+            all => {
+                let later = all[all.partition_point(|stopped| stopped.end <= times.start)..].iter();
+                let touching = later.take_while(|stopped| stopped.start < times.end);
+                times.end - times.start - touching.map(|stopped| overlap(stopped, times.clone())).sum::<Ns>()
+            }
+        }
     }
 }
 

@@ -6,13 +6,11 @@ const SETTING_PREFIXES: &str = "OMPI_MCA_ PRTE_MCA_ PMIX_MCA_ MPICH_ MPIR_CVAR_ 
     PSM2_ PSM3_ HCOLL_ OMP_ GOMP_ KMP_ RANKSCOPE_";
 /// These tell wherever they stand, as in `PGPASSWORD`.
 const SECRET_STEMS: &str = "password passwd passphrase passcode credential apikey";
-const SECRET_ENDINGS: &str = "secret secrets token";
-/// These tell only as words of their own: not in `bypass`, `author` or `monkey`.
-const SECRET_WORDS: &str = "key pwd auth authorization bearer cookie cred creds jwt signature";
-/// These tell only as the last word: not in `pass-through` or `pw_cutoff`.
-const SECRET_LAST_WORDS: &str = "pass pw";
-const KINDS_OF_KEY: &str = "access account app auth client crypto encryption licence license master pass priv private \
-    secret session sign signing ssh ssl tls user";
+const SECRET_ENDINGS: &str = "secret secrets token key pwd";
+/// These tell only as words of their own: not in `author`.
+const SECRET_WORDS: &str = "auth authorization bearer cookie cred creds jwt signature";
+/// Words that only end like a secret.
+const HARMLESS_WORDS: &str = "bandpass bypass compass highpass lowpass multipass donkey hockey monkey turkey";
 /// With one of these, `tokens` and `keys` are a number.
 const COUNTS: &str = "batch count max min n new num number per total";
 
@@ -34,14 +32,15 @@ pub fn is_secret(name: &str) -> bool {
 
 /// `db.token`, but not the file `token.dat`.
 pub fn ends_like_secret(name: &str) -> bool {
-    words(name).last().is_some_and(|word| is_secret_word(word) || lists(SECRET_LAST_WORDS, word))
+    // These two tell only at the end: not in `pass-through` or `pw_cutoff`.
+    let is_password = |word: &str| word == "pw" || word.ends_with("pass") && !lists(HARMLESS_WORDS, word);
+    words(name).last().is_some_and(|word| is_secret_word(word) || is_password(word))
 }
 
 fn is_secret_word(word: &str) -> bool {
     SECRET_STEMS.split(' ').any(|stem| word.contains(stem))
-        || SECRET_ENDINGS.split(' ').any(|ending| word.ends_with(ending))
+        || SECRET_ENDINGS.split(' ').any(|ending| word.ends_with(ending)) && !lists(HARMLESS_WORDS, word)
         || lists(SECRET_WORDS, word)
-        || word.strip_suffix("key").is_some_and(|kind| KINDS_OF_KEY.split(' ').any(|known| kind.ends_with(known)))
 }
 
 fn lists(list: &str, word: &str) -> bool {

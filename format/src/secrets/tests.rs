@@ -83,6 +83,7 @@ fn options_and_keys_named_like_secrets_are_hidden() {
         ./app db.token=«t» PGPASSWORD=«p» -Dauth.secret=«s» --set db.token «t» --option=key=«k» password «p»
         lmp -var token «a» «b» -v api_key_2 «k» -var steps 10 -in in.melt
         ./app ++token «t» /token:«t» --user ann:«p» --db-pass «p»
+        ./app --dbpass «p» --adminpass=«p» --DBPass «p» --mysqlpwd «p» --awskey «k» --HMACKey «k»
         mpirun --mca plm_key_id «k» ./app
         ./app n=1,token=«a,b»,m=2 Server=h;Pwd=«p»;Port=1
         ./app {"n":1,"token":"«a\"b,c»","db":{"apiKey":␣«12»,"m":2},"secrets":«{"a":["}"]}»,"o":3}

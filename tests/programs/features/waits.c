@@ -39,6 +39,13 @@ static void window_pair(void) {
     }
 }
 
+static void window_polled(void) {
+    int done = 0;
+    if (rank == 0) return window_pair();
+    MPI_Win_post(partner, 0, window);
+    while (!done) MPI_Win_test(window, &done);
+}
+
 // The late rank holds its own lock. Rank 1 wants that lock, and rank 2 everyone's.
 static void window_lock(void) {
     if (rank == 1) MPI_Win_lock(MPI_LOCK_SHARED, late_rank, 0, window);
@@ -96,7 +103,7 @@ static void prepare(action operation, const char *name) {
 int main(int argc, char **argv) {
     const struct scenario scenarios[] = {
         SCENARIO(immediate_allreduce), SCENARIO(neighbour_exchange),     SCENARIO(bridge_broadcast), SCENARIO(duplicate),
-        SCENARIO(window_fence),        SCENARIO(window_free),        SCENARIO(window_pair),      SCENARIO(window_lock),
+        SCENARIO(window_fence),        SCENARIO(window_free),        SCENARIO(window_pair), SCENARIO(window_polled),      SCENARIO(window_lock),
         SCENARIO(file_write),          SCENARIO(persistent_barrier), SCENARIO(partitions),
     };
     start(&argc, &argv);

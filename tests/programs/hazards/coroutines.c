@@ -1,10 +1,13 @@
 // A call that is set aside while it runs, as under Argobots. The switch comes from a reduction's callback.
 #include <pthread.h>
+#include <sys/mman.h>
 #include <ucontext.h>
 
 #include "../testing.h"
 
 enum { ROUNDS = 20, SLEEP_MS = 5 };
+// Argobots' default.
+enum { STACK_BYTES = 16 << 10, GUARD_BYTES = 64 << 10 };
 
 static ucontext_t coroutine, *scheduler;
 static MPI_Op yielding, sleeping;
@@ -44,7 +47,8 @@ static void finish_on_another_thread(void) {
 
 int main(int argc, char **argv) {
     const struct scenario scenarios[] = {SCENARIO(finish_here), SCENARIO(finish_on_another_thread)};
-    static char stack[1 << 20];
+    char *guard = mmap(NULL, GUARD_BYTES + STACK_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(mprotect(guard, GUARD_BYTES, PROT_NONE) == 0);
     MPI_Comm other;
     int provided;
     COUNT(MPI_Init_thread(&argc, &argv, MPI_THREAD_MULTIPLE, &provided));
@@ -53,7 +57,7 @@ int main(int argc, char **argv) {
     MPI_Op_create(yield, 1, &yielding);
     MPI_Op_create(doze, 1, &sleeping);
     getcontext(&coroutine);
-    coroutine.uc_stack = (stack_t){.ss_sp = stack, .ss_size = sizeof stack};
+    coroutine.uc_stack = (stack_t){.ss_sp = guard + GUARD_BYTES, .ss_size = STACK_BYTES};
     makecontext(&coroutine, reduce_for_ever, 0);
     for (int round = 0; round < ROUNDS; round++) {
         resume();

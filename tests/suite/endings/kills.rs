@@ -9,7 +9,7 @@ use super::churn::Churn;
 
 const MISHAPS: [&str; 5] = ["timer", "before_write", "timer", "mid_write", "past_write"];
 /// Events throughout, totals only, and the change from one to the other.
-const MAX_SIZES: [&str; 4] = ["2GB", "0", "2GB", "200kB"];
+const MAX_SIZES: [&str; 3] = ["0", "2GB", "200kB"];
 /// Far more than any run lives to see.
 const LAPS: u64 = 1 << 40;
 
@@ -18,10 +18,11 @@ fn kill_under_each_mpi(seeds: Range<usize>) {
         for seed in seeds.clone() {
             let random = (2 * seed as u64 + salt).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40;
             let mishap = MISHAPS[seed % MISHAPS.len()];
-            // The first five writes define the call sites, and later ones are blocks.
             let moment = 1 + random % if mishap == "timer" { 20_000 } else { 16 };
+            // Totals are kept in the mapped file, and take no write.
+            let max_size = if mishap == "timer" { MAX_SIZES[seed % MAX_SIZES.len()] } else { "2GB" };
             let mut job = churn.job(1 + usize::from(seed % 3 == 2), LAPS, mishap, moment);
-            job.env("RANKSCOPE_MAX_SIZE", MAX_SIZES[seed % MAX_SIZES.len()]);
+            job.env("RANKSCOPE_MAX_SIZE", max_size);
             assert_ne!(churn.sandbox.trace_only(&job).code, 0);
 
             let summary = churn.sandbox.summary(Sandbox::TRACE);

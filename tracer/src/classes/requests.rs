@@ -94,7 +94,7 @@ pub fn free(recording: &mut Recording) -> c_int {
     let (mut status, mut is_complete) = (Status::default(), None);
     let (mpi, asked, status) = (recording.mpi(), request.filter(is_cancelled), (&raw mut status).expose_provenance());
     if recording.forward_after(|| is_complete = asked.and_then(|request| mpi.request_status(request, status))) {
-        // A request that can be cancelled is so at once. A peer, known or not, says that the cancel failed.
+        // A cancel that succeeds completes its request at once. A failed one is recorded with a peer, `ANY` if unknown.
         let part = match is_complete.map(|is_complete| outcome(recording, is_complete.then_some(status))) {
             None => Signature::part(),
             Some(Signature { peer: peer::NONE, .. }) => Signature { peer: peer::ANY, ..Signature::part() },

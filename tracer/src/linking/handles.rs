@@ -38,7 +38,7 @@ impl MpiHandle {
         self.export_in_place_of(name, is_mpi_name(name).then(|| self.scope.symbol(name))??)
     }
 
-    /// A tool behind us may take `MPI_X`, which this way to MPI did not pass. Then `PMPI_X` leads to the same function.
+    /// If another tool behind us wraps `MPI_X`, our `MPI_X` would newly lead through it. Our `PMPI_X` is used then.
     fn export_in_place_of(&self, name: &CStr, function: usize) -> Option<usize> {
         let profiling_name = CString::new([b"P", name.to_bytes()].concat()).ok()?;
         [name, &profiling_name].into_iter().filter(|_| self.mpi.contains(&function)).find_map(|name| {

@@ -1,4 +1,4 @@
-//! Where the tracer steps into the work of the dynamic loader: `dlsym`, `dlclose`, and words that it has bound.
+//! Where the tracer meets the dynamic loader: `dlsym`, `dlclose`, words that it has bound, and the order of loading.
 
 mod handles;
 mod relocations;

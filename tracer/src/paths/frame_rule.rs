@@ -7,7 +7,7 @@ use std::ffi::c_void;
 
 use gimli::{
     BaseAddresses, CfaRule, EhFrame, EhFrameOffset, EndianSlice, NativeEndian, Operation, Register, RegisterRule,
-    UnwindContext, UnwindExpression, UnwindSection,
+    UnwindContext, UnwindContextStorage, UnwindExpression, UnwindSection, UnwindTableRow,
 };
 use rankscope_abi::loader;
 
@@ -52,13 +52,21 @@ unsafe extern "C" {
 
 type Table = EhFrame<EndianSlice<'static, NativeEndian>>;
 
+/// Room for the rules of a signal frame. gimli's default would put 30 KB on the stack, which may be a small one.
+struct FewRules;
+
+impl UnwindContextStorage<usize> for FewRules {
+    type Rules = [(Register, RegisterRule<usize>); if cfg!(target_arch = "x86_64") { 20 } else { 40 }];
+    type Stack = Vec<UnwindTableRow<usize, Self>>;
+}
+
 impl FrameRule {
     /// `address` is inside an instruction of a frame on this thread's stack, so its module stays loaded meanwhile.
     pub fn at(address: usize) -> Option<Self> {
         let (table, start, offset) = entry_for(address)?;
         let bases = BaseAddresses::default().set_eh_frame(start as u64);
         let entry = table.fde_from_offset(&bases, EhFrameOffset(offset), Table::cie_from_offset).ok()?;
-        let mut context = UnwindContext::new();
+        let mut context = UnwindContext::<usize, FewRules>::new_in();
         let row = entry.unwind_info_for_address(&table, &bases, &mut context, address as u64).ok()?;
         let evaluate = |expression: &UnwindExpression<usize>| {
             let mut operations = expression.get(&table).ok()?.operations(entry.cie().encoding());

@@ -60,13 +60,14 @@ impl Modules {
         Frame::Code { module: *id, svma: address.wrapping_sub(module.bias) as u64 }
     }
 
-    /// Another module may be given the addresses of one that is gone.
-    pub fn forget_unloaded(&mut self) {
+    /// Another module may be given the addresses of one that is gone. Returns the spans of those that remain.
+    pub fn forget_unloaded(&mut self) -> Vec<Range<usize>> {
         let is_loaded = |old: &Arc<Loaded>| {
             loader::with_module_at(old.span.start, Loaded::of)
                 .is_some_and(|now| (&now.name, &now.span, &now.build_id) == (&old.name, &old.span, &old.build_id))
         };
         self.loaded.retain(is_loaded);
+        self.loaded.iter().map(|module| module.span.clone()).collect()
     }
 }
 

@@ -39,14 +39,14 @@ impl Node {
 
 pub struct PathTrie {
     /// Direct-mapped, in front of `roots`.
-    recent_roots: [(usize, u32); RECENT_ROOTS],
+    recent_roots: Box<[(usize, u32); RECENT_ROOTS]>,
     roots: FxHashMap<usize, u32>,
     steps: Vec<Step>,
     /// For each step.
     nodes: Vec<Node>,
     /// For each node with several children, the step that follows each return address.
     branches: FxHashMap<(u32, usize), u32>,
-    bases: [usize; MAX_BASES],
+    bases: Box<[usize; MAX_BASES]>,
 }
 
 /// One line may call several functions through a pointer, and by either name. Addresses leave their top bits free.
@@ -61,10 +61,15 @@ fn recent_index(key: usize) -> usize {
     key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (usize::BITS - RECENT_ROOTS.ilog2())
 }
 
+/// It never passes through the stack, of which a user-level thread may have only 16 KiB.
+fn zeroed<T: Clone + Default, const N: usize>() -> Box<[T; N]> {
+    vec![T::default(); N].try_into().unwrap_or_else(|_| unreachable!("the lengths are equal"))
+}
+
 impl Default for PathTrie {
     fn default() -> Self {
         let (roots, steps, nodes, branches) = Default::default();
-        Self { recent_roots: [(0, 0); RECENT_ROOTS], roots, steps, nodes, branches, bases: [0; MAX_BASES] }
+        Self { recent_roots: zeroed(), roots, steps, nodes, branches, bases: zeroed() }
     }
 }
 
@@ -150,7 +155,7 @@ impl PathTrie {
         for run in
             self.steps[first..].chunk_by_mut(|one, next| one.action == Action::Check && next.action == one.action)
         {
-            // Only at a run's start, so that the checks of a group that failed are then made one by one.
+            // Only a run's first step is marked. After a mismatch, `find` then goes on check by check.
             if let [step @ Step { action: Action::Check, .. }, rest @ ..] = run {
                 step.number = rest.len() as u16;
             }

@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::os::fd::{AsRawFd, RawFd};
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::os::unix::fs::{FileExt, FileTypeExt, MetadataExt};
 use std::path::Path;
 
 pub fn file_size_limit() -> u64 {
@@ -103,17 +103,19 @@ impl Volume {
     }
 }
 
-/// Gives the calling thread a table of descriptors of its own, with only `files` and stderr in it.
+/// Gives the calling thread a table of descriptors of its own, with only `files`, stderr and devices in it.
 ///
 /// Closing a file of a network file system waits for the server, and each child of the application would close ours.
+/// The thread must never end: a driver may take the closing of any copy for the process's end, as XPMEM's does.
 pub fn keep_to_this_thread(files: [&OwnFile; 2]) -> io::Result<()> {
     // SAFETY: the call only copies the table.
     succeeded(unsafe { libc::unshare(libc::CLONE_FILES) })?;
     let table = format!("/proc/self/task/{}/fd", crate::background::own_thread_id());
-    let open = fs::read_dir(table)?.flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    let open = fs::read_dir(&table)?.flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok());
     for descriptor in open.collect::<Vec<RawFd>>() {
-        if descriptor != libc::STDERR_FILENO && files.iter().all(|file| file.descriptor() != descriptor) {
-            // SAFETY: this closes only the copy. It is the bare system call, so that no library takes it for the original.
+        let is_device = fs::metadata(format!("{table}/{descriptor}")).is_ok_and(|it| it.file_type().is_char_device());
+        if descriptor != libc::STDERR_FILENO && !is_device && files.iter().all(|file| file.descriptor() != descriptor) {
+            // SAFETY: the application keeps the original. The bare system call passes by libraries that track files.
             unsafe { libc::syscall(libc::SYS_close, descriptor) };
         }
     }

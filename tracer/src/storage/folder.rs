@@ -5,6 +5,7 @@ use std::fs;
 use std::io::{self, ErrorKind};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use rankscope_format::record::{Header, Record};
 use rankscope_format::{folder, frame};
@@ -58,13 +59,20 @@ impl Claim {
 
 fn choose(wanted: &Path, header: &Header) -> io::Result<PathBuf> {
     let ours = format!("{}\n", header.job);
-    for folder in folder::alternatives(wanted) {
+    for (folder, number) in folder::alternatives(wanted).zip(1..) {
         let mark = folder.join(folder::JOB);
-        let owner = match fs::read(&mark) {
+        // The others leave it to rank 0 at first, or thousands would write a draft.
+        let read = fs::read(&mark).or_else(|_| {
+            std::thread::sleep(if header.rank == 0 { Duration::ZERO } else { roll_call::first_delay(header.ranks) });
+            read_afresh(&mark)
+        });
+        let owner = match read {
             Err(error) if error.kind() == ErrorKind::NotFound => {
                 fs::create_dir_all(&folder)?;
-                // A trace copied without its small files still owns its folder.
-                if !folder::ranks_in(&folder)?.is_empty() && !mark.exists() {
+                // A trace copied without its small files still owns its folder, and so does another `run` that waits
+                // for its job.
+                let is_reserved = number > 1 && folder.join(folder::COMMAND).exists();
+                if (is_reserved || !folder::ranks_in(&folder)?.is_empty()) && !mark.exists() {
                     continue;
                 }
                 publish(&mark, &ours, header.rank)?;

@@ -91,7 +91,8 @@ pub struct MappedJournal {
     layout: Layout,
     /// `None` while it lacks some of the pending frames.
     pending_bytes: Option<usize>,
-    lacks_totals: bool,
+    /// The live file lacks totals or a slot, for good.
+    is_incomplete: bool,
 }
 
 // SAFETY: the mapping belongs to no thread in particular.
@@ -100,7 +101,7 @@ unsafe impl Send for MappedJournal {}
 impl MappedJournal {
     pub fn create(file: &OwnFile, layout: Layout, trace_length: u64) -> io::Result<Self> {
         let start = map_file(file, 0, layout.bytes)?;
-        let mut journal = Self { start, layout, pending_bytes: None, lacks_totals: false };
+        let mut journal = Self { start, layout, pending_bytes: None, is_incomplete: false };
         journal.restart(trace_length);
         Ok(journal)
     }
@@ -117,7 +118,7 @@ impl MappedJournal {
     }
 
     fn note_whether_behind(&self) {
-        self.set(journal::BEHIND, (!self.is_whole() || self.lacks_totals).into());
+        self.set(journal::BEHIND, (!self.is_whole() || self.is_incomplete).into());
     }
 
     pub fn is_whole(&self) -> bool {
@@ -152,8 +153,12 @@ impl MappedJournal {
     pub fn store_totals(&mut self, generation: u64, totals: &Totals) {
         match self.layout.totals_entry(generation, totals) {
             Some((at, entry)) => self.store(at, &entry),
-            None => self.lacks_totals = true,
+            None => self.note_incomplete(),
         }
+    }
+
+    pub fn note_incomplete(&mut self) {
+        self.is_incomplete = true;
         self.note_whether_behind();
     }
 }

@@ -29,7 +29,7 @@ use self::memory::{MappedJournal, SlotView};
 use self::queue::Queue;
 use self::room::Room;
 use self::writer::Writer;
-use crate::background::Background;
+use crate::background::{Background, STORAGE_PATIENCE};
 use crate::trouble::{self, lock};
 
 /// What the writer shares with the other threads. No lock here is held during I/O that could wait for a server.
@@ -126,23 +126,37 @@ impl Storage {
     /// Waits until the files hold everything so far, for a process that is about to end.
     pub fn flush(&self) {
         self.shared.is_ending.store(true, Ordering::Release);
-        self.writer.finish_round();
+        self.await_writer();
     }
 
     /// Marks the trace as whole, and removes the live file. Later calls and marks are dropped.
     pub fn close(&self) {
         self.shared.is_closing.store(true, Ordering::Release);
-        self.writer.finish_round();
+        self.await_writer();
+    }
+
+    fn await_writer(&self) {
+        if self.writer.finish_round_or_time_out() {
+            let (folder, seconds) = (self.shared.folder.display(), STORAGE_PATIENCE.as_secs());
+            trouble::say(format_args!(
+                "{folder} has not answered in {seconds} s, so the trace may lack this rank's end"
+            ));
+        }
     }
 }
 
 impl Shared {
-    /// Reserving room in a local file takes what a page fault in its mapping does.
+    /// The one place where an application's thread asks the file system, which is local then, for anything.
     fn add_slot(&self) -> io::Result<(u32, OwnedSlot)> {
         let mut slots = lock(&self.slots);
-        let slot = match self.is_mapped {
-            true => OwnedSlot::in_file(&self.live, self.layout.slot_at(slots.len()))?,
-            false => OwnedSlot::in_memory()?,
+        let slot = match self.is_mapped.then(|| OwnedSlot::in_file(&self.live, self.layout.slot_at(slots.len()))) {
+            Some(Ok(slot)) => slot,
+            Some(Err(error)) if slots.is_empty() => return Err(error),
+            // On a full disk, a further thread's calls still reach the trace block by block.
+            Some(Err(_)) | None => {
+                lock(&self.queue).note_slot_in_memory();
+                OwnedSlot::in_memory()?
+            }
         };
         slots.push(slot.view());
         Ok((slots.len() as u32 - 1, slot))

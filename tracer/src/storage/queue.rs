@@ -32,18 +32,17 @@ pub struct Queue {
 
 impl Queue {
     pub fn new(written_bytes: u64, room: Room, journal: Option<MappedJournal>) -> Self {
-        let (pieces, unwritten_bytes, next_blocks, shortage, totals, generation, is_closed) = Default::default();
         let mut queue = Self {
-            pieces,
-            unwritten_bytes,
+            pieces: VecDeque::new(),
+            unwritten_bytes: 0,
             written_bytes,
             room,
             journal,
-            next_blocks,
-            shortage,
-            totals,
-            generation,
-            is_closed,
+            next_blocks: Vec::new(),
+            shortage: None,
+            totals: Totals::default(),
+            generation: 0,
+            is_closed: false,
         };
         if room.max_bytes == 0 {
             queue.end_events(room.limit);
@@ -60,6 +59,10 @@ impl Queue {
         if self.room.limit == Shortage::ShareOfDisk {
             self.room.max_bytes = self.room.max_bytes.saturating_sub(bytes);
         }
+    }
+
+    pub fn note_slot_in_memory(&mut self) {
+        self.journal.iter_mut().for_each(MappedJournal::note_incomplete);
     }
 
     /// Returns whether to wake the writer. A record is never refused, but it may be the end of events.

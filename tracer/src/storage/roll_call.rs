@@ -71,9 +71,14 @@ fn patience(ranks: u32) -> Duration {
     Duration::from_secs(2) + Duration::from_millis(ranks.into())
 }
 
-/// The sleep before each look. It keeps a job of any size under 20,000 looks a second, and a large one backs off fast.
+/// It keeps a job of any size under 20,000 looks a second.
+pub(super) fn first_delay(ranks: u32) -> Duration {
+    Duration::from_micros(50) * ranks
+}
+
+/// The sleep before each look. A large job backs off fast.
 fn delay(ranks: u32, waited: Duration) -> Duration {
-    (Duration::from_micros(50) * ranks).max(waited * ranks.clamp(64, 512) / 1024)
+    first_delay(ranks).max(waited * ranks.clamp(64, 512) / 1024)
 }
 
 fn poll<T>(patience: Duration, ranks: u32, mut look: impl FnMut() -> Option<T>) -> Option<T> {

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::io::{self, ErrorKind};
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, mpsc};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use rankscope_format::live::{self, HEAD_BYTES, HeadCopy};
 use rankscope_format::record::{Shortage, Totals};
@@ -74,7 +74,7 @@ impl Writer {
             shortage_told: false,
         };
         let (tell, told) = mpsc::channel();
-        let background = Background::start("rankscope-write", move || {
+        let background = Background::start(c"rankscope-write", move || {
             writer.has_own_descriptors =
                 !writer.shared.is_mapped && file::keep_to_this_thread([&writer.trace, &writer.shared.live]).is_ok();
             let _ = tell.send(writer.has_own_descriptors);
@@ -97,14 +97,19 @@ impl Writer {
         }
         if let Err(error) = written {
             self.give_up(&error);
-            return Next::End;
+            return self.end();
         }
         self.tell_shortage();
         match is_closing {
-            true => Next::End,
+            true => self.end(),
             false if self.shared.is_mapped => Next::After(SPACE_PERIOD),
             false => Next::After(COPY_PERIOD.saturating_sub(self.copies.made.elapsed())),
         }
+    }
+
+    /// The end of a thread closes its own descriptors; see [`file::keep_to_this_thread`].
+    fn end(&self) -> Next {
+        if self.has_own_descriptors { Next::Idle } else { Next::End }
     }
 
     fn write(&mut self, is_awaited: bool) -> io::Result<()> {
@@ -132,11 +137,14 @@ impl Writer {
                 return Err(error);
             }
             lock(&self.shared.queue).note_written(self.length, self.held.iter().map(Vec::len).sum());
-            // Behind a long queue the job would look dead. The tick stays, since it goes with the slots' old calls.
+            // While a long queue is written, the job would look dead. Only the time of day is renewed: a newer tick
+            // would lengthen the call that the older copy of the slot shows as in progress.
             if !self.shared.is_mapped && last_seen.elapsed() > COPY_PERIOD {
                 last_seen = Instant::now();
-                let unix_ms = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as u64);
-                self.write_live(&unix_ms.to_le_bytes(), self.shared.layout.slot_at(0) + live::LAST_SEEN_AT)?;
+                self.write_live(
+                    &live::unix_ms_now().to_le_bytes(),
+                    self.shared.layout.slot_at(0) + live::LAST_SEEN_AT,
+                )?;
             }
             self.watch_free_space();
         }

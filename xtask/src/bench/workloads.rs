@@ -35,6 +35,10 @@ const fn variant(name: &'static str, source: &'static str, description: &'static
     Workload { name, description, source, targets: LIKE_PLAIN }
 }
 
+const fn hard_paths(name: &'static str, source: &'static str, description: &'static str) -> Workload {
+    Workload { name, description, source, targets: &[(Metric::AddedNs, Limit::TimesPlain(5.0)), MEMORY] }
+}
+
 pub const WORKLOADS: &[Workload] = &[
     Workload {
         name: "self-message",
@@ -59,6 +63,9 @@ pub const WORKLOADS: &[Workload] = &[
     variant("threads", "threads.c", "four threads at once, in CPU time"),
     variant("waitall", "waitall.c", "MPI_Waitall on 1,000 requests, per operation"),
     variant("new-tags", "new_tags.c", "self-message with a tag that never repeats"),
+    hard_paths("variable-frames", "variable_frames.c", "self-message under two frames of 20,000 sizes"),
+    hard_paths("recursion", "recursion.c", "self-message at each of 600 levels of a recursion"),
+    hard_paths("bisection", "bisection.c", "self-message at the 1,024 leaves of a binary recursion"),
 ];
 
 impl Workload {

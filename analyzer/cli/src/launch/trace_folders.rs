@@ -73,14 +73,21 @@ fn is_taken(trace: &Path) -> bool {
     trace.join(folder::JOB).exists() || analyse::holds_trace(trace)
 }
 
+/// As in `srun trace-analyze run -o trace -- ./app`.
+fn is_rank_of_a_job() -> bool {
+    let sizes = ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS", "PALS_LOCAL_SIZE"];
+    sizes.iter().any(|size| std::env::var(size).is_ok_and(|size| size != "1"))
+}
+
 fn first_free(wanted: PathBuf) -> Result<PathBuf> {
     fs::create_dir_all(&wanted).with_context(|| cannot_make(&wanted))?;
     // `.` and `..` have no name to which a number could be added.
     let wanted = if wanted.file_name().is_some() { wanted } else { wanted.canonicalize()? };
     for trace in folder::alternatives(&wanted).filter(|trace| !is_taken(trace) && !trace.is_file()) {
         fs::create_dir_all(&trace).with_context(|| cannot_make(&trace))?;
-        // Of the runs that start together, one creates this file.
-        if File::create_new(trace.join(folder::COMMAND)).is_err_and(|error| error.kind() == ErrorKind::AlreadyExists) {
+        // Of the runs that start together, one creates this file. Those that are the ranks of one job share a folder.
+        let created = File::create_new(trace.join(folder::COMMAND));
+        if created.is_err_and(|error| error.kind() == ErrorKind::AlreadyExists) && !is_rank_of_a_job() {
             continue;
         }
         if trace != wanted {

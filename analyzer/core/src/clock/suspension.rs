@@ -26,7 +26,7 @@ pub(super) fn cut_out(run: &mut Run) -> Ns {
     }
     let shared = traced().map(|rank| rank.suspensions.clone()).reduce(|all, own| intersection(&all, &own));
     let shared = shared.unwrap_or_default();
-    // How much has been cut out before each, and in all.
+    // Entry N is the length of the first N suspensions.
     let cut_before: Vec<Ns> = [0]
         .into_iter()
         .chain(shared.iter().scan(0, |sum, it| {

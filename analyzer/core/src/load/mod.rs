@@ -8,9 +8,8 @@ mod threads;
 mod translate;
 
 use std::path::PathBuf;
-use std::time::SystemTime;
 
-use rankscope_format::{Class, RankFiles, RankTrace};
+use rankscope_format::{Class, RankFiles, RankTrace, live};
 use rayon::prelude::*;
 
 use self::definitions::Definitions;
@@ -20,7 +19,7 @@ use crate::clock::{self, ClockReport};
 use crate::gates::Gates;
 use crate::job::Job;
 use crate::quality::Quality;
-use crate::rank::{Ending, Rank};
+use crate::rank::{Ending, Outline, Rank, Resumed};
 use crate::ranks::Ranks;
 use crate::run::Run;
 use crate::team::Team;
@@ -60,13 +59,28 @@ impl Default for LoadOptions<'_> {
 
 impl Run {
     pub fn load(source: Source, options: &LoadOptions) -> Result<Self, LoadError> {
+        let run = Self::load_assuming(Resumed::InStep, &source, options)?;
+        if !run.resumed_out_of_step() {
+            return Ok(run);
+        }
+        drop(run);
+        Self::load_assuming(Resumed::OutOfStep, &source, options)
+    }
+
+    /// If calls are paired one step off, some return before their partners began, by more than the clocks explain.
+    fn resumed_out_of_step(&self) -> bool {
+        let was_assumed = self.ranks.outlines().any(|rank| rank.is_only_paused)
+            && !self.ranks.outlines().all(Outline::has_recorded_its_end);
+        was_assumed
+            && self.clock.error_bound_s.is_some_and(|with_repair| 2.0 * self.clock.largest_repair_s > with_repair)
+    }
+
+    fn load_assuming(resumed: Resumed, source: &Source, options: &LoadOptions) -> Result<Self, LoadError> {
         const STEPS: usize = 4;
-        let folder = if let Source::Folder(folder) = &source { Some(folder.clone()) } else { None };
-        let now_ms = SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_millis() as u64);
-        let read_unix_ms = options.team.on(0, || if options.job_has_ended { u64::MAX } else { now_ms });
+        let folder = if let Source::Folder(folder) = source { Some(folder.clone()) } else { None };
+        let read_unix_ms = options.team.on(0, || if options.job_has_ended { u64::MAX } else { live::unix_ms_now() });
         let mut quality = Quality::default();
-        let read::Share { bounds, heads, traces } = read::share(&source, options, &mut quality)?;
-        drop(source);
+        let read::Share { bounds, heads, traces } = read::share(source, options, &mut quality)?;
 
         (options.progress)("naming code", 0, STEPS);
         let (definitions, numberings) = Definitions::merge(&traces, folder.as_deref(), options, &mut quality);
@@ -102,6 +116,9 @@ impl Run {
             suspended: 0,
             read_unix_ms,
         };
+        if resumed == Resumed::OutOfStep {
+            run.ranks.change(|rank| rank.resumed = resumed);
+        }
         matching::match_all(&mut run);
 
         (options.progress)("aligning clocks", 2, STEPS);

@@ -20,23 +20,21 @@ pub fn warnings(run: &Run) -> Quality {
         }
         add_shortage(&mut quality, rank, number);
         for notice in &rank.notices {
-            let (anomaly, detail) = match notice {
+            let (anomaly, count, detail) = match notice {
                 // With one clock there was nothing to measure.
-                Notice::RollCallFailed if run.clock.clocks > 1 => (Anomaly::RollCallFailed, String::new()),
+                Notice::RollCallFailed if run.clock.clocks > 1 => (Anomaly::RollCallFailed, 1, String::new()),
                 Notice::StartedAlone { variable, launched } => {
-                    (Anomaly::WrongLauncher, format!("{variable}={launched}"))
+                    (Anomaly::WrongLauncher, 1, format!("{variable}={launched}"))
                 }
-                Notice::SamplesLost(_) => (Anomaly::MissedSamples, "the tracer could not collect them in time".into()),
+                Notice::SamplesLost(count) => {
+                    (Anomaly::MissedSamples, (*count).min(1 << 32), "the tracer could not collect them in time".into())
+                }
                 Notice::ThreadUnsampled(reason) => {
-                    (Anomaly::MissedSamples, format!("a thread was refused, with \"{reason}\"; see `ulimit -l`"))
+                    (Anomaly::MissedSamples, 1, format!("a thread was refused, with \"{reason}\"; see `ulimit -l`"))
                 }
                 _ => continue,
             };
-            quality.add(
-                anomaly,
-                number,
-                if let Notice::SamplesLost(count) = notice { (*count).min(1 << 32) } else { 1 },
-            );
+            quality.add(anomaly, number, count);
             quality.explain(anomaly, || detail);
         }
         quality.add(Anomaly::RanksSuspended, number, rank.suspensions.len() as u64);

@@ -104,7 +104,11 @@ fn channels(run: &Run, counts: &[FxHashMap<Label, Counts>]) -> BTreeMap<Label, C
     let mut own = BTreeMap::new();
     for (rank, counts) in run.ranks.own().iter().zip(counts) {
         for (&label, &counts) in counts {
-            add(&mut own, label, Channel { parties: Parties::one(rank, counts), is_sound: rank.unsound.is_none() });
+            add(
+                &mut own,
+                label,
+                Channel { parties: Parties::of_collectives(rank, counts), is_sound: rank.unsound.is_none() },
+            );
         }
     }
     run.team().merge(own, |all, more| more.into_iter().for_each(|(label, channel)| add(all, label, channel)))

@@ -90,7 +90,7 @@ fn find_epochs(run: &Run, rank: &Rank) -> Epochs {
                     found.expected.push((target, scope, Pattern::LatePost, epoch.rows.clone()));
                 }
             }
-            Class::WaitExposure => {
+            Class::WaitExposure if rank.polls_at(row).is_none() => {
                 let origins = exposure.remove(&scope).unwrap_or_default().peers;
                 found.expected.extend(origins.into_iter().map(|origin| (origin, scope, Pattern::EarlyWait, vec![row])));
             }

@@ -76,7 +76,7 @@ impl Channels {
             let position = letters.len() - 1;
             let letter = &mut letters[position].1;
             cursors.push((position as u32, letter.operations.len() as u32));
-            letter.channels.push((label, Parties::one(rank, counts)));
+            letter.channels.push((label, Parties::of_messages(rank, counts)));
             letter.operations.resize(letter.operations.len() + counts.all as usize, 0);
         }
         for (operation, index) in operations.iter().zip(0..) {
@@ -105,7 +105,7 @@ impl Channels {
                 let theirs = rest.split_off(..other.most as usize).unwrap_or_default();
                 let channel = cursor.seek(&self.keys, |key| *key < (*peer, label));
                 if self.keys.get(channel) == Some(&(*peer, label)) {
-                    let both = Parties::one(rank, self.counts[channel]).and(other);
+                    let both = Parties::of_messages(rank, self.counts[channel]).and(other);
                     heard[channel] = (both.matchable(), theirs, 0);
                 }
             }

@@ -1,13 +1,12 @@
 //! Matching by order, where calls may have been lost.
 //!
 //! Whatever precedes the first loss is counted from the start. Whatever follows the last is counted from the
-//! end, provided that every party ran to its end. What lies between is unknown. Pauses are kinder, since the
-//! application chooses moments at which no message is under way.
+//! end, provided that every party ran to its end. What lies between is unknown. If the job did not end, ranks
+//! that only paused are assumed to have resumed at the same point of the program, with no message under way.
 
 use serde::{Deserialize, Serialize};
 
-use crate::rank::{Ending, Rank};
-use crate::run::Ns;
+use crate::rank::{Rank, Resumed};
 
 /// Where an operation lies, relative to its rank's lost calls.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -78,11 +77,18 @@ pub struct Matchable {
 }
 
 impl Parties {
-    pub fn one(rank: &Rank, Counts { all, before, after }: Counts) -> Self {
-        let reached_end =
-            rank.ending == Ending::Finalized && rank.unsound.as_ref().is_none_or(|unsound| unsound.end != Ns::MAX);
+    pub fn of_messages(rank: &Rank, counts: Counts) -> Self {
+        Self::one(rank, counts, rank.resumed == Resumed::InStep)
+    }
+
+    pub fn of_collectives(rank: &Rank, counts: Counts) -> Self {
+        Self::one(rank, counts, rank.resumed != Resumed::OutOfStep)
+    }
+
+    fn one(rank: &Rank, Counts { all, before, after }: Counts, is_in_step: bool) -> Self {
+        let reached_end = rank.has_recorded_its_end();
         let is_trusted = reached_end && (rank.unsound.is_none() || rank.is_only_paused);
-        let at_resumption = (rank.is_only_paused && !rank.has_request_across_pause).then_some(all - after);
+        let at_resumption = (rank.is_only_paused && is_in_step).then_some(all - after);
         let after = if reached_end { after } else { 0 };
         Self { fewest: all, most: all, before, after, is_trusted, at_resumption, all_reached_end: reached_end }
     }

@@ -10,7 +10,7 @@ use rankscope_format::{Class, Form, Function, Signature, peer};
 use rustc_hash::FxHashMap;
 
 use super::{Kind, Operation, Operations, PeerGroups};
-use crate::rank::Rank;
+use crate::rank::{Rank, Resumed};
 use crate::run::{Ns, Site};
 
 /// What a live handle stands for: up to two operations, as a send-receive has.
@@ -99,7 +99,9 @@ pub fn pair_requests(rank: &mut Rank, sites: &[Site], peers: &PeerGroups, handle
         |part: &&Part| part.handle == Part::NO_HANDLE && !matches!(function_of(part.call).class(), Class::SendReceive);
     rank.parts = parts.iter().filter(kept).copied().collect();
     (rank.operations, rank.signatures) = (operations, signatures);
-    rank.has_request_across_pause = met_unknown_request && !rank.pauses.is_empty();
+    if met_unknown_request && !rank.pauses.is_empty() {
+        rank.resumed = Resumed::WithOpenRequest;
+    }
     if let Some(unsound) = &mut rank.unsound {
         unsound.start = unsound.start.min(lost_from);
     }
@@ -276,7 +278,8 @@ impl Pairing<'_> {
     fn complete(&mut self, row: u32, part: &Part, releases: bool) {
         let Some(request) = self.find(part.handle, |request| releases && !request.is_persistent) else { return };
         let status = self.signatures[part.signature as usize];
-        // Only a receive's status can be trusted by itself. Another thread's cancel may begin later than this call.
+        // Some MPIs leave a send's status unset, so that needs a cancel on record. A receive must do without one,
+        // since another thread's cancel may begin later than this call.
         let is_receive = matches!(request.operations, [Some((Kind::Receive, _)), None]);
         let is_void =
             status.peer == peer::FAILED || (status.peer == peer::CANCELLED && (request.cancelled || is_receive));

@@ -6,7 +6,8 @@ const C_EXTENSIONS: [&str; 8] = ["c", "h", "cc", "cpp", "cxx", "hpp", "cu", "rs"
 
 /// `source` is the file that defines it, or empty.
 pub fn readable(symbol: &str, source: &str) -> String {
-    if let Some(name) = rust(symbol).or_else(|| cpp(symbol)).or_else(|| fortran::procedure(symbol)) {
+    let is_c = source.rsplit_once('.').is_some_and(|(_, extension)| C_EXTENSIONS.contains(&extension));
+    if let Some(name) = rust(symbol).or_else(|| cpp(symbol)).or_else(|| fortran::procedure(symbol).filter(|_| !is_c)) {
         return name;
     }
     // Debug information gives some C++ names as they are.
@@ -15,7 +16,6 @@ pub fn readable(symbol: &str, source: &str) -> String {
     }
     // After a dot come the marks of a compiler's clones: `halo.constprop.0`.
     let plain = symbol.split('.').next().filter(|plain| !plain.is_empty()).unwrap_or(symbol);
-    let is_c = source.rsplit_once('.').is_some_and(|(_, extension)| C_EXTENSIONS.contains(&extension));
     if is_c { plain } else { fortran::external(plain) }.into()
 }
 
@@ -58,6 +58,7 @@ mod tests {
             ("_ZN4ring4pass17h0123456789abcdefE.llvm.42", "ring::pass"),
             ("_RNvCs1234_4ring4pass", "ring::pass"),
             ("halo.constprop.0", "halo"),
+            ("halo.omp_outlined_debug__", "halo"),
             ("exchange_", "exchange"),
             ("exchange_.part.0", "exchange"),
         ] {
@@ -72,6 +73,8 @@ mod tests {
         {
             assert_eq!(readable(name, ""), name);
         }
-        assert_eq!(readable("dgemm_", "/src/blas.c"), "dgemm_");
+        for name in ["dgemm_", "set_IP_address", "get_MP_size"] {
+            assert_eq!(readable(name, "/src/app.c"), name);
+        }
     }
 }

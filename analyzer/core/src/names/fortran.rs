@@ -53,9 +53,10 @@ fn cray(symbol: &str) -> Option<Vec<&str>> {
     Some(symbol[..end].strip_suffix('_')?.rsplit('$').collect())
 }
 
-/// `solver.exchange_`
+/// `solver.exchange_`, but not clang's name for a parallel region.
 fn dotted(symbol: &str) -> Option<Vec<&str>> {
-    let (module, rest) = symbol.split_once('.').filter(|_| !symbol.contains("_mp_"))?;
+    let (module, rest) =
+        symbol.split_once('.').filter(|_| !symbol.contains("_mp_") && !symbol.contains(".omp_outlined"))?;
     Some(vec![module, unmarked(rest).strip_suffix('_')?])
 }
 

@@ -21,7 +21,7 @@ pub enum Absence {
 /// A file, with its build id or an empty one.
 type Build = (PathBuf, String);
 
-/// Where modules may be, besides their own paths. Nothing is read until it is needed.
+/// Where modules may be, besides their own paths.
 pub struct Search<'a> {
     trace: Option<&'a Path>,
     /// The ranks' own command lines.

@@ -3,6 +3,8 @@
 //! A site that is called k times an iteration comes back after the same number of calls, every kth time.
 //! Each such site votes for its number of iterations, with the time that passes before its calls.
 
+use rankscope_format::Signature;
+
 use crate::interner::Interner;
 use crate::rank::Rank;
 use crate::run::Ns;
@@ -86,10 +88,11 @@ fn outer_loop(inner: &[Ns], rank: &Rank) -> Option<Vec<Ns>> {
     }
     let is_the_tracers = |pair: &[Ns]| {
         let times = pair[0]..pair[1];
-        let own = rank.rows_touching(0, &times).filter(|&row| rank.signature_of(row).site == 0);
+        let own = rank.rows_touching(0, &times).filter(|&row| rank.signature_of(row).site == Signature::TRACER_SITE);
         2 * own.map(|row| overlap(&times, rank.times(row))).sum::<Ns>() > pair[1] - pair[0]
     };
     let pauses = inner.windows(2).filter(|pair| pair[1] - pair[0] >= least_pause && !is_the_tracers(pair));
+    pauses.clone().nth(LEAST_ITERATIONS - 1)?;
     let paused: Ns = pauses.clone().map(|pair| pair[1] - pair[0]).sum();
     let mut outer: Vec<Ns> = [inner[0]].into_iter().chain(pauses.map(|pair| pair[0])).chain([inner[count]]).collect();
     outer.dedup();

@@ -225,5 +225,5 @@ impl Replayed<'_> {
 }
 
 fn is_off_the_network(run: &Run, site: u32) -> bool {
-    matches!(run.class(site), Class::Init | Class::Finalize) || run.function(site).is_io()
+    matches!(run.class(site), Class::Init | Class::Finalize | Class::Tracer) || run.function(site).is_io()
 }

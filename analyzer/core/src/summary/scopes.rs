@@ -63,10 +63,17 @@ impl Rank {
             let rows = [operation.started].into_iter().chain(operation.completed());
             rows.for_each(|row| subjects[row as usize] = operation.signature);
         }
-        // A failed test names no request, so it takes that of the next test from its line that succeeds.
+        if !self.polls.is_empty() {
+            self.give_failed_tests_a_subject(&mut subjects);
+        }
+        subjects
+    }
+
+    /// A failed test names no request, so it takes that of the next test from its line that succeeds.
+    fn give_failed_tests_a_subject(&self, subjects: &mut [u32]) {
         let (mut polls, mut succeeded) = (self.polls.iter().rev().peekable(), FxHashMap::default());
         let polling_sites: FxHashSet<u32> = self.polls.iter().map(|polls| self.signature_of(polls.call).site).collect();
-        for row in self.rows().rev().take_while(|_| !polling_sites.is_empty()) {
+        for row in self.rows().rev() {
             let (own, subject) = (self.signature_of(row), &mut subjects[row as usize]);
             match polls.next_if(|polls| polls.call == row) {
                 Some(_) if own.scope == Signature::NO_SCOPE => *subject = *succeeded.get(&own.site).unwrap_or(subject),
@@ -74,7 +81,6 @@ impl Rank {
                 _ => {}
             }
         }
-        subjects
     }
 }
 

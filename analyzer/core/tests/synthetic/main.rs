@@ -4,6 +4,7 @@ mod bins;
 mod clock;
 mod damage;
 mod explanations;
+mod interruptions;
 mod invariants;
 mod matching;
 mod status;

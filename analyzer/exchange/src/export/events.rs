@@ -114,7 +114,7 @@ impl Epochs {
                 let ranks = rank.parts_of(row).iter().map(|part| rank.signatures[part.signature as usize].peer);
                 *self.0.entry(epoch).insert_entry(definitions.group(ranks)).get()
             }
-            Class::CompleteAccess | Class::WaitExposure => *self.0.get(&epoch)?,
+            Class::CompleteAccess | Class::WaitExposure if rank.polls_at(row).is_none() => *self.0.get(&epoch)?,
             _ => return None,
         };
         Some(Event::RmaGroupSync { level: words::SYNC_PROCESS_AND_MEMORY, window, group })
