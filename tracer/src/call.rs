@@ -31,6 +31,9 @@ impl<const F: usize> Call<F> {
     #[inline(always)]
     pub fn retyped<const G: usize>(&self) -> Call<G> {
         let Self { function, arguments, export, stack_pointer, return_address, frame_pointer, base_pointer } = *self;
+        // Word by word, or the compiler keeps the whole array on the stack.
+        let [a, b, c, d, e, f, g, h, i, j, k, l, m] = arguments;
+        let arguments = [a, b, c, d, e, f, g, h, i, j, k, l, m];
         Call { function, arguments, export, stack_pointer, return_address, frame_pointer, base_pointer }
     }
 

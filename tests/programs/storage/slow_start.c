@@ -1,5 +1,5 @@
-// Usage: slow_start RANK NUMBER. On that rank of two, the NUMBERth kind of operation on the trace's folder takes
-// longer than any rank waits for the roll call. Link with -rdynamic, so that the tracer uses the functions below.
+// Usage: slow_start RANK OPERATION. That rank of two prints each of its operations on the trace's folder, and the one
+// named takes longer than any rank waits for the roll call. Link with -rdynamic, so that the tracer uses these functions.
 #define _GNU_SOURCE
 #include <dirent.h>
 #include <dlfcn.h>
@@ -10,23 +10,23 @@
 
 #include "../testing.h"
 
-enum { DELAY_MS = 3200, MOST_KINDS = 64 };
-static int slow_kind, kinds;
-static char seen[MOST_KINDS][96];
+enum { DELAY_MS = 3200, HEAD_START_MS = 100 };
+static const char *slow_operation;
+static int is_chosen, has_slept;
 
-// A kind is a function and a file name, so that the roll call's repeated looks count once.
 static void before(const char *function, const char *path) {
     const char *name = strstr(path, "/trace");
-    if (slow_kind == 0 || !name) return;
-    char kind[sizeof *seen];
-    snprintf(kind, sizeof kind, "%s %s", function, name);
-    for (int earlier = 0; earlier < kinds; earlier++)
-        if (strcmp(seen[earlier], kind) == 0) return;
-    CHECK(kinds < MOST_KINDS);
-    strcpy(seen[kinds], kind);
-    if (++kinds != slow_kind) return;
-    printf("delayed %s\n", kind);
-    sleep_ms(DELAY_MS);
+    if (!slow_operation || !name) return;
+    char operation[96];
+    snprintf(operation, sizeof operation, "%s %s", function, name);
+    // The rest of a draft's name differs from run to run.
+    char *draft = strstr(operation, ".draft");
+    if (draft) draft[strlen(".draft")] = 0;
+    if (is_chosen) printf("operation %s\n", operation), fflush(stdout);
+    if (has_slept || (is_chosen && strcmp(operation, slow_operation) != 0)) return;
+    has_slept = 1;
+    // The other rank starts late, so that the chosen one makes the folder.
+    sleep_ms(is_chosen ? DELAY_MS : HEAD_START_MS);
 }
 
 static void before_use(const char *function, int file) {
@@ -64,10 +64,11 @@ ssize_t pwrite64(int file, const void *bytes, size_t length, off64_t offset) {
 
 int main(int argc, char **argv) {
     CHECK(argc == 3);
-    int own = atoi(getenv("PMI_RANK") ?: getenv("OMPI_COMM_WORLD_RANK")), sum;
-    if (own == atoi(argv[1])) slow_kind = atoi(argv[2]);
+    int sum;
+    is_chosen = strcmp(getenv("OMPI_COMM_WORLD_RANK"), argv[1]) == 0;
+    slow_operation = argv[2];
     start(&argc, &argv);
-    slow_kind = 0;
+    slow_operation = NULL;
     COUNT(MPI_Allreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, WORLD));
     CHECK(sum == 1);
     finish();

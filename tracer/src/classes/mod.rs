@@ -34,8 +34,12 @@ pub fn record_shared(call: Call) -> c_int {
 
 #[inline(always)]
 pub fn record<const F: usize>(call: Call<F>) -> c_int {
-    let Some(mut held) = LaneLock::hold_if_ready().or_else(|| dispatch::lane_for(call.retyped())) else {
-        return lifecycle::unrecorded(call.retyped());
+    let mut held = match LaneLock::hold_if_ready() {
+        Some(held) => held,
+        None => match dispatch::lane_for(call.retyped()) {
+            Some(held) => held,
+            None => return lifecycle::unrecorded(call.retyped()),
+        },
     };
     // Reading the counter waits for earlier loads. Read first, it lets our look-ups overlap with the real call.
     let mut start = held.lane().clock.now();

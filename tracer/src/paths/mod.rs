@@ -63,10 +63,14 @@ impl Paths {
         call: &Call<F>,
         was_slow: impl FnOnce(),
     ) -> Option<Site> {
-        let site = self.trie.find(call).or_else(|| {
-            was_slow();
-            self.learn_guarded(process, call.retyped())
-        })?;
+        // A closure here would not be inlined, and would force the whole call out of registers.
+        let site = match self.trie.find(call) {
+            Some(site) => site,
+            None => {
+                was_slow();
+                self.learn_guarded(process, call.retyped())?
+            }
+        };
         (site != NOT_THE_APPLICATION).then_some(Site(site))
     }
 

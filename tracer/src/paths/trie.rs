@@ -14,8 +14,6 @@ use crate::call::Call;
 
 /// Recursion can make paths without end, so the trie starts afresh at this size.
 const MAX_STEPS: usize = 1 << 18;
-/// From this many checks in a row, a loop of their own pays.
-const LONG_RUN: u16 = 16;
 const RECENT_ROOTS: usize = 256;
 /// Each branch taken costs a look-up, and a recursion branches at every level. So a new path that takes more than
 /// this many is laid out whole, while there is room.
@@ -34,6 +32,15 @@ struct Node {
 impl Node {
     fn new(id: u32) -> Self {
         Self { id, recent_next: 0, recent_address: usize::MAX }
+    }
+
+    /// Where to go on when another return address is found than the one laid out.
+    #[inline(always)]
+    fn next_step(&mut self, branches: &FxHashMap<(u32, usize), u32>, found: usize) -> Option<usize> {
+        if self.recent_address != found {
+            (self.recent_next, self.recent_address) = (look_up(branches, (self.id, found))?, found);
+        }
+        Some(self.recent_next as usize)
     }
 }
 
@@ -81,54 +88,24 @@ impl PathTrie {
         if recent.0 != key {
             *recent = (key, look_up(&self.roots, key)?);
         }
-        let (mut index, mut base) = (recent.1 as usize, call.stack_pointer);
+        let Self { steps, nodes, branches, bases, .. } = self;
+        let (mut ahead, mut base) = (steps.get(recent.1 as usize..)?.iter(), call.stack_pointer);
         loop {
-            let step = self.steps.get(index)?;
-            index += 1;
             // SAFETY: all return addresses so far are those of an earlier walk, whose rules led here.
-            let word = || unsafe { stack_word(base, step.offset) };
-            if step.action == Action::Check {
-                let found = code_address(word());
-                if found != step.value {
-                    index = self.branch(index - 1, found)?;
-                } else if step.number >= LONG_RUN {
-                    index = self.skip_matching(index, step.number.into(), base)?;
-                }
-            } else if step.action == Action::End {
+            let word = |step: &Step| unsafe { stack_word(base, step.offset) };
+            let step = ahead.find(|step| step.action != Action::Check || code_address(word(step)) != step.value)?;
+            if step.action == Action::End {
                 return Some(step.value as u32);
-            } else if step.action == Action::Load {
-                base = word();
-                self.bases[step.number as usize % MAX_BASES] = base;
+            } else if step.action == Action::Check {
+                let node = nodes.get_mut(steps.len() - ahead.len() - 1)?;
+                ahead = steps.get(node.next_step(branches, code_address(word(step)))?..)?.iter();
+            } else if step.loads_base {
+                base = word(step);
+                bases[step.value % MAX_BASES] = base;
             } else {
-                let [stack, frame, third] = first_bases(call);
-                base = match step.number {
-                    0 => stack,
-                    1 => frame,
-                    2 => third,
-                    kept => self.bases[kept as usize % MAX_BASES],
-                };
+                base = first_bases(call).get(step.value).copied().unwrap_or(bases[step.value % MAX_BASES]);
             }
         }
-    }
-
-    /// The step that follows when another return address is found than the one laid out.
-    #[inline(always)]
-    fn branch(&mut self, index: usize, found: usize) -> Option<usize> {
-        let node = self.nodes.get_mut(index)?;
-        if node.recent_address != found {
-            (node.recent_next, node.recent_address) = (look_up(&self.branches, (node.id, found))?, found);
-        }
-        Some(node.recent_next as usize)
-    }
-
-    /// Gets through most of `length` checks in a row, as deep recursion has, with less work for each.
-    #[inline(never)]
-    fn skip_matching(&self, first: usize, length: usize, base: usize) -> Option<usize> {
-        // SAFETY: as in `find`; each word is read only once all before it have matched.
-        let found = |step: &Step| code_address(unsafe { stack_word(base, step.offset) });
-        let (groups, _) = self.steps.get(first..first + length)?.as_chunks::<8>();
-        let matching = groups.iter().take_while(|group| group.iter().all(|step| found(step) == step.value)).count();
-        Some(first + 8 * matching)
     }
 
     /// The first `needed` of a walk's steps are enough to tell that it leads to `value`.
@@ -150,16 +127,8 @@ impl PathTrie {
             self.branches.insert((node, walk[shared.len() - 1].value), self.steps.len() as u32);
         }
         self.steps.extend(walk.get(shared.len()..needed).unwrap_or_default());
-        self.steps.push(Step { value: value as usize, offset: 0, number: 0, action: Action::End });
+        self.steps.push(Step::new(Action::End, value as usize, 0));
         self.nodes.extend((self.nodes.len() as u32..self.steps.len() as u32).map(Node::new));
-        for run in
-            self.steps[first..].chunk_by_mut(|one, next| one.action == Action::Check && next.action == one.action)
-        {
-            // Only a run's first step is marked. After a mismatch, `find` then goes on check by check.
-            if let [step @ Step { action: Action::Check, .. }, rest @ ..] = run {
-                step.number = rest.len() as u16;
-            }
-        }
     }
 
     /// The nodes up to that at which a walk leaves the trie, how many branches it took, and that last node's step.

@@ -18,23 +18,27 @@ const MAX_FRAME_BYTES: usize = 1 << 30;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Action {
-    /// The word at the base plus `offset` is the return address `value`. The trie may say in `number` how many
-    /// more checks follow at once.
+    /// The word at the base plus `offset` is the return address `value`.
     Check,
-    /// That word is the new base, and is kept under its `number`.
-    Load,
-    /// The base with that `number` applies again.
-    Recall,
     /// The path is that of the site `value`.
     End,
+    /// The steps that follow have another base, whose number is `value`.
+    Rebase,
 }
 
 #[derive(Clone, Copy)]
 pub struct Step {
+    pub action: Action,
     pub value: usize,
     pub offset: i32,
-    pub number: u16,
-    pub action: Action,
+    /// The new base is the word at the old one plus `offset`. Otherwise it is one that applied before.
+    pub loads_base: bool,
+}
+
+impl Step {
+    pub fn new(action: Action, value: usize, offset: i32) -> Self {
+        Self { action, value, offset, loads_base: false }
+    }
 }
 
 /// Without the signature that aarch64 may put in the top bits.
@@ -136,7 +140,7 @@ impl Walk {
         self.stack_pointer = callers_stack;
         let (offset, word) = self.read(slot)?;
         let caller = Some(code_address(word)).filter(|&caller| caller != 0)?;
-        self.steps.push(Step { value: caller, offset, number: 0, action: Action::Check });
+        self.steps.push(Step::new(Action::Check, caller, offset));
         self.return_addresses.push(caller);
         self.steps_until.push(self.steps.len());
         Some(caller)
@@ -165,7 +169,7 @@ impl Walk {
     fn load(&mut self, slot: Address) -> Option<Address> {
         let base = Some(self.bases.len()).filter(|&base| base < MAX_BASES)? as u16;
         let (offset, word) = self.read(slot)?;
-        self.steps.push(Step { value: 0, offset, number: base, action: Action::Load });
+        self.steps.push(Step { loads_base: true, ..Step::new(Action::Rebase, base.into(), offset) });
         self.bases.push(word);
         self.current_base = base;
         Some(Address { base, offset: 0 })
@@ -179,7 +183,7 @@ impl Walk {
             return None;
         }
         if std::mem::replace(&mut self.current_base, slot.base) != slot.base {
-            self.steps.push(Step { value: 0, offset: 0, number: slot.base, action: Action::Recall });
+            self.steps.push(Step::new(Action::Rebase, slot.base.into(), 0));
         }
         // SAFETY: the rules lead here.
         Some((offset, unsafe { stack_word(base, offset) }))

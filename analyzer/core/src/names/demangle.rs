@@ -7,7 +7,10 @@ const C_EXTENSIONS: [&str; 8] = ["c", "h", "cc", "cpp", "cxx", "hpp", "cu", "rs"
 /// `source` is the file that defines it, or empty.
 pub fn readable(symbol: &str, source: &str) -> String {
     let is_c = source.rsplit_once('.').is_some_and(|(_, extension)| C_EXTENSIONS.contains(&extension));
-    if let Some(name) = rust(symbol).or_else(|| cpp(symbol)).or_else(|| fortran::procedure(symbol).filter(|_| !is_c)) {
+    // `set_IP_address` would pass for NAG's Fortran. Any other scheme has marks that C's names hardly have.
+    let is_plain_c = is_c && !symbol.starts_with('_') && !symbol.ends_with('_');
+    let fortran = || fortran::procedure(symbol).filter(|_| !is_plain_c);
+    if let Some(name) = rust(symbol).or_else(|| cpp(symbol)).or_else(fortran) {
         return name;
     }
     // Debug information gives some C++ names as they are.

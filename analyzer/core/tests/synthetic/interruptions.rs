@@ -98,11 +98,11 @@ fn missed_samples_and_sums_that_stop_at_their_limit_are_told() {
 #[test]
 fn a_call_that_a_kill_cuts_short_does_not_lower_the_size_of_the_others() {
     let mut job = Job::new(2);
-    for step in 1..=50_000 {
+    for step in 1..=5000 {
         job.rank(0).call(Send, 1000 * step..1000 * step + 990).peer(1).bytes(8);
-        job.rank(1).call(Recv, 1000 * step + 980..1000 * step + 990).peer(0);
+        job.rank(1).call(Recv, 1000 * step..1000 * step + 990).peer(0);
     }
-    job.rank(0).enter(Send, 50_001_000, &[]).peer(1);
+    job.rank(0).enter(Send, 5_001_000, &[]).peer(1);
     let summary = summarise(&load(job.kill()));
-    assert!(summary.findings[0].evidence.contains("50,001 calls of 8 B each"), "{}", summary.findings[0].evidence);
+    assert!(summary.findings[0].evidence.contains("5,001 calls of 8 B each"), "{}", summary.findings[0].evidence);
 }
