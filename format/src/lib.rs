@@ -28,3 +28,8 @@ pub use function::{Class, Collective, Form, Function};
 pub use item::{Signature, peer};
 pub use members::Members;
 pub use reader::{Gap, LastCall, RankFiles, RankTrace, ReadError, read_rank};
+
+/// Marks a branch of the tracer's hot path as rare, so that the compiler lays its code aside.
+#[cold]
+#[inline(always)]
+pub fn rarely() {}

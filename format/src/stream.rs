@@ -110,6 +110,7 @@ impl Dictionary {
 }
 
 /// For the rarer items, whose code would otherwise lie in the way of the common ones.
+#[cold]
 #[inline(never)]
 fn put_all(block: &mut [u8], at: usize, values: &[u64]) -> usize {
     values.iter().fold(at, |at, &value| put(block, at, value))

@@ -15,6 +15,7 @@ pub fn put(out: &mut [u8], at: usize, value: u64) -> usize {
         out[at] = (value << 1 | 1) as u8;
         return at + 1;
     }
+    crate::rarely();
     let value = value & MAX;
     // (bit * 37) >> 8 is bit / 7 for every bit below 56.
     let extra_bytes = ((value | 1).ilog2() * 37) >> 8;

@@ -27,9 +27,9 @@ static LAST_FREED: AtomicU64 = AtomicU64::new(0);
 
 #[derive(Clone, Copy, Default)]
 struct Entry {
+    /// Inverted for a derived type, whose size is never cached, since its handle may be freed and reused.
     datatype: Handle,
-    /// `None` for a derived type, whose handle may be freed and reused.
-    size: Option<u64>,
+    size: u64,
 }
 
 #[derive(Default)]
@@ -40,14 +40,16 @@ impl TypeSizes {
     #[inline(always)]
     pub fn bytes(&self, process: &Process, count: u64, datatype: Handle, start: u64) -> u64 {
         if count == 0 {
+            rankscope_format::rarely();
             return 0;
         }
         let entry = &self.0[datatype.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (usize::BITS - ENTRIES.ilog2())];
-        let known = entry.get().size.filter(|_| entry.get().datatype == datatype);
-        count.saturating_mul(known.unwrap_or_else(|| ask(process, entry, datatype, start)))
+        let known = entry.get();
+        count.saturating_mul(if known.datatype == datatype { known.size } else { ask(process, entry, datatype, start) })
     }
 }
 
+#[cold]
 #[inline(never)]
 fn ask(process: &Process, entry: &Cell<Entry>, datatype: Handle, start: u64) -> u64 {
     // While this is held, no other thread gets as far as freeing a type.
@@ -57,8 +59,8 @@ fn ask(process: &Process, entry: &Cell<Entry>, datatype: Handle, start: u64) -> 
         return size;
     }
     let size = process.mpi.type_size(datatype);
-    if entry.get().datatype != datatype {
-        entry.set(Entry { datatype, size: process.mpi.is_predefined(datatype).then_some(size) });
+    if entry.get().datatype != !datatype {
+        entry.set(Entry { datatype: if process.mpi.is_predefined(datatype) { datatype } else { !datatype }, size });
     }
     size
 }

@@ -27,7 +27,7 @@ use crate::settings::{self, Settings};
 use crate::storage::folder::Claim;
 use crate::storage::{self, OwnedSlot, Storage, roll_call};
 use crate::trouble::{self, lock};
-use crate::{fork, job, regions, sampling, watcher, wrong_launcher};
+use crate::{classes, fork, job, regions, sampling, watcher, wrong_launcher};
 
 const IDLE: u8 = 0;
 const STARTING: u8 = 1;
@@ -224,7 +224,10 @@ fn read_own_code_ahead() {
 
 fn add_model(process: &Process, session: Option<Handle>) {
     lock(&process.models).push(session);
-    process.is_concurrent.fetch_or(session.is_some() || process.mpi.allows_concurrent_calls(), Ordering::Relaxed);
+    if session.is_some() || process.mpi.allows_concurrent_calls() {
+        process.is_concurrent.store(true, Ordering::Relaxed);
+        classes::want_statuses();
+    }
 }
 
 /// The world comes first, which makes it [`Signature::WORLD`].

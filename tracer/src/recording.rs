@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rankscope_abi::{Handle, Layout, Mpi};
 use rankscope_format::function::Role;
 use rankscope_format::record::ScopeKind;
-use rankscope_format::{Signature, peer};
+use rankscope_format::{Signature, peer, rarely};
 
 use crate::call::{ANY, Call};
 use crate::guard::guarded;
@@ -99,9 +99,12 @@ impl<'a, const F: usize> Recording<'a, F> {
 
     #[inline(always)]
     pub fn peer(&self, rank: c_int) -> i32 {
+        if rank >= 0 {
+            return rank;
+        }
+        rarely();
         let layout = self.layout();
         match rank {
-            0.. => rank,
             _ if rank == layout.any_source => peer::ANY,
             _ if rank == layout.proc_null => peer::PROC_NULL,
             _ if rank == layout.root => peer::ROOT,
@@ -153,8 +156,10 @@ impl<'a, const F: usize> Recording<'a, F> {
         );
         self.end = self.lane.clock.now();
         if self.result != 0 {
+            rarely();
             self.signature.peer = peer::FAILED;
         } else if let (Signature::NO_SCOPE, Some(key)) = (self.signature.scope, self.scope_key()) {
+            rarely();
             self.signature.scope = scopes::adopt(self.lane.process, key);
             self.lane.owes_pause = true;
         }

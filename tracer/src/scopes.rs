@@ -117,6 +117,7 @@ pub fn adopt(process: &Process, key: Key) -> u32 {
 const CACHE_ENTRIES: usize = 32;
 
 #[derive(Default)]
+#[repr(align(32))]
 struct Cached {
     handle: Handle,
     epoch: u32,

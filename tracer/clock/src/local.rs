@@ -26,7 +26,10 @@ impl Clock {
     pub fn now(self) -> u64 {
         match self {
             Self::Counter => counter(),
-            Self::Monotonic => monotonic_ns(),
+            Self::Monotonic => {
+                rankscope_format::rarely();
+                monotonic_ns()
+            }
         }
     }
 

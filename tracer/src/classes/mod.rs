@@ -13,6 +13,7 @@ use std::ffi::c_int;
 
 use rankscope_format::{Class, Function};
 
+pub use self::requests::want_statuses;
 use crate::call::Call;
 use crate::lanes::{Lane, LaneLock};
 use crate::recording::Recording;

@@ -4,7 +4,7 @@ use std::ffi::c_int;
 
 use rankscope_abi::Status;
 use rankscope_format::function::Role;
-use rankscope_format::{Signature, peer};
+use rankscope_format::{Signature, peer, rarely};
 
 use super::requests;
 use crate::recording::Recording;
@@ -71,6 +71,7 @@ fn forward_receive<const F: usize>(recording: &mut Recording<F>, posted: Signatu
     let mut spare;
     let mut status = None;
     if posted.peer == peer::ANY || posted.tag == Signature::ANY_TAG {
+        rarely();
         spare = Status::default();
         status = recording.ensure_status(&mut spare);
         if recording.call.has(Role::request) {

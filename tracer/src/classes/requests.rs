@@ -10,14 +10,16 @@ use std::sync::{LazyLock, Mutex};
 
 use rankscope_abi::{Handle, Status};
 use rankscope_format::function::Role;
-use rankscope_format::{Signature, peer};
+use rankscope_format::{Signature, peer, rarely};
 use rustc_hash::FxHashSet;
 
 use crate::guard::guarded;
 use crate::recording::Recording;
 use crate::trouble::lock;
 
-/// Statuses tell nothing new until a wildcard has been posted or a request cancelled.
+/// Statuses tell nothing new until a wildcard has been posted or a request cancelled. With concurrent calls they are
+/// wanted from the start, since another thread may cancel a request while this one is waiting for it already.
+static WANTS_STATUSES: AtomicBool = AtomicBool::new(false);
 static ANY_WILDCARD: AtomicBool = AtomicBool::new(false);
 static ANY_CANCELLED: AtomicBool = AtomicBool::new(false);
 /// The handles that have been cancelled and not freed since.
@@ -29,15 +31,12 @@ const MAX_REQUESTS: usize = 1 << 24;
 pub fn note_wildcard() {
     if !ANY_WILDCARD.load(Ordering::Relaxed) {
         ANY_WILDCARD.store(true, Ordering::Relaxed);
+        want_statuses();
     }
 }
 
-/// Another thread may cancel a request while this one is waiting for it already.
-#[inline(always)]
-fn needs_statuses<const F: usize>(recording: &Recording<F>) -> bool {
-    ANY_WILDCARD.load(Ordering::Relaxed)
-        | ANY_CANCELLED.load(Ordering::Relaxed)
-        | recording.lane.process.is_concurrent.load(Ordering::Relaxed)
+pub fn want_statuses() {
+    WANTS_STATUSES.store(true, Ordering::Relaxed);
 }
 
 /// Lends `using` the call's handles as they are before the real call overwrites them.
@@ -81,6 +80,7 @@ pub fn mention(recording: &mut Recording) -> c_int {
 
 pub fn cancel(recording: &mut Recording) -> c_int {
     ANY_CANCELLED.store(true, Ordering::SeqCst);
+    want_statuses();
     guarded(|| lock(&CANCELLED).extend(recording.handle_at(Role::requests, 0).map(|handle| handle as u64)));
     mention(recording)
 }
@@ -115,7 +115,8 @@ pub fn complete<const F: usize>(recording: &mut Recording<F>) -> c_int {
             let mut spare;
             let mut statuses = None;
             let mut lent = None;
-            if needs_statuses(recording) {
+            if WANTS_STATUSES.load(Ordering::Relaxed) {
+                rarely();
                 spare = Status::default();
                 statuses = recording
                     .ensure_status(&mut spare)

@@ -6,7 +6,7 @@
 
 use std::hash::Hash;
 
-use rankscope_format::Function;
+use rankscope_format::{Function, rarely};
 use rustc_hash::FxHashMap;
 
 use super::unwind::{Action, MAX_BASES, Step, code_address, first_bases, stack_word};
@@ -14,7 +14,7 @@ use crate::call::Call;
 
 /// Recursion can make paths without end, so the trie starts afresh at this size.
 const MAX_STEPS: usize = 1 << 18;
-const RECENT_ROOTS: usize = 256;
+const RECENT_ROOTS: usize = 512;
 /// Each branch taken costs a look-up, and a recursion branches at every level. So a new path that takes more than
 /// this many is laid out whole, while there is room.
 const FEW_BRANCHES: usize = 4;
@@ -44,9 +44,21 @@ impl Node {
     }
 }
 
+#[derive(Clone, Copy)]
+struct RecentRoot {
+    key: usize,
+    first: *const Step,
+}
+
+impl Default for RecentRoot {
+    fn default() -> Self {
+        Self { key: 0, first: std::ptr::null() }
+    }
+}
+
 pub struct PathTrie {
     /// Direct-mapped, in front of `roots`.
-    recent_roots: Box<[(usize, u32); RECENT_ROOTS]>,
+    recent_roots: Box<[RecentRoot; RECENT_ROOTS]>,
     roots: FxHashMap<usize, u32>,
     steps: Vec<Step>,
     /// For each step.
@@ -61,11 +73,6 @@ pub struct PathTrie {
 fn root_key<const F: usize>(call: &Call<F>) -> usize {
     const { assert!(Function::COUNT < 1 << 10) };
     call.return_address ^ (call.function as usize) << 54
-}
-
-#[inline(always)]
-fn recent_index(key: usize) -> usize {
-    key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (usize::BITS - RECENT_ROOTS.ilog2())
 }
 
 /// It never passes through the stack, of which a user-level thread may have only 16 KiB.
@@ -84,25 +91,32 @@ impl PathTrie {
     #[inline(always)]
     pub fn find<const F: usize>(&mut self, call: &Call<F>) -> Option<u32> {
         let key = root_key(call);
-        let recent = &mut self.recent_roots[recent_index(key)];
-        if recent.0 != key {
-            *recent = (key, look_up(&self.roots, key)?);
-        }
+        let recent = &mut self.recent_roots[call.return_address % RECENT_ROOTS];
         let Self { steps, nodes, branches, bases, .. } = self;
-        let (mut ahead, mut base) = (steps.get(recent.1 as usize..)?.iter(), call.stack_pointer);
+        if recent.key != key {
+            *recent = RecentRoot { key, first: steps.as_ptr().wrapping_add(look_up(&self.roots, key)? as usize) };
+        }
+        let (mut next, mut base) = (recent.first, call.stack_pointer);
         loop {
+            // SAFETY: the steps have not moved since this root was noted, and an `End` closes each stretch of them.
+            let step = unsafe { &*next };
             // SAFETY: all return addresses so far are those of an earlier walk, whose rules led here.
-            let word = |step: &Step| unsafe { stack_word(base, step.offset) };
-            let step = ahead.find(|step| step.action != Action::Check || code_address(word(step)) != step.value)?;
-            if step.action == Action::End {
+            let word = || unsafe { stack_word(base, step.offset) };
+            next = next.wrapping_add(1);
+            if step.action == Action::Check {
+                let found = code_address(word());
+                if found != step.value {
+                    let node = nodes.get_mut((next.addr() - steps.as_ptr().addr()) / size_of::<Step>() - 1)?;
+                    next = steps.as_ptr().wrapping_add(node.next_step(branches, found)?);
+                }
+            } else if step.action == Action::End {
                 return Some(step.value as u32);
-            } else if step.action == Action::Check {
-                let node = nodes.get_mut(steps.len() - ahead.len() - 1)?;
-                ahead = steps.get(node.next_step(branches, code_address(word(step)))?..)?.iter();
             } else if step.loads_base {
-                base = word(step);
+                rarely();
+                base = word();
                 bases[step.value % MAX_BASES] = base;
             } else {
+                rarely();
                 base = first_bases(call).get(step.value).copied().unwrap_or(bases[step.value % MAX_BASES]);
             }
         }
@@ -113,12 +127,12 @@ impl PathTrie {
         if self.steps.len() > MAX_STEPS {
             *self = Self::default();
         }
+        self.recent_roots.fill(RecentRoot::default());
         let (key, first) = (root_key(call), self.steps.len());
         let (shared, branches_taken, last) = self.follow(key, walk).unwrap_or_default();
         let is_whole = shared.is_empty() || (branches_taken > FEW_BRANCHES && self.steps.len() < ROOM_FOR_WHOLE_PATHS);
         if is_whole {
             self.roots.insert(key, first as u32);
-            self.recent_roots[recent_index(key)] = (0, 0);
             self.steps.extend(&walk[..shared.len()]);
             self.nodes.extend(shared.iter().copied().map(Node::new));
         }
@@ -151,6 +165,7 @@ impl PathTrie {
     }
 }
 
+#[cold]
 #[inline(never)]
 fn look_up<K: Eq + Hash>(steps: &FxHashMap<K, u32>, key: K) -> Option<u32> {
     steps.get(&key).copied()
