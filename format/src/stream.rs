@@ -63,6 +63,7 @@ impl<K: Copy + Default + PartialEq> Numbering<K> {
         if entry.key == key && entry.generation == self.generation {
             return Some(entry.number.into());
         }
+        crate::rarely();
         *entry = Numbered { key, generation: self.generation, number: self.next };
         self.next += 1;
         None
@@ -85,11 +86,10 @@ impl Dictionary {
         let mixed = key.0.wrapping_mul(HASH_FACTOR).rotate_left(26) ^ key.1 ^ key.2.rotate_left(13);
         at = match self.signatures.find(key, mixed) {
             Some(number) => put(block, at, FIRST_SIGNATURE + number),
-            None => put_all(
-                block,
-                at,
-                &[DEFINE, shaped_site, scope.into(), zigzag(peer), zigzag(tag), bytes.min(Signature::MOST_BYTES)],
-            ),
+            None => {
+                let bytes = bytes.min(Signature::MOST_BYTES);
+                put_all(block, at, &[DEFINE, shaped_site, scope.into(), zigzag(peer), zigzag(tag), bytes])
+            }
         };
         let Some(handle) = handle else { return at };
         match self.handles.find(handle, handle) {
@@ -110,7 +110,6 @@ impl Dictionary {
 }
 
 /// For the rarer items, whose code would otherwise lie in the way of the common ones.
-#[cold]
 #[inline(never)]
 fn put_all(block: &mut [u8], at: usize, values: &[u64]) -> usize {
     values.iter().fold(at, |at, &value| put(block, at, value))

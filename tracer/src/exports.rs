@@ -25,6 +25,8 @@ pub struct Export {
 /// For each function, `MPI_X` and then `PMPI_X`.
 static EXPORTS: [Export; 2 * Function::COUNT] = [const { Export { next: AtomicUsize::new(0) } }; 2 * Function::COUNT];
 
+static SETTLED: AtomicUsize = AtomicUsize::new(0);
+
 impl Export {
     fn index(&self) -> usize {
         (std::ptr::from_ref(self).addr() - EXPORTS.as_ptr().addr()) / size_of::<Self>()
@@ -53,6 +55,7 @@ impl Export {
         });
         let next = found.flatten().unwrap_or(0);
         self.next.store(next, Ordering::Relaxed);
+        SETTLED.fetch_add((next != 0).into(), Ordering::Release);
         next
     }
 }
@@ -63,6 +66,11 @@ pub fn settled_next(name: &CStr) -> Option<usize> {
     let function = Function::named(name.strip_prefix('P').unwrap_or(name))?;
     let export = EXPORTS.get(2 * function as usize + usize::from(name.starts_with('P')))?;
     Some(export.next.load(Ordering::Relaxed)).filter(|&next| next != 0)
+}
+
+/// While this count stays the same, so does the answer of [`forwards_into`].
+pub fn settled_count() -> usize {
+    SETTLED.load(Ordering::Acquire)
 }
 
 /// Whether calls are forwarded into these addresses, which makes them the MPI or a tool behind us.
@@ -154,7 +162,7 @@ extern "C-unwind" fn enter<const FUNCTION: usize>(
     let call: Call<FUNCTION> =
         Call { function, arguments, export, stack_pointer, return_address, frame_pointer, base_pointer };
     if const { classes::is_hot(Function::EXPORTED[FUNCTION]) } {
-        classes::record(call)
+        classes::record_hot(call)
     } else {
         classes::record_shared(call.retyped())
     }

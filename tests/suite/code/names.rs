@@ -68,7 +68,9 @@ fn short_names_and_other_compilers_fortran_read_as_in_the_source() {
     for debug_information in ["-g", "-g0"] {
         let program = sandbox.compile_with(&mpi, "tests/programs/code/symbols.c", &["-O0", debug_information]);
         sandbox.record(&mpi.launch(1, program));
-        let expected = ["d", "Pi", "mesh::cray", "mesh::xl", "mesh::nag", "mesh::intel", "mesh::dotted", "main"];
+        // NAG's symbols look like ordinary names, and are left alone where the source is known to be C.
+        let nag = if debug_information == "-g" { "mesh_MP_nag" } else { "mesh::nag" };
+        let expected = ["d", "Pi", "mesh::cray", "mesh::xl", nag, "mesh::intel", "mesh::dotted", "main"];
         assert_eq!(barrier_callers(&sandbox), [expected]);
     }
 }

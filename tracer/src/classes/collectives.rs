@@ -27,7 +27,7 @@ const RECEIVE: Side =
     Side { count: Role::recvcount, counts: Role::recvcounts, datatype: Role::recvtype, datatypes: Role::recvtypes };
 
 pub fn collective(recording: &mut Recording, kind: Collective) -> c_int {
-    if recording.forward() && kind != Collective::Barrier {
+    if recording.forward() {
         // Taken out for the while, since the lane is written meanwhile and a copy would need an atomic count.
         if let Some(scope) = recording.scope().and_then(Option::take) {
             recording.signature.bytes = Exchange { recording, scope: &scope }.record(kind);

@@ -11,7 +11,7 @@ mod windows_and_files;
 
 use std::ffi::c_int;
 
-use rankscope_format::{Class, Function};
+use rankscope_format::{Class, Collective, Function};
 
 pub use self::requests::want_statuses;
 use crate::call::Call;
@@ -24,17 +24,23 @@ pub const fn is_hot(function: Function) -> bool {
     use Function::*;
     matches!(
         function,
-        Send | Isend | Recv | Irecv | Sendrecv | Iprobe | Wait | Waitall | Waitany | Test | Testany | Testall
+        Send | Isend | Recv | Irecv | Sendrecv | Iprobe | Wait | Waitall | Waitany | Test | Testany | Testall | Barrier
     )
 }
 
 #[inline(never)]
 pub fn record_shared(call: Call) -> c_int {
-    record(call)
+    record(call, record_rare)
 }
 
 #[inline(always)]
-pub fn record<const F: usize>(call: Call<F>) -> c_int {
+pub fn record_hot<const F: usize>(call: Call<F>) -> c_int {
+    record(call, |recording| record_rare(&mut recording.shared()))
+}
+
+/// `rare` takes the classes that have no copy per function.
+#[inline(always)]
+fn record<const F: usize>(call: Call<F>, rare: impl FnOnce(&mut Recording<F>) -> c_int) -> c_int {
     let mut held = match LaneLock::hold_if_ready() {
         Some(held) => held,
         None => match dispatch::lane_for(call.retyped()) {
@@ -55,7 +61,8 @@ pub fn record<const F: usize>(call: Call<F>) -> c_int {
         Class::SendReceive => point_to_point::send_receive(recording),
         Class::Probe => point_to_point::probe(recording),
         Class::Complete | Class::Inspect => requests::complete(recording),
-        _ => record_rare(&mut recording.shared()),
+        Class::Collective(Collective::Barrier) => timed(recording),
+        _ => rare(recording),
     }
 }
 
@@ -91,7 +98,8 @@ fn record_rare(recording: &mut Recording) -> c_int {
     }
 }
 
-fn timed(recording: &mut Recording) -> c_int {
+#[inline(always)]
+fn timed<const F: usize>(recording: &mut Recording<F>) -> c_int {
     recording.forward();
     if recording.found_nothing() { recording.finish_as_failed_poll() } else { recording.finish() }
 }

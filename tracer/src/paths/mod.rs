@@ -142,7 +142,7 @@ impl CallPath {
 
     /// Beyond the C library's call of `main`, or of a thread's first function, nothing ever differs.
     fn telling_frames(&self) -> usize {
-        let is_c_library = |caller: &&Caller| caller.1.as_ref().is_some_and(|(module, _)| module.is_c_library());
+        let is_c_library = |caller: &&Caller| caller.1.as_ref().is_some_and(|(module, _)| module.is_c_library);
         let start_up = self.0.iter().rev().skip(1).take_while(is_c_library).count();
         self.0.len() - if self.0.len() <= MAX_DEPTH { start_up } else { 0 }
     }
@@ -155,7 +155,8 @@ fn define_site(process: &Process, call: &Call, callers: &[Caller]) -> u32 {
         Some((module, Owner::Application)) => Some(modules.frame(process, module, address - 1)),
         _ => None,
     });
-    let path: Vec<Frame> = own.collect();
+    let mut path: Vec<Frame> = Vec::with_capacity(callers.len());
+    path.extend(own);
     drop(modules);
     let mut hasher = DefaultHasher::new();
     (call.function, &path).hash(&mut hasher);

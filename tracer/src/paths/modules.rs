@@ -4,6 +4,7 @@ use std::ffi::{CString, OsStr};
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use rankscope_abi::loader::{self, ModuleView, Scope};
@@ -79,20 +80,38 @@ pub struct Loaded {
     id: OnceLock<u32>,
     /// As far as the module itself tells.
     kind: OnceLock<Owner>,
+    /// How many exports were settled when it was last seen that none forwards into this module.
+    no_target_of: AtomicUsize,
+    pub is_c_library: bool,
 }
 
 impl Loaded {
     fn of(module: &ModuleView) -> Self {
         let (id, kind, build_id) = (OnceLock::new(), OnceLock::new(), build_id(module).unwrap_or_default());
-        Self { name: module.name.to_owned(), bias: module.bias, span: module.span(), build_id, id, kind }
+        let is_c_library = module.name.to_bytes().ends_with(b"/libc.so.6");
+        Self {
+            name: module.name.to_owned(),
+            bias: module.bias,
+            span: module.span(),
+            build_id,
+            id,
+            kind,
+            no_target_of: 0.into(),
+            is_c_library,
+        }
     }
 
     fn path(&self) -> &Path {
         Path::new(OsStr::from_bytes(self.name.to_bytes()))
     }
 
-    pub fn is_c_library(&self) -> bool {
-        self.path().ends_with("libc.so.6")
+    fn is_forwarded_into(&self) -> bool {
+        let settled = exports::settled_count();
+        let is_target = self.no_target_of.load(Ordering::Relaxed) != settled && exports::forwards_into(&self.span);
+        if !is_target {
+            self.no_target_of.store(settled, Ordering::Relaxed);
+        }
+        is_target
     }
 
     fn is_tracer(&self) -> bool {
@@ -103,7 +122,7 @@ impl Loaded {
     pub fn owner(&self) -> Owner {
         let kind = self.kind.get().copied().unwrap_or_else(|| self.find_kind());
         match *self.kind.get_or_init(|| kind) {
-            Owner::Application if exports::forwards_into(&self.span) => Owner::Support,
+            Owner::Application if self.is_forwarded_into() => Owner::Support,
             kind => kind,
         }
     }

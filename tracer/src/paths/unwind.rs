@@ -100,14 +100,16 @@ impl Unwinder {
     pub fn walk(&mut self, call: &Call) -> Walk {
         let register = |base, offset| Register::Is(Address { base, offset });
         let mut walk = Walk {
-            return_addresses: vec![call.return_address],
-            steps: Vec::new(),
-            steps_until: vec![0],
+            return_addresses: Vec::with_capacity(MAX_DEPTH + 1),
+            steps: Vec::with_capacity(MAX_DEPTH),
+            steps_until: Vec::with_capacity(MAX_DEPTH + 1),
             bases: first_bases(call).into(),
             current_base: 0,
             registers: [register(0, CALLERS_STACK_AT), register(1, 0), register(2, 0)],
             stack_pointer: call.stack_pointer,
         };
+        walk.return_addresses.push(call.return_address);
+        walk.steps_until.push(0);
         // One byte back from a return address is inside the call.
         let mut inside = call.return_address - 1;
         while walk.return_addresses.len() <= MAX_DEPTH

@@ -127,6 +127,9 @@ impl Summary {
             team.join(measuring, explaining);
         let useful: Vec<u64> = run.ranks.traced().map(|rank| profile.ranks[rank as usize].useful).collect();
         let time = TimeSplit::of(run, &window, &profile);
+        let mean_tracer =
+            profile.ranks.iter().map(|rank| rank.tracer).fold(0, u64::saturating_add) / useful.len().max(1) as u64;
+        let without_tracer = |length: u64| length.saturating_sub(mean_tracer);
         warn_of_tracer(&time, &causes, &mut quality);
         quality.add(Anomaly::Saturated, 0, profile.is_saturated().into());
         Self {
@@ -137,7 +140,7 @@ impl Summary {
             job: run.job.clone(),
             status: Status::of(run),
             time,
-            efficiency: Efficiency::new(&useful, ideal_length, window.length()),
+            efficiency: Efficiency::new(&useful, without_tracer(ideal_length), without_tracer(window.length())),
             phases,
             iterations,
             findings,

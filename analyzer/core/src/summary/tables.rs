@@ -53,7 +53,7 @@ impl TimeSplit {
                 .map(|last| window.overlap(rank.times(last.row)))
                 .max()
         };
-        let stuck_s: f64 = run.ranks.map(stuck).into_iter().flatten().map(seconds).sum();
+        let stuck_s = seconds(run.ranks.map(stuck).into_iter().flatten().fold(0, u64::saturating_add));
         let rest_s = (in_mpi - waiting_s - stuck_s).max(0.0);
         let tracer_s = profile.ranks.iter().map(|rank| seconds(rank.tracer)).sum::<f64>().min(rest_s);
         Self { computing_s, waiting_s, communicating_s: rest_s - tracer_s, stuck_s, tracer_s }
