@@ -35,7 +35,7 @@ pub struct Summary {
 
 #[derive(Debug, Deserialize)]
 pub struct TimeSplit {
-    pub computing_s: f64,
+    pub communicating_s: f64,
     pub tracer_s: f64,
 }
 

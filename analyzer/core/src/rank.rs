@@ -127,6 +127,11 @@ impl DerefMut for Rank {
 }
 
 impl Outline {
+    /// It went on with totals only, or untraced.
+    pub fn has_stopped_events(&self) -> bool {
+        !self.totals.is_empty() || self.ending == Ending::Stopped
+    }
+
     pub fn has_recorded_its_end(&self) -> bool {
         self.ending == Ending::Finalized && self.unsound.as_ref().is_none_or(|unsound| unsound.end != Ns::MAX)
     }

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use crate::rank::Ending;
 use crate::run::{Ns, Run};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -43,8 +42,7 @@ impl Window {
 
     /// The run, for as long as every rank ran and recorded events.
     pub fn whole(run: &Run) -> Self {
-        let without_events =
-            run.ranks.outlines().filter(|rank| !rank.totals.is_empty() || rank.ending == Ending::Stopped);
+        let without_events = run.ranks.outlines().filter(|rank| rank.has_stopped_events());
         let stopped = without_events.filter_map(|rank| rank.unsound.as_ref()).map(|unsound| unsound.start..Ns::MAX);
         let unrecorded = merged(
             stopped

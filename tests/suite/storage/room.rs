@@ -1,7 +1,7 @@
 //! The trace shares a disk of 16 MB with the job's results, which the program checks to have fitted.
 
 use rankscope_tests::counting::assert_every_call_counted;
-use rankscope_tests::{Recording, Sandbox, mpis, traced};
+use rankscope_tests::{Recording, Sandbox, Summary, mpis, traced};
 
 use super::STEADY;
 
@@ -16,6 +16,9 @@ fn assert_totals_with(scenario: &str, reason: &str) {
         assert_every_call_counted(&recording);
         assert_eq!(recording.summary.trace_warnings(), ["no_room"]);
         assert!(recording.summary.warning("no_room").unwrap().contains(reason));
+        // Findings speak only of the time with events.
+        let Summary { findings, time, .. } = &recording.summary;
+        assert!(findings.iter().all(|finding| finding.cost_s <= time.communicating_s + time.tracer_s), "{findings:?}");
     }
 }
 

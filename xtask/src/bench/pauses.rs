@@ -1,5 +1,6 @@
 //! How long a tracer holds the application up: in `MPI_Init`, in `MPI_Finalize`, and at worst in between.
 
+use std::collections::HashSet;
 use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 
@@ -61,10 +62,12 @@ fn recorded_ms(rig: &Rig, job: &Job) -> Result<Vec<f64>> {
     shell::read(&mut rig.traced(&job.untraced(rig), &trace)?)?;
     shell::read(rig.analyze().args(["export", "trace", "--format=otf2", "--output=trace/otf2"]))?;
     let mut printer = Command::new("otf2-print").arg(trace.join("otf2/traces.otf2")).stdout(Stdio::piped()).spawn()?;
-    let mut pauses = Vec::new();
+    let (mut pauses, mut started) = (Vec::new(), HashSet::new());
     for line in BufReader::new(printer.stdout.take().context("its output is piped")?).lines() {
         if let Some(fields) = line?.strip_prefix("BUFFER_FLUSH")
-            && let [_, start, _, _, end] = fields.split_whitespace().collect::<Vec<_>>()[..]
+            && let [location, start, _, _, end] = fields.split_whitespace().collect::<Vec<_>>()[..]
+            // A rank's first is the tracer's start-up, which counts with `MPI_Init`.
+            && !started.insert(location.to_owned())
         {
             pauses.push((end.parse::<f64>()? - start.parse::<f64>()?) / 1e6);
         }

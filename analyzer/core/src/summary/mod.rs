@@ -22,6 +22,7 @@ use crate::machine::Machine;
 use crate::phases::{self, Iterations, Phase};
 use crate::profile::Profile;
 use crate::quality::{Anomaly, Quality, Warning};
+use crate::rank::Outline;
 use crate::regions::{self, RegionRow};
 use crate::replay::{Changes, Network, Replayer};
 use crate::run::Run;
@@ -119,8 +120,19 @@ impl Summary {
             let (profile, causes) = team.join(|| Profile::of(run, &window), || Causes::of(run, &window, &machine));
             let threads = Teams::of(run, &window, &profile);
             let (window, replayer, machine, teams) = (&window, &replayer, &machine, threads.as_ref());
-            let findings =
-                findings::find(&Facts { run, window, profile: &profile, causes: &causes, replayer, machine, teams });
+            // A finding's share is one of the window, and the whole profile also covers the time after events stopped.
+            let has_stopped = run.ranks.outlines().any(Outline::has_stopped_events);
+            let inside = has_stopped.then(|| Profile::of(run, &window.during(window.times.clone())));
+            let profile_inside = inside.as_ref().unwrap_or(&profile);
+            let findings = findings::find(&Facts {
+                run,
+                window,
+                profile: profile_inside,
+                causes: &causes,
+                replayer,
+                machine,
+                teams,
+            });
             (profile, causes, threads, findings)
         };
         let ((ideal_length, phases, iterations), (profile, causes, threads, findings)) =
