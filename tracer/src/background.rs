@@ -2,9 +2,9 @@
 
 use std::ffi::CStr;
 use std::io::{self, ErrorKind};
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
 use std::sync::{Arc, Condvar, Mutex, mpsc};
-use std::thread::{self, Thread};
+use std::thread;
 use std::time::Duration;
 
 use crate::guard::{self, BlockedSignals};
@@ -70,6 +70,8 @@ pub enum Next {
 
 #[derive(Default)]
 struct Rounds {
+    /// A futex, which is 1 from a wake-up call until the thread has heeded it.
+    is_woken: AtomicU32,
     requested: AtomicU64,
     finished: Mutex<u64>,
     has_finished: Condvar,
@@ -79,6 +81,21 @@ struct Rounds {
 struct EndOfRounds(Arc<Rounds>);
 
 impl Rounds {
+    /// Unlike `park_timeout` it reads no clock, which a library such as libfaketime may have set ahead.
+    fn sleep(&self, period: Duration) {
+        let period = libc::timespec { tv_sec: period.as_secs() as i64, tv_nsec: period.subsec_nanos().into() };
+        // SAFETY: both addresses are valid for the length of the call.
+        unsafe { libc::syscall(libc::SYS_futex, self.is_woken.as_ptr(), libc::FUTEX_WAIT, 0, &raw const period) };
+        self.is_woken.swap(0, Ordering::AcqRel);
+    }
+
+    fn wake(&self) {
+        if self.is_woken.swap(1, Ordering::AcqRel) == 0 {
+            // SAFETY: the address is valid.
+            unsafe { libc::syscall(libc::SYS_futex, self.is_woken.as_ptr(), libc::FUTEX_WAKE, 1) };
+        }
+    }
+
     fn finish(&self, request: u64) {
         *lock(&self.finished) = request;
         self.has_finished.notify_all();
@@ -93,7 +110,6 @@ impl Drop for EndOfRounds {
 
 /// A thread that works in rounds.
 pub struct Background {
-    thread: Thread,
     pub thread_id: u32,
     rounds: Arc<Rounds>,
     has_timed_out: AtomicBool,
@@ -109,7 +125,7 @@ impl Background {
         let end = EndOfRounds(rounds.clone());
         spawn(name, move || {
             let (end, mut answered) = (end, 0);
-            let _ = send_id.send((thread::current(), own_thread_id()));
+            let _ = send_id.send(own_thread_id());
             let mut round = prepare();
             loop {
                 let request = end.0.requested.load(Ordering::Acquire);
@@ -120,20 +136,20 @@ impl Background {
                 };
                 answered = request;
                 end.0.finish(request);
-                thread::park_timeout(period);
+                end.0.sleep(period);
             }
             drop(end);
             loop {
-                thread::park();
+                thread::sleep(Duration::from_secs(3600));
             }
         })?;
-        let (thread, thread_id) = id.recv().map_err(io::Error::other)?;
-        Ok(Self { thread, thread_id, rounds, has_timed_out: AtomicBool::new(false) })
+        let thread_id = id.recv().map_err(io::Error::other)?;
+        Ok(Self { thread_id, rounds, has_timed_out: AtomicBool::new(false) })
     }
 
     /// Safe in a signal handler.
     pub fn wake(&self) {
-        self.thread.unpark();
+        self.rounds.wake();
     }
 
     /// Waits for a round that begins after now. Returns true if that takes too long, and then never waits again.

@@ -10,12 +10,13 @@ use crate::run::{Ns, Run};
 const LEAST_TOLD_NS: Ns = 100_000_000;
 
 /// The tracer knows only roughly when it was stopped. No call began or ended meanwhile, which narrows that down.
-pub(crate) fn narrow(rank: &Rank, rough: Range<Ns>) -> Range<Ns> {
+/// `None` if calls went on for most of that time, so that the rank cannot have been stopped.
+pub(crate) fn narrow(rank: &Rank, rough: Range<Ns>) -> Option<Range<Ns>> {
     let rows = (0..rank.threads.len()).flat_map(|thread| rank.rows_touching(thread, &rough));
     let events = rows.flat_map(|row| [rank.times(row).start, rank.times(row).end]).filter(|time| rough.contains(time));
     let mut times: Vec<Ns> = events.chain([rough.start, rough.end]).collect();
     times.sort_unstable();
-    times.windows(2).map(|pair| pair[0]..pair[1]).max_by_key(|gap| gap.end - gap.start).unwrap_or(rough)
+    times.windows(2).map(|pair| pair[0]..pair[1]).find(|gap| 2 * (gap.end - gap.start) > rough.end - rough.start)
 }
 
 /// Returns how much was cut out. Each rank keeps the suspensions that not all shared.

@@ -123,7 +123,7 @@ fn add_notices(rank: &mut Rank, notices: Vec<Notice>, scale: TickScale) {
             Notice::Suspended { from, until } => {
                 let from = ns(from).max(rank.suspensions.last().map_or(0, |previous| previous.end));
                 let times = suspension::narrow(rank, from..ns(until).max(from));
-                rank.suspensions.push(times);
+                rank.suspensions.extend(times);
             }
             other => rank.notices.push(other),
         }

@@ -106,3 +106,12 @@ fn a_call_that_a_kill_cuts_short_does_not_lower_the_size_of_the_others() {
     let summary = summarise(&load(job.kill()));
     assert!(summary.findings[0].evidence.contains("5,001 calls of 8 B each"), "{}", summary.findings[0].evidence);
 }
+
+#[test]
+fn a_rank_that_went_on_calling_was_not_suspended() {
+    let mut job = Job::new(1);
+    steps(&mut job, 0, 0..100, |step| step * 10 * MS);
+    job.rank(0).record(&Record::Notice(Notice::Suspended { from: 100 * MS, until: 900 * MS }));
+    let summary = summarise(&load(job.finish(1000 * MS)));
+    assert_eq!((warnings(&summary), summary.suspended_s), (vec![], 0.0));
+}
