@@ -10,8 +10,8 @@ use rankscope_abi::loader::{self, Scope};
 
 use super::REBOUND;
 use super::relocations::{Dynamic, Import, is_mpi_name};
-use crate::exports;
-use crate::trouble::lock;
+use crate::interpose::exports;
+use crate::runtime::trouble::lock;
 
 /// An open handle whose scope holds a real MPI.
 pub struct MpiHandle {

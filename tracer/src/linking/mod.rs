@@ -1,5 +1,6 @@
 //! Where the tracer meets the dynamic loader: `dlsym`, `dlclose`, words that it has bound, and the order of loading.
 
+pub mod call;
 mod handles;
 mod relocations;
 mod weak_symbols;
@@ -13,9 +14,9 @@ use rankscope_abi::loader::{self, Scope};
 
 use self::handles::MpiHandle;
 pub use self::weak_symbols::clear_unbacked_weak_symbols;
-use crate::guard::{self, guarded};
-use crate::trouble::lock;
-use crate::{process, watcher};
+use crate::recorder::{process, watcher};
+use crate::runtime::guard::{self, guarded};
+use crate::runtime::trouble::lock;
 
 /// Also held while a word is rebound, since that changes the protection of its page.
 pub static REBOUND: Mutex<Rebound> = Mutex::new(Rebound { handles: Vec::new() });

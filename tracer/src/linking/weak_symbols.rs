@@ -10,7 +10,7 @@ use rankscope_abi::loader;
 
 use super::REBOUND;
 use super::relocations::Dynamic;
-use crate::trouble::lock;
+use crate::runtime::trouble::lock;
 
 /// Cheap unless a module has been loaded since the last time.
 pub fn clear_unbacked_weak_symbols() {

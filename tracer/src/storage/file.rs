@@ -110,7 +110,7 @@ impl Volume {
 pub fn keep_to_this_thread(files: [&OwnFile; 2]) -> io::Result<()> {
     // SAFETY: the call only copies the table.
     succeeded(unsafe { libc::unshare(libc::CLONE_FILES) })?;
-    let table = format!("/proc/self/task/{}/fd", crate::background::own_thread_id());
+    let table = format!("/proc/self/task/{}/fd", crate::runtime::background::own_thread_id());
     let open = fs::read_dir(&table)?.flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok());
     for descriptor in open.collect::<Vec<RawFd>>() {
         let is_device = fs::metadata(format!("{table}/{descriptor}")).is_ok_and(|it| it.file_type().is_char_device());

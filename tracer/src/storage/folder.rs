@@ -12,7 +12,7 @@ use rankscope_format::{folder, frame};
 
 use super::file::{self, OwnFile, Volume};
 use super::roll_call;
-use crate::background::{self, STORAGE_PATIENCE};
+use crate::runtime::background::{self, STORAGE_PATIENCE};
 
 /// A rank's trace file, with its header.
 pub struct Claim {

@@ -29,8 +29,8 @@ use self::memory::{MappedJournal, SlotView};
 use self::queue::Queue;
 use self::room::Room;
 use self::writer::Writer;
-use crate::background::{Background, STORAGE_PATIENCE};
-use crate::trouble::{self, lock};
+use crate::runtime::background::{Background, STORAGE_PATIENCE};
+use crate::runtime::trouble::{self, lock};
 
 /// What the writer shares with the other threads. No lock here is held during I/O that could wait for a server.
 struct Shared {

@@ -12,8 +12,8 @@ use std::time::{Duration, Instant};
 use rankscope_format::folder;
 
 use super::folder::{publish, read_afresh};
-use crate::background::STORAGE_PATIENCE;
-use crate::trouble;
+use crate::runtime::background::STORAGE_PATIENCE;
+use crate::runtime::trouble;
 
 const EVERYONE: &str = "every rank is traced\n";
 

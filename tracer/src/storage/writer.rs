@@ -14,8 +14,8 @@ use super::file::{self, OwnFile, Volume};
 use super::folder::Claim;
 use super::room::Room;
 use super::{Shared, cannot_write};
-use crate::background::{Background, Next};
-use crate::trouble::{self, lock};
+use crate::runtime::background::{Background, Next};
+use crate::runtime::trouble::{self, lock};
 
 /// How often slots are copied to a live file that is not mapped.
 const COPY_PERIOD: Duration = Duration::from_millis(100);

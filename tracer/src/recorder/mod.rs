@@ -1,0 +1,6 @@
+//! The state of a traced rank: what its threads share, each thread's lanes, and the watcher thread.
+
+pub mod lanes;
+pub mod process;
+pub mod watcher;
+pub mod wrong_launcher;

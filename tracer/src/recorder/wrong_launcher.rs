@@ -1,0 +1,27 @@
+//! Under another MPI's launcher, each process becomes a job of one rank, and nothing tells the user.
+
+use std::env;
+
+use rankscope_format::record::Notice;
+
+use crate::recorder::process::Process;
+use crate::runtime::{job, trouble};
+
+/// How launchers tell a process the size of its job, the innermost first.
+const SIZES: [&str; 4] = ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "FLUX_JOB_SIZE", "SLURM_STEP_NUM_TASKS"];
+
+/// For a rank that is alone in its world.
+pub fn check_started_alone(process: &Process) {
+    let sizes: Vec<(&str, u32)> =
+        SIZES.iter().filter_map(|&name| Some((name, env::var(name).ok()?.parse().ok()?))).collect();
+    // A launcher that asked for one rank may itself run inside a larger job.
+    if let Some(&(variable, launched)) = sizes.first().filter(|_| sizes.iter().all(|&(_, size)| size > 1)) {
+        process.notice(Notice::StartedAlone { variable: variable.into(), launched });
+        if job::seems_first_rank() {
+            trouble::say(format_args!(
+                "the launcher started {launched} processes, but MPI_COMM_WORLD has one rank. \
+                 If they should be one job, use the launcher of the MPI that the program was built with"
+            ));
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! What it takes to live inside another program: threads, a heap, settings, and handling of the tracer's own errors.
+
+pub mod background;
+pub mod guard;
+pub mod heap;
+pub mod job;
+pub mod settings;
+pub mod thread_words;
+pub mod trouble;

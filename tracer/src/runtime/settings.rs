@@ -1,0 +1,99 @@
+//! The `RANKSCOPE_` variables.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use rankscope_clock::Clock;
+use rankscope_format::folder;
+
+use crate::runtime::trouble;
+use crate::sources::sampling::Mode;
+
+static STARTING_DIRECTORY: OnceLock<PathBuf> = OnceLock::new();
+
+/// Ranks that change directory before `MPI_Init` must still agree on the folder.
+pub fn remember_starting_directory() {
+    STARTING_DIRECTORY.get_or_init(|| env::current_dir().unwrap_or_default());
+}
+
+pub struct Settings {
+    pub folder: PathBuf,
+    folder_was_named: bool,
+    pub clock: Clock,
+    pub max_bytes: Option<u64>,
+    pub sampling: Mode,
+    /// About values that were not understood, and gave way to the default.
+    complaints: Vec<String>,
+}
+
+impl Settings {
+    pub fn from_environment() -> Self {
+        let mut complaints = Vec::new();
+        let named = env::var_os("RANKSCOPE_DIR").filter(|folder| !folder.is_empty());
+        let clock = read("RANKSCOPE_CLOCK", "auto or monotonic", &mut complaints, |value| match value {
+            "auto" => Some(Clock::best()),
+            "monotonic" => Some(Clock::Monotonic),
+            _ => None,
+        });
+        let max_bytes = read("RANKSCOPE_MAX_SIZE", "a size such as 500MB, 1.5GiB or 0", &mut complaints, parse_size);
+        let sampling = read("RANKSCOPE_SAMPLE", "auto, timer or off", &mut complaints, |value| match value {
+            "auto" => Some(Mode::Auto),
+            "timer" => Some(Mode::Timer),
+            "off" => Some(Mode::Off),
+            _ => None,
+        });
+        Self {
+            sampling: sampling.unwrap_or(Mode::Auto),
+            folder_was_named: named.is_some(),
+            folder: STARTING_DIRECTORY.get().cloned().unwrap_or_default().join(named.unwrap_or(folder::DEFAULT.into())),
+            clock: clock.unwrap_or_else(Clock::best),
+            max_bytes,
+            complaints,
+        }
+    }
+
+    /// Says where the job does not get what was asked for. `folder` is the one that it has.
+    pub fn tell(&self, folder: &Path) {
+        self.complaints.iter().for_each(trouble::say);
+        if self.folder_was_named && folder != self.folder {
+            let (wanted, folder) = (self.folder.display(), folder.display());
+            trouble::say(format_args!("{wanted} holds another trace; this job's is {folder}"));
+        }
+    }
+}
+
+fn read<T>(name: &str, expected: &str, complaints: &mut Vec<String>, parse: impl Fn(&str) -> Option<T>) -> Option<T> {
+    let value = env::var_os(name).filter(|value| !value.is_empty())?;
+    let parsed = parse(&value.to_string_lossy().trim().to_lowercase());
+    if parsed.is_none() {
+        complaints.push(format!("{name}={value:?} is not understood, so the default applies; use {expected}"));
+    }
+    parsed
+}
+
+fn parse_size(text: &str) -> Option<u64> {
+    let (number, unit) = text.split_at(text.find(|letter: char| letter.is_alphabetic()).unwrap_or(text.len()));
+    let unit = unit.strip_suffix('b').unwrap_or(unit);
+    let (unit, base) = unit.strip_suffix('i').map_or((unit, 1000f64), |unit| (unit, 1024.0));
+    let power = ["", "k", "m", "g", "t"].iter().position(|&known| known == unit)?;
+    let number: f64 = number.trim().parse().ok().filter(|&number| number >= 0.0)?;
+    Some((number * base.powi(power as i32)) as u64)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::parse_size;
+
+    #[test]
+    fn sizes_read_as_people_type_them() {
+        for (text, bytes) in
+            [("0", 0), ("4096", 4096), ("500mb", 500_000_000), ("2 g", 2_000_000_000), ("1.5kib", 1536)]
+        {
+            assert_eq!(parse_size(text), Some(bytes), "{text}");
+        }
+        for text in ["", "-1", "1,5g", "lots", "5 apples"] {
+            assert_eq!(parse_size(text), None, "{text}");
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! Making, naming and freeing communicators, windows and files.
+
+use std::ffi::c_int;
+
+use rankscope_format::function::Role;
+use rankscope_format::record::ScopeKind;
+use rankscope_format::{Class, Function, Signature};
+
+use crate::mpi::communicators::{self, Groups, Origin};
+use crate::wrappers::recording::Recording;
+
+pub fn create(recording: &mut Recording) -> c_int {
+    if recording.forward() {
+        let made = recording.slowly(register).flatten();
+        if recording.call.function.class() == Class::Join {
+            recording.signature.scope = made.unwrap_or(Signature::NO_SCOPE);
+        }
+    }
+    recording.signature.tag = 0;
+    recording.finish()
+}
+
+fn register(recording: &mut Recording) -> Option<u32> {
+    use Function::{Comm_dup, Comm_dup_with_info, Comm_idup, Comm_idup_with_info};
+    let (process, call) = (recording.lane.process, recording.call);
+    let key = recording.scope_key_at([Role::newcomm, Role::newwin, Role::newfile])?;
+    if key == (ScopeKind::Communicator, recording.layout().comm_null) {
+        return None;
+    }
+    let parent = recording.scope().and_then(|parent| parent.clone());
+    // The result of `MPI_Comm_idup` may not be asked anything yet.
+    let is_copy = key.0 != ScopeKind::Communicator
+        || matches!(call.function, Comm_dup | Comm_dup_with_info | Comm_idup | Comm_idup_with_info);
+    let groups = if is_copy { parent.as_ref()?.groups.clone() } else { Groups::of(process, key.1)? };
+    let name = call.text(Role::name);
+    let tag = match key.0 {
+        ScopeKind::File => None,
+        _ => call.int(Role::tag).map(|tag| tag.to_string()).or(name.clone()),
+    };
+    let origin = Origin { parent: parent.as_deref(), tag: tag.unwrap_or_default(), site: recording.signature.site };
+    let id = communicators::register(process, key, groups, origin).id;
+    if let Some(name) = name {
+        communicators::name(process, id, name);
+    }
+    Some(id)
+}
+
+pub fn free(recording: &mut Recording) -> c_int {
+    let process = recording.lane.process;
+    let key = recording.scope_key_at([Role::comm_out, Role::win_out, Role::file_out]);
+    if let Some(key) = key {
+        recording.signature.scope = recording.scope_id(key);
+    }
+    if let (true, Some(key)) = (recording.forward(), key) {
+        recording.slowly(|recording| communicators::forget(process, key, recording.signature.scope));
+    }
+    recording.finish()
+}
+
+pub fn name(recording: &mut Recording) -> c_int {
+    if recording.forward() {
+        let (process, scope) = (recording.lane.process, recording.signature.scope);
+        recording
+            .slowly(|recording| recording.call.text(Role::name).map(|name| communicators::name(process, scope, name)));
+    }
+    recording.finish()
+}

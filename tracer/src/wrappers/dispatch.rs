@@ -1,0 +1,68 @@
+//! Chooses the lane for a call that does not find its thread's first lane ready, or decides not to record it.
+
+use rankscope_format::function::Row;
+use rankscope_format::{Class, Form};
+
+use crate::linking::call::Call;
+use crate::recorder::lanes::{Held, LaneLock};
+use crate::recorder::process::{self, Process};
+use crate::runtime::guard::{self, guarded};
+use crate::runtime::trouble;
+
+/// No stack on which MPI can run is smaller, so two calls this close are on the same one.
+const SAME_STACK_BYTES: usize = 8 << 10;
+
+#[cold]
+#[inline(never)]
+pub fn lane_for(call: Call) -> Option<Held> {
+    let call = &call;
+    let ready_for = process::state_if_recording_all();
+    let is_wanted = ready_for.is_some() || outlasts_pause(call.row());
+    let process = process::recording().filter(|_| is_wanted && !guard::is_inside())?;
+    let attach = || guarded(|| LaneLock::attach(process, process.clock.now(), None))?;
+    let first = LaneLock::first_of_thread().or_else(attach)?;
+    let mut held = hold(first, call)?;
+    if held.is_in_call() {
+        let site = held.lane().paths.site_of(process, call, || ())?;
+        drop(held);
+        let enclosing = site.is_inside_a_call().then(|| enclosing(first, call)).flatten();
+        held = hold(enclosing.or_else(|| free_lane(process, first, call))?, call)?;
+        if enclosing.is_some() {
+            return Some(held);
+        }
+    }
+    held.leave_idle(ready_for);
+    Some(held)
+}
+
+/// Later calls cannot be understood without these.
+fn outlasts_pause(row: &Row) -> bool {
+    use Class::*;
+    row.form == Form::Persistent || matches!(row.class, Init | Finalize | Abort | Derive | Join | Free | Name)
+}
+
+fn hold(lane: &'static LaneLock, call: &Call) -> Option<Held> {
+    let Some(mut held) = lane.hold() else {
+        // `MPI_Abort` is the one call that handlers commonly make, and nothing follows it.
+        if call.row().class != Class::Abort {
+            guarded(|| trouble::stop("a signal handler called MPI, or jumped away, while a call was being recorded"));
+        }
+        return None;
+    };
+    held.lane().forget_unloaded_code();
+    Some(held)
+}
+
+/// The lane of the call that this one is a callback of: the nearest above it on the stack.
+fn enclosing(first: &'static LaneLock, call: &Call) -> Option<&'static LaneLock> {
+    let distance = |lane: &LaneLock| lane.call_in_progress()?.checked_sub(call.stack_pointer);
+    first.and_following().filter(|lane| distance(lane).is_some()).min_by_key(|lane| distance(lane))
+}
+
+/// A call on this very stack that does not enclose ours is over: an error handler left it with `longjmp`.
+fn free_lane(process: &'static Process, first: &'static LaneLock, call: &Call) -> Option<&'static LaneLock> {
+    let is_free = |lane: &&LaneLock| {
+        lane.call_in_progress().is_none_or(|other| other.abs_diff(call.stack_pointer) < SAME_STACK_BYTES)
+    };
+    first.and_following().find(is_free).or_else(|| guarded(|| first.extend(process))?)
+}

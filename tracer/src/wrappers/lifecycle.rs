@@ -1,0 +1,331 @@
+//! Start-up and shut-down.
+//!
+//! Idle → Starting (inside the first `MPI_Init` or `MPI_Session_init`) → Started; a forked child is Forked.
+//! Whether a started rank records is a separate matter: after trouble it still attends the final clock
+//! measurement, which the other hosts expect.
+
+use std::ffi::c_int;
+use std::sync::atomic::{AtomicU8, Ordering};
+use std::sync::{Mutex, OnceLock};
+use std::time::Duration;
+
+use rankscope_abi::{Handle, Mpi, loader};
+use rankscope_clock::{Clock, Leaders};
+use rankscope_format::function::Role;
+use rankscope_format::record::{Anchor, Notice, Record, ScopeKind};
+use rankscope_format::stream::PollTiming;
+use rankscope_format::{Class, Function, Members, Signature};
+use rustc_hash::FxHashSet;
+
+use crate::interpose::fork;
+use crate::linking::call::Call;
+use crate::mpi::communicators::{self, Groups, Origin};
+use crate::recorder::lanes::{Held, LaneLock};
+use crate::recorder::process::{self, Process};
+use crate::recorder::{watcher, wrong_launcher};
+use crate::runtime::guard::{self, guarded, guarded_with_signals};
+use crate::runtime::job;
+use crate::runtime::settings::{self, Settings};
+use crate::runtime::trouble::{self, lock};
+use crate::sources::{regions, sampling};
+use crate::storage::folder::Claim;
+use crate::storage::{self, OwnedSlot, Storage, roll_call};
+use crate::wrappers;
+use crate::wrappers::recording::Recording;
+
+const IDLE: u8 = 0;
+const STARTING: u8 = 1;
+const STARTED: u8 = 2;
+const FORKED: u8 = 3;
+static PHASE: AtomicU8 = AtomicU8::new(IDLE);
+
+static MPI: OnceLock<Mpi> = OnceLock::new();
+static LEADERS: Mutex<Option<(Leaders, Clock)>> = Mutex::new(None);
+
+const SPIN_GAP: Duration = Duration::from_nanos(500);
+const LONGEST_POLL_RUN: Duration = Duration::from_millis(1);
+/// The first two anchors are at least this far apart.
+const SHORTEST_CALIBRATION: Duration = Duration::from_millis(2);
+
+/// This also runs in shells and launchers, so it does little.
+#[ctor::ctor(unsafe)]
+fn at_load() {
+    guarded(|| {
+        settings::remember_starting_directory();
+        regions::find_next_hooks();
+        fork::prepare();
+    });
+}
+
+/// For a forked child. One that was forked before MPI started may yet be a rank itself.
+pub fn leave_to_parent() {
+    if PHASE.load(Ordering::Acquire) != IDLE {
+        PHASE.store(FORKED, Ordering::Release);
+    }
+    process::end_recording();
+}
+
+/// A call that finds nothing recording.
+pub fn unrecorded(call: Call) -> c_int {
+    let starts = || PHASE.compare_exchange(IDLE, STARTING, Ordering::AcqRel, Ordering::Acquire).is_ok();
+    if call.function.class() == Class::Init && starts() {
+        return init(call);
+    }
+    if call.function == Function::Finalize && PHASE.load(Ordering::Acquire) == STARTED {
+        measure_clocks_at_end();
+    }
+    if call.function == Function::Abort {
+        flush_before_abort();
+    }
+    call.forward()
+}
+
+fn init(call: Call) -> c_int {
+    let prepared = guarded(|| {
+        trouble::catch_panics();
+        let mpi = Mpi::used_by(call.return_address).inspect_err(|error| {
+            if job::seems_first_rank() {
+                trouble::say(format_args!("the job runs untraced: {error}"));
+            }
+        });
+        let (mpi, settings) = (mpi.ok()?, Settings::from_environment());
+        Some((MPI.get_or_init(|| mpi), sampling::thread_ids(), settings.clock.anchor(), settings))
+    });
+    let result = call.forward();
+    guarded_with_signals(|| {
+        let (mpi, threads_before, entered, settings) = prepared.flatten().filter(|_| result == 0)?;
+        let (returned, foreign_threads) = (settings.clock.now(), &sampling::thread_ids() - &threads_before);
+        StartUp { call: &call, mpi, settings: &settings, entered, returned }.run(foreign_threads)
+    });
+    PHASE.store(STARTED, Ordering::Release);
+    result
+}
+
+fn session_of(call: &Call, mpi: &Mpi) -> Option<Handle> {
+    // SAFETY: the argument points to a session handle, which the real call reads or has written.
+    call.pointer(Role::session).map(|session| unsafe { mpi.layout.handle_at(session, 0) })
+}
+
+/// What follows the first real `MPI_Init` or `MPI_Session_init`.
+struct StartUp<'a> {
+    call: &'a Call,
+    mpi: &'static Mpi,
+    settings: &'a Settings,
+    entered: Anchor,
+    returned: u64,
+}
+
+impl StartUp<'_> {
+    fn run(&self, foreign_threads: FxHashSet<u32>) -> Option<()> {
+        let (mpi, clock, session) = (self.mpi, self.settings.clock, session_of(self.call, self.mpi));
+        let (rank, ranks) = mpi.with_world_group(session, |world| mpi.group_rank_and_size(world))?;
+        let (rank, ranks) = (rank as u32, ranks as u32);
+        let give_up = |error| {
+            let reason = storage::cannot_write(&self.settings.folder, &error);
+            trouble::say(format_args!("rank {rank} runs on untraced: {reason}"))
+        };
+        let header = job::header(mpi, clock, rank, ranks);
+        // Starting a session is local, so there is no moment at which all ranks could measure their clocks.
+        let mut claim = Claim::new(&self.settings.folder, &header, session.is_some()).map_err(give_up).ok()?;
+        if rank == 0 {
+            self.settings.tell(&claim.folder);
+        }
+        let written = claim.write_header(header);
+        let is_everyone = (session.is_none() && ranks > 1).then(|| roll_call::attend(&claim.folder, rank, ranks));
+        // Whatever has failed, a rank that answered the roll call takes part in this, and in the barrier below.
+        let leads = (is_everyone == Some(true)).then(|| Leaders::start(mpi, clock)).flatten();
+        let measured = leads.and_then(|(leaders, measured)| {
+            *lock(&LEADERS) = Some((leaders, clock));
+            measured
+        });
+
+        let sharers = (is_everyone == Some(false)).then(|| claim.ranks_on_local_disk()).flatten().unwrap_or(ranks);
+        let opened = written.and_then(|()| self.open(claim, sharers)).map_err(give_up).ok();
+        let held = opened.and_then(|(process, slot)| {
+            measured.inspect(|&measured| process.record(&Record::PingPong(measured)));
+            if is_everyone == Some(false) {
+                process.notice(Notice::RollCallFailed);
+            }
+            self.begin_recording(process, slot, session, ranks, foreign_threads)
+        });
+        // Otherwise a rank whose start-up took longer would come late to the application's first message.
+        if is_everyone == Some(true) {
+            mpi.barrier(mpi.layout.comm_world);
+        }
+        let (mut held, tick) = (held?, clock.now());
+        held.lane().stream.call(Signature::at(Signature::TRACER_SITE), None, self.returned, tick);
+        held.lane().process.notice(Notice::Started { tick });
+        Some(())
+    }
+
+    fn open(&self, claim: Claim, sharers: u32) -> std::io::Result<(&'static Process, OwnedSlot)> {
+        let Self { mpi, entered, settings, .. } = *self;
+        let (rank, clock) = (claim.rank, settings.clock);
+        let (storage, slot) = Storage::open(claim, sharers, settings.max_bytes)?;
+        let since = |anchor: Anchor| Duration::from_nanos(anchor.monotonic_ns - entered.monotonic_ns);
+        std::thread::sleep(SHORTEST_CALIBRATION.saturating_sub(since(clock.anchor())));
+        let now = clock.anchor();
+        let ticks =
+            |duration: Duration| ((now.tick - entered.tick) as f64 * duration.div_duration_f64(since(now))) as u64;
+        let poll_timing = PollTiming { spin_gap: ticks(SPIN_GAP), longest_run: ticks(LONGEST_POLL_RUN) };
+        let process = Process {
+            mpi,
+            clock,
+            rank,
+            poll_timing,
+            storage,
+            modules: Mutex::default(),
+            sites: Mutex::default(),
+            scopes: Mutex::default(),
+            lanes: Mutex::default(),
+            regions: Mutex::default(),
+            sampling: settings.sampling,
+            is_concurrent: false.into(),
+            has_coroutines: false.into(),
+            models: Mutex::default(),
+        };
+        let process = process.install();
+        process.record(&Record::Anchor(entered));
+        process.record(&Record::Anchor(now));
+        Ok((process, slot))
+    }
+
+    fn begin_recording(
+        &self,
+        process: &'static Process,
+        slot: OwnedSlot,
+        session: Option<Handle>,
+        ranks: u32,
+        foreign_threads: FxHashSet<u32>,
+    ) -> Option<Held> {
+        if ranks == 1 {
+            wrong_launcher::check_started_alone(process);
+        }
+        read_own_code_ahead();
+        add_model(process, session);
+        register_predefined(process, ranks);
+        // A rank's first use of its parent may be to disconnect, when it is too late to ask for the members.
+        if let Some(parent) = session.is_none().then(|| self.mpi.parent()).flatten() {
+            communicators::name(
+                process,
+                communicators::adopt(process, (ScopeKind::Communicator, parent)),
+                "MPI_COMM_PARENT".into(),
+            );
+        }
+        let mut held = LaneLock::attach(process, self.entered.tick, Some(slot))?.hold()?;
+        let mut lane = held.lane();
+        if let Some(site) = lane.paths.site_of(process, self.call, || ()) {
+            lane.stream.call(Signature::at(site.id()), None, self.entered.tick, self.returned);
+        }
+        process::start_recording();
+        watcher::start(process, foreign_threads);
+        Some(held)
+    }
+}
+
+/// This library may lie on the file system that later stalls, and a page of it would then be read in some call.
+fn read_own_code_ahead() {
+    let own = loader::own_span();
+    // SAFETY: the advice changes nothing that can be seen.
+    unsafe { libc::madvise(own.start as *mut _, own.len(), libc::MADV_WILLNEED) };
+}
+
+fn add_model(process: &Process, session: Option<Handle>) {
+    lock(&process.models).push(session);
+    if session.is_some() || process.mpi.allows_concurrent_calls() {
+        process.is_concurrent.store(true, Ordering::Relaxed);
+        wrappers::want_statuses();
+    }
+}
+
+/// The world comes first, which makes it [`Signature::WORLD`].
+fn register_predefined(process: &Process, ranks: u32) {
+    let (layout, rank) = (&process.mpi.layout, process.rank);
+    for (name, comm, local, own_rank) in [
+        ("MPI_COMM_WORLD", layout.comm_world, Members::world(ranks), rank as usize),
+        ("MPI_COMM_SELF", layout.comm_self, [rank as i32].into_iter().collect(), 0),
+    ] {
+        let groups = Groups { local, own_rank, ..Groups::default() };
+        let known = communicators::register(process, (ScopeKind::Communicator, comm), groups, Origin::default());
+        communicators::name(process, known.id, name.into());
+    }
+}
+
+/// A further session, or the world after a session.
+pub fn init_again(recording: &mut Recording) -> c_int {
+    if recording.forward() {
+        let (process, session) = (recording.lane.process, session_of(&recording.call, recording.mpi()));
+        recording.slowly(|_| {
+            add_model(process, session);
+            watcher::start(process, FxHashSet::default());
+        });
+    }
+    recording.finish()
+}
+
+pub fn finalize(recording: &mut Recording) -> c_int {
+    let process = recording.lane.process;
+    let session = session_of(&recording.call, process.mpi);
+    if session.is_none() {
+        recording.signature.scope = Signature::WORLD;
+    }
+    let succeeded = recording.forward_after(|| {
+        if session.is_none() {
+            measure_clocks_at_end();
+        }
+    });
+    let result = recording.finish();
+    guarded_with_signals(|| {
+        let mut models = lock(&process.models);
+        models.retain(|&model| !succeeded || model != session);
+        if !models.is_empty() {
+            return;
+        }
+        watcher::stop();
+        process.record(&Record::Anchor(process.clock.anchor()));
+        // After the last session another may start, so the files stay open until the process ends.
+        if session.is_none() {
+            process::end_recording();
+            process.storage.close();
+        }
+    });
+    result
+}
+
+pub fn abort(recording: &mut Recording) -> c_int {
+    recording.forward_after(flush_before_abort);
+    recording.finish()
+}
+
+fn flush_before_abort() {
+    process::recording().map(|process| guarded_with_signals(|| process.storage.flush()));
+}
+
+fn measure_clocks_at_end() {
+    guarded_with_signals(|| {
+        let (mut leaders, clock) = lock(&LEADERS).take()?;
+        let measured = leaders.measure(MPI.get()?, clock);
+        leaders.free(MPI.get()?);
+        process::current().zip(measured).map(|(process, measured)| process.record(&Record::PingPong(measured)))
+    });
+}
+
+/// Runs after the application's `atexit` handlers, any of which may yet call `MPI_Finalize`.
+#[used]
+#[unsafe(link_section = ".fini_array")]
+static AT_EXIT: extern "C" fn() = {
+    extern "C" fn note_exit() {
+        let Some(process) = process::recording() else { return };
+        // `exit` may come from a signal handler that interrupted our own work, so nothing here may wait for that.
+        let is_interrupted = guard::is_inside();
+        guarded_with_signals(|| {
+            if !is_interrupted {
+                watcher::stop();
+            }
+            watcher::note_life(process, 1, true);
+            let has_ended_its_sessions = process.models.try_lock().is_ok_and(|models| models.is_empty());
+            if has_ended_its_sessions { process.storage.close() } else { process.storage.flush() }
+        });
+    }
+    note_exit
+};

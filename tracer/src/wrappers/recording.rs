@@ -1,0 +1,200 @@
+//! The steps that every class shares: describe the call, time it, append it.
+
+use std::ffi::c_int;
+use std::sync::Arc;
+
+use rankscope_abi::{Handle, Layout, Mpi};
+use rankscope_format::function::Role;
+use rankscope_format::record::ScopeKind;
+use rankscope_format::{Signature, peer, rarely};
+
+use crate::linking::call::{ANY, Call};
+use crate::mpi::communicators::{self, Key, Known};
+use crate::recorder::lanes::LaneRef;
+use crate::runtime::guard::guarded;
+
+pub struct Recording<'a, const F: usize = ANY> {
+    pub call: Call<F>,
+    pub signature: Signature,
+    pub result: c_int,
+    pub lane: LaneRef<'a>,
+    start: u64,
+    end: u64,
+}
+
+impl<'a, const F: usize> Recording<'a, F> {
+    /// For code that is not worth a copy per function.
+    #[inline(always)]
+    pub fn shared(&mut self) -> Recording<'_> {
+        let Self { call, signature, result, start, end, .. } = *self;
+        Recording { call: call.retyped(), signature, result, lane: self.lane.reborrow(), start, end }
+    }
+
+    /// Takes what can be known without asking MPI, which has not judged the arguments yet.
+    #[inline(always)]
+    pub fn new(call: Call<F>, lane: LaneRef<'a>, site: u32, start: u64) -> Self {
+        let mut recording = Self { call, signature: Signature::at(site), result: 0, lane, start, end: 0 };
+        if let Some(key) = recording.scope_key() {
+            recording.signature.scope = recording.scope_id(key);
+        }
+        if let Some(rank) = call.int(Role::peer) {
+            recording.signature.peer = recording.peer(rank);
+        }
+        if let Some(tag) = call.int(Role::tag) {
+            recording.signature.tag = recording.tag(tag);
+        }
+        recording
+    }
+
+    #[inline(always)]
+    pub fn layout(&self) -> &Layout {
+        &self.lane.layout
+    }
+
+    #[inline(always)]
+    pub fn mpi(&self) -> &'static Mpi {
+        self.lane.process.mpi
+    }
+
+    /// For slow work after the real call, which is then recorded as a pause of the tracer.
+    pub fn slowly<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        self.lane.owes_pause = true;
+        guarded(|| work(self))
+    }
+
+    #[inline(always)]
+    pub fn scope_id(&mut self, key: Key) -> u32 {
+        let lane = &mut *self.lane;
+        lane.scopes.id(lane.process, key)
+    }
+
+    /// The call's communicator, window or file, as the lane has cached it.
+    #[inline]
+    pub fn scope(&mut self) -> Option<&mut Option<Arc<Known>>> {
+        let (key, lane) = (self.scope_key()?, &mut *self.lane);
+        Some(lane.scopes.known(lane.process, key))
+    }
+
+    #[inline(always)]
+    pub fn scope_key(&self) -> Option<Key> {
+        let handle = |role| self.call.get(role).map(|word| self.layout().handle(word));
+        (handle(Role::comm).map(|comm| (ScopeKind::Communicator, comm)))
+            .or_else(|| handle(Role::win).map(|win| (ScopeKind::Window, win)))
+            .or_else(|| self.call.get(Role::file).map(|file| (ScopeKind::File, file)))
+    }
+
+    /// The scope that an argument points to, of the first of these roles that the function has.
+    pub fn scope_key_at(&self, [comm_role, win_role, file_role]: [Role; 3]) -> Option<Key> {
+        (self.handle_at(comm_role, 0).map(|comm| (ScopeKind::Communicator, comm)))
+            .or_else(|| self.handle_at(win_role, 0).map(|win| (ScopeKind::Window, win)))
+            // SAFETY: the argument points to a file handle, which is a pointer in every MPI.
+            .or_else(|| self.call.pointer(file_role).map(|file| (ScopeKind::File, unsafe { *(file as *const Handle) })))
+    }
+
+    #[inline(always)]
+    pub fn handle_at(&self, role: Role, index: usize) -> Option<Handle> {
+        // SAFETY: the real call reads or writes the same handle.
+        self.call.pointer(role).map(|array| unsafe { self.layout().handle_at(array, index) })
+    }
+
+    #[inline(always)]
+    pub fn peer(&self, rank: c_int) -> i32 {
+        if rank >= 0 {
+            return rank;
+        }
+        rarely();
+        let layout = self.layout();
+        match rank {
+            _ if rank == layout.any_source => peer::ANY,
+            _ if rank == layout.proc_null => peer::PROC_NULL,
+            _ if rank == layout.root => peer::ROOT,
+            _ => peer::NONE,
+        }
+    }
+
+    #[inline(always)]
+    pub fn tag(&self, tag: c_int) -> i32 {
+        tag.max(Signature::ANY_TAG)
+    }
+
+    /// Only for a type that the real call has accepted.
+    #[inline(always)]
+    pub fn bytes_of(&self, count: u64, datatype: usize) -> u64 {
+        self.lane.type_sizes.bytes(self.lane.process, count, self.layout().handle(datatype), self.start)
+    }
+
+    /// The size of the function's main buffer; one element if it takes no count.
+    #[inline(always)]
+    pub fn bytes(&self) -> u64 {
+        if self.signature.peer == peer::PROC_NULL {
+            return 0;
+        }
+        let count = self.call.count(Role::count).unwrap_or(1);
+        let partitions = self.call.int(Role::partitions).unwrap_or(1) as u64;
+        self.call.get(Role::datatype).map_or(0, |datatype| self.bytes_of(count.saturating_mul(partitions), datatype))
+    }
+
+    /// Makes the real call and tells whether it succeeded.
+    #[inline(always)]
+    pub fn forward(&mut self) -> bool {
+        self.forward_after(|| ())
+    }
+
+    /// Makes the real call, counting some work of ours as its beginning.
+    #[inline(always)]
+    pub fn forward_after(&mut self, work: impl FnOnce()) -> bool {
+        let next = self.call.export.next(self.call.return_address);
+        self.lane.stream.enter(self.signature, self.start);
+        let call = &self.call;
+        self.result = self.lane.during(
+            call.stack_pointer,
+            #[inline(always)]
+            || {
+                work();
+                call.forward_to(next)
+            },
+        );
+        self.end = self.lane.clock.now();
+        if self.result != 0 {
+            rarely();
+            self.signature.peer = peer::FAILED;
+        } else if let (Signature::NO_SCOPE, Some(key)) = (self.signature.scope, self.scope_key()) {
+            rarely();
+            self.signature.scope = communicators::adopt(self.lane.process, key);
+            self.lane.owes_pause = true;
+        }
+        self.result == 0
+    }
+
+    #[inline(always)]
+    pub fn part(&mut self, part: Signature, handle: Option<Handle>) {
+        self.lane.stream.part(part, handle.map(|handle| handle as u64));
+        self.lane.make_room();
+    }
+
+    /// Whether the function has a flag, and left it false.
+    #[inline(always)]
+    pub fn found_nothing(&self) -> bool {
+        self.result == 0 && self.call.int_at(Role::flag, 0) == Some(0)
+    }
+
+    /// Appends the call, with the request that it made, if any.
+    #[inline(always)]
+    pub fn finish(&mut self) -> c_int {
+        self.finish_with(if self.result == 0 { self.handle_at(Role::request, 0) } else { None })
+    }
+
+    #[inline(always)]
+    pub fn finish_with(&mut self, handle: Option<Handle>) -> c_int {
+        self.lane.stream.call(self.signature, handle.map(|handle| handle as u64), self.start, self.end);
+        self.lane.settle(self.end);
+        self.result
+    }
+
+    #[inline(always)]
+    pub fn finish_as_failed_poll(&mut self) -> c_int {
+        self.lane.stream.failed_poll(self.signature.site, self.signature.scope, self.start, self.end);
+        self.lane.settle(self.end);
+        self.result
+    }
+}

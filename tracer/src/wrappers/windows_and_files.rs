@@ -1,0 +1,43 @@
+//! The one-sided and I/O calls that need more than a peer and a size.
+
+use std::ffi::c_int;
+
+use rankscope_abi::Status;
+use rankscope_format::Signature;
+use rankscope_format::function::Role;
+
+use crate::mpi::communicators;
+use crate::wrappers::recording::Recording;
+
+/// Each member of the group becomes a part, as a rank of the world.
+pub fn with_group(recording: &mut Recording) -> c_int {
+    if recording.forward() {
+        let group = recording.layout().handle(recording.call.get(Role::group).unwrap_or_default());
+        let process = recording.lane.process;
+        let members = recording.slowly(|_| process.with_world_group(|world| process.mpi.translate(group, world)));
+        for peer in communicators::world_ranks(members.flatten().unwrap_or_default()) {
+            recording.part(Signature { scope: Signature::WORLD, peer, ..Signature::part() }, None);
+        }
+    }
+    recording.finish()
+}
+
+pub fn lock(recording: &mut Recording) -> c_int {
+    if recording.call.int(Role::locktype) == Some(recording.layout().lock_exclusive) {
+        recording.signature.tag = Signature::EXCLUSIVE;
+    }
+    recording.forward();
+    recording.finish()
+}
+
+/// A read may come up short at the end of the file; a blocking one says so in its status.
+pub fn read(recording: &mut Recording) -> c_int {
+    let mut spare = Status::default();
+    let status = recording.ensure_status(&mut spare);
+    if recording.forward() {
+        let asked = recording.bytes();
+        let got = status.filter(|_| asked > 0).and_then(|status| recording.mpi().status_byte_count(status));
+        recording.signature.bytes = got.map_or(asked, |got| got.min(asked));
+    }
+    recording.finish()
+}
