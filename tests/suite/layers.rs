@@ -5,15 +5,19 @@ use std::fs;
 use rankscope_machine::workspace;
 
 /// Each crate below the command, and what it may use of the others and of polars.
-const MAY_USE: [(&str, &[&str]); 9] = [
+const MAY_USE: [(&str, &[&str]); 13] = [
     ("format", &[]),
     ("abi", &[]),
     ("tracer/clock", &["format", "abi"]),
     ("tracer", &["format", "abi", "clock"]),
-    ("analyzer/core", &["format"]),
+    ("analyzer/exec", &[]),
+    ("analyzer/model", &["format", "exec"]),
+    ("analyzer/import", &["format", "exec", "model"]),
+    ("analyzer/graph", &["format", "exec", "model", "import"]),
+    ("analyzer/core", &["format", "exec", "model", "import", "graph"]),
     ("analyzer/report", &["format", "core"]),
     ("analyzer/tables", &["format", "core", "polars"]),
-    ("analyzer/exchange", &["format", "core"]),
+    ("analyzer/exchange", &["format", "import", "core"]),
     ("analyzer/netbench", &["abi", "clock", "core"]),
 ];
 

@@ -52,21 +52,18 @@ pub fn open(input: &Input, progress: &Progress) -> Result<Run> {
         debug_dirs: input.debug_dir.clone(),
         resolve_again: input.resolve_again,
         job_has_ended: input.job_has_ended,
+        anonymise: input.anonymise,
         progress: &show,
         team: team.clone(),
     };
-    let mut run = if rankscope_exchange::is_otf2(&trace) {
+    Ok(if rankscope_exchange::is_otf2(&trace) {
         if !team.is_alone() {
             bail!("an OTF2 trace is read by one process. Leave out --distributed");
         }
         rankscope_exchange::load_otf2(&trace, &options)?
     } else {
         Run::load(Source::Folder(trace), &options)?
-    };
-    if input.anonymise {
-        run.anonymise();
-    }
-    Ok(run)
+    })
 }
 
 pub fn load_window(selection: &Selection, progress: &Progress) -> Result<(&'static Run, Window)> {

@@ -27,8 +27,7 @@ pub fn status(arguments: arguments::Status) -> Result<()> {
     let is_told = |name| {
         matches!(name, Unfinished | UnmatchedSends | UncompletedRequests | UnmatchedCollectives | MismatchedCollectives)
     };
-    run.quality
-        .warnings()
+    rankscope_core::warnings::of(&run, &run.quality)
         .iter()
         .filter(|warning| !is_told(warning.name))
         .for_each(|warning| output::warning(&warning.message));

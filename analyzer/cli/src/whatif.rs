@@ -52,7 +52,7 @@ pub fn whatif(arguments: arguments::WhatIf) -> Result<()> {
         asked.alternatives = run.team().map(&Scenario::usual(), answer).into_iter().flatten().collect();
     }
     drop(progress);
-    run.quality.warnings().iter().for_each(|warning| output::warning(&warning.message));
+    rankscope_core::warnings::of(run, &run.quality).iter().for_each(|warning| output::warning(&warning.message));
     if arguments.json { output::print_json(&asked) } else { output::print(text(&asked)?) }
 }
 

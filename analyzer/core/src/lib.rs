@@ -5,52 +5,55 @@
 
 #![deny(unsafe_code)]
 
-mod anonymous;
 pub mod bins;
 pub mod causes;
-pub mod clock;
 pub mod compare;
 mod computation;
 pub mod critical_path;
-mod cursor;
+pub mod describe;
 pub mod distributions;
 pub mod efficiency;
 pub mod findings;
-mod gates;
-mod interner;
-mod job;
-mod load;
 mod machine;
-pub mod matching;
-pub mod names;
-pub mod needs;
 pub mod overlap;
 pub mod phases;
-mod prefetch;
 pub mod profile;
-pub mod programs;
-pub mod quality;
-mod rank;
-mod ranks;
 pub mod regions;
 pub mod replay;
-mod run;
 pub mod sampled;
-mod schedule;
-mod spins;
 pub mod status;
 pub mod summary;
-pub mod team;
 pub mod units;
-pub mod waits;
+pub mod warnings;
 mod window;
 pub mod yardstick;
 
-pub use job::{Binding, Job};
-pub use load::{LoadError, LoadOptions, Progress, Source};
-pub use rank::{Ending, Outline, Rank, of_rows};
-pub use ranks::Ranks;
 pub use rankscope_format as format;
-pub use run::{CallRef, Ns, Run, Scope, Site};
+pub use rankscope_graph::Run;
+pub use rankscope_import::{LoadError, LoadOptions, Progress, Source, programs};
+pub use rankscope_model::{Binding, CallRef, Ending, Job, Ns, Outline, Rank, Ranks, Scope, Site, of_rows};
 pub use summary::{Details, Summary};
 pub use window::Window;
+pub use {
+    rankscope_exec as team, rankscope_model as matching, rankscope_model as names, rankscope_model as quality,
+    rankscope_model as waits,
+};
+use {
+    rankscope_graph::schedule, rankscope_model as cursor, rankscope_model as gates, rankscope_model as job,
+    rankscope_model as prefetch, rankscope_model as rank,
+};
+
+pub mod clock {
+    pub use rankscope_graph::ClockReport;
+    pub use rankscope_graph::clock::offset;
+}
+
+pub mod needs {
+    pub use rankscope_graph::{is_buffered, is_synchronous};
+    pub use rankscope_model::{Certainty, Need};
+}
+
+mod run {
+    pub use rankscope_graph::Run;
+    pub use rankscope_model::{CallRef, Ns};
+}

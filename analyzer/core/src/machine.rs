@@ -4,11 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 
-use crate::quality::{Anomaly, Quality};
+use crate::quality::{Anomaly, Detail, Quality};
 use crate::rank::{Ending, Rank};
 use crate::run::{Ns, Run};
 use crate::sampled::in_window;
-use crate::units;
 use crate::window::{Window, overlap};
 
 /// From this share of the window without a processor, a rank is disturbed.
@@ -65,17 +64,10 @@ impl Machine {
         for (host, bindings) in by_host {
             let cpus: BTreeSet<i32> = bindings.keys().flat_map(|cpus| cpus.iter()).collect();
             let count: usize = bindings.values().map(Vec::len).sum();
-            let host = &run.job.hosts[host as usize];
             for (binding, ranks) in bindings {
                 for &rank in &ranks {
                     let (stolen, threads) = (self.stolen[rank as usize], run.ranks.outline(rank).busy_threads as usize);
-                    let share = |users: usize, noun, cpus: usize| {
-                        format!(
-                            "{} share {} on {host}",
-                            units::counted(users as u64, noun),
-                            units::counted(cpus as u64, "CPU")
-                        )
-                    };
+                    let share = |users, are_threads, cpus| Detail::Sharing { users, are_threads, cpus, host };
                     let (anomaly, detail) = match binding.len() {
                         0 if stolen < DISTURBED => continue,
                         own @ 1..
@@ -83,18 +75,18 @@ impl Machine {
                                 && ranks.len() == count
                                 && count > run.ranks.outline(rank).header.host_cpus as usize =>
                         {
-                            (Anomaly::Oversubscribed, share(count, "rank", own))
+                            (Anomaly::Oversubscribed, share(count, false, own))
                         }
-                        own @ 1.. if ranks.len() > own => (Anomaly::SharedCores, share(ranks.len(), "rank", own)),
-                        1.. if count > cpus.len() => (Anomaly::Oversubscribed, share(count, "rank", cpus.len())),
+                        own @ 1.. if ranks.len() > own => (Anomaly::SharedCores, share(ranks.len(), false, own)),
+                        1.. if count > cpus.len() => (Anomaly::Oversubscribed, share(count, false, cpus.len())),
                         _ if stolen < DISTURBED => continue,
                         own @ 1.. if ranks.len() * threads > own => {
-                            (Anomaly::Oversubscribed, share(ranks.len() * threads, "thread", own))
+                            (Anomaly::Oversubscribed, share(ranks.len() * threads, true, own))
                         }
-                        _ => (Anomaly::OutsideLoad, units::percent(self.stolen.iter().copied().fold(0.0, f64::max))),
+                        _ => (Anomaly::OutsideLoad, Detail::Share(self.stolen.iter().copied().fold(0.0, f64::max))),
                     };
                     quality.add(anomaly, rank, 1);
-                    quality.explain(anomaly, || detail);
+                    quality.explain(anomaly, detail);
                 }
             }
         }

@@ -141,7 +141,7 @@ impl RankProfile {
         let mut usages = vec![Usage::default(); rank.signatures.len()];
         let mut computed = vec![0; rank.signatures.len()];
         let active = window.during(rank.active.clone());
-        for rows in (0..rank.threads.len()).map(|thread| rank.rows_in(thread, window)) {
+        for rows in (0..rank.threads.len()).map(|thread| crate::computation::rows_in(rank, thread, window)) {
             rank.for_each_gap(rows.clone(), |row, gap| {
                 computed[rank.signature[row as usize] as usize] += active.overlap(gap)
             });

@@ -1,65 +1,14 @@
 //! The application's own regions.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
+pub use rankscope_model::{Region, Visit};
+use serde::Serialize;
 
 use crate::rank::Rank;
 use crate::run::{Ns, Run};
 use crate::units::seconds;
 use crate::window::{Window, overlap};
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Region {
-    pub name: String,
-    /// An instrumented function that proved too short to record, so that only its first calls are there.
-    pub is_throttled: bool,
-}
-
-/// One thread's stay in a region.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Visit {
-    /// Indexes [`Run::regions`].
-    pub region: u32,
-    pub thread: u32,
-    /// How many visits enclose it.
-    pub depth: u32,
-    /// Inside another visit to the same region, which counts the time already.
-    pub is_recursive: bool,
-    pub times: Range<Ns>,
-}
-
-/// Pairs one thread's marks: region, whether it is an end, and time. An end closes all that began inside it,
-/// an end without a beginning is dropped, and what never ends lasts until `end`.
-pub(crate) fn visits(thread: u32, marks: impl Iterator<Item = (u32, bool, Ns)>, end: Ns) -> Vec<Visit> {
-    let (mut visits, mut open): (Vec<Visit>, Vec<usize>) = Default::default();
-    let mut open_counts: BTreeMap<u32, u32> = BTreeMap::new();
-    for (region, is_end, time) in marks {
-        if !is_end {
-            let count = open_counts.entry(region).or_default();
-            visits.push(Visit {
-                region,
-                thread,
-                depth: open.len() as u32,
-                is_recursive: *count > 0,
-                times: time..end.max(time),
-            });
-            open.push(visits.len() - 1);
-            *count += 1;
-            continue;
-        }
-        while let Some(index) = open.pop_if(|_| open_counts.get(&region).is_some_and(|&count| count > 0)) {
-            let visit = &mut visits[index];
-            visit.times.end = time.max(visit.times.start);
-            open_counts.entry(visit.region).and_modify(|count| *count -= 1);
-            if visit.region == region {
-                break;
-            }
-        }
-    }
-    visits
-}
 
 #[derive(Clone, Debug, Serialize)]
 pub struct RegionRow {

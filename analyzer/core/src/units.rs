@@ -1,10 +1,6 @@
 //! Numbers as people read them.
 
-use crate::run::Ns;
-
-pub fn seconds(ns: Ns) -> f64 {
-    ns as f64 / 1e9
-}
+pub use rankscope_model::seconds;
 
 /// Three significant digits.
 fn rounded(value: f64) -> String {

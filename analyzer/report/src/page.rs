@@ -95,7 +95,7 @@ impl<'a> Page<'a> {
             format!("{}, {}", units::counted(messages.matched, "message"), units::bytes(messages.bytes)),
             job.mpi.clone(),
         ];
-        facts.extend((self.summary.clock.clocks > 1).then(|| self.summary.clock.description()));
+        facts.extend((self.summary.clock.clocks > 1).then(|| rankscope_core::describe::clock(&self.summary.clock)));
         facts.retain(|fact| !fact.is_empty());
         facts
     }

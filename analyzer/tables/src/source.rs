@@ -1,5 +1,6 @@
 //! What the cells of all tables are read from.
 
+use rankscope_core::describe::Describe;
 use rankscope_core::{CallRef, Ns, Rank, Run, Window};
 
 pub struct Source<'a> {

@@ -82,7 +82,7 @@ struct Pass<'a> {
 impl<'a> Pass<'a> {
     fn new(run: &'a Run, grid: &'a Grid, keys: &'a Keys, number: u32, sums: &'a mut Sums) -> Self {
         let rank = &run.ranks[number as usize];
-        Self { run, grid, keys, number, rank, subjects: rank.subjects(), sums }
+        Self { run, grid, keys, number, rank, subjects: crate::summary::subjects(rank), sums }
     }
 
     fn add_all(&mut self) {

@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::keys::{Keys, PathKey, ScopeKey};
 use super::sums::Sums;
 use super::table::{Cell, Table};
+use crate::describe::Describe;
 use crate::run::Run;
 use crate::units;
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use crate::describe::Describe;
 use crate::efficiency::Efficiency;
 use crate::run::Run;
 use crate::sampled;

@@ -6,6 +6,7 @@ use rankscope_format::{Class, Form};
 
 use super::{Culprit, Facts, Finding, FindingKind, Location, with_prediction};
 use crate::causes::Activity;
+use crate::describe::Describe;
 use crate::overlap::{Verdict, overlap};
 use crate::profile::Usage;
 use crate::replay::{Changes, Sites};

@@ -12,6 +12,7 @@ mod wording;
 use serde::Serialize;
 
 use crate::causes::Causes;
+use crate::describe::Describe;
 use crate::machine::Machine;
 use crate::names::Place;
 use crate::profile::Profile;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Facts, Location};
 use crate::causes::{Activity, Cause};
+use crate::describe::Describe;
 use crate::profile::RankProfile;
 use crate::rank::Rank;
 use crate::sampled::{self, Guilty, Sample};
@@ -56,7 +57,7 @@ pub fn name(facts: &Facts, causes: &[(Activity, &Cause)], late: &[u32]) -> Named
         location: location(site).unwrap_or_default(),
         after: after.and_then(location),
         ratio,
-        advice: run.sampling_advice().filter(|_| activity.is_computation()),
+        advice: sampled::sampling_advice(run).filter(|_| activity.is_computation()),
     }
 }
 

@@ -4,8 +4,8 @@
 //! Each such site votes for its number of iterations, with the time that passes before its calls.
 
 use rankscope_format::Signature;
+use rankscope_model::{Number, Numbered};
 
-use crate::interner::Interner;
 use crate::rank::Rank;
 use crate::run::Ns;
 use crate::window::{Window, overlap};
@@ -32,7 +32,7 @@ pub fn boundaries(rank: &Rank, window: &Window) -> Vec<Ns> {
     let mut polls = rank.polls.iter().map(|polls| polls.call).peekable();
     let main_thread = rank.threads.first().cloned().unwrap_or_default();
     let is_call = |&row: &u32| polls.next_if_eq(&row).is_none() && rank.signature_of(row).site != 0;
-    let (mut rows, mut sites, mut previous_end) = (Vec::with_capacity(main_thread.len()), Interner::default(), 0);
+    let (mut rows, mut sites, mut previous_end) = (Vec::with_capacity(main_thread.len()), Numbered::default(), 0);
     let (mut of_signature, mut by_site) = (vec![u32::MAX; rank.signatures.len()], Vec::<Calls>::new());
     for row in main_thread.filter(is_call) {
         let end = rank.times(row).end;
@@ -43,7 +43,7 @@ pub fn boundaries(rank: &Rank, window: &Window) -> Vec<Ns> {
             let number = &mut of_signature[rank.signature[row as usize] as usize];
             if *number == u32::MAX {
                 *number = sites.number(&rank.signature_of(row).site);
-                by_site.resize_with(sites.items.len(), Calls::default);
+                by_site.resize_with(sites.len(), Calls::default);
             }
             by_site[*number as usize].places.push(rows.len() as u32);
             by_site[*number as usize].weight += end - previous_end;

@@ -4,78 +4,28 @@ mod guilty;
 mod teams;
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
 use rankscope_format::record::SamplingState;
 use serde::{Deserialize, Serialize};
 
+pub use rankscope_model::{Code, Sample};
+
 pub use self::guilty::{Comparison, Guilty};
 pub use self::teams::{Team, Teams};
 use crate::findings::Location;
-use crate::names::Place;
 use crate::rank::Rank;
-use crate::run::{Ns, Run};
+use crate::run::Run;
 use crate::window::Window;
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Sample {
-    pub time: Ns,
-    /// The CPU time that it stands for.
-    pub weight: u32,
-    /// Indexes [`Run::codes`].
-    pub code: u32,
-    /// The call that this computation leads up to.
-    pub site: u32,
-    /// The thread's number among the rank's, from 0 for the one that started MPI.
-    pub thread: u32,
-}
-
-/// A line that samples fell on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Code {
-    /// Indexes [`Run::places`].
-    pub place: u32,
-    /// Equal for the lines of one function.
-    pub function: u32,
-    /// In an OpenMP runtime, where a thread spins while it has no work.
-    pub is_spinning: bool,
-}
-
-impl Code {
-    /// Of inlined frames, the innermost that is in a source file and not in a header.
-    pub(crate) fn choose(places: &[Place]) -> Option<&Place> {
-        let is_header = |place: &Place| {
-            [".h", ".hh", ".hpp", ".hxx", ".tcc"].iter().any(|ending| place.path.ends_with(ending))
-                || ["/usr/include/", "/rustc/"].iter().any(|folder| place.path.starts_with(folder))
-        };
-        places.iter().find(|place| !is_header(place)).or(places.last())
-    }
-
-    pub(crate) fn spins_in(place: &Place) -> bool {
-        ["libgomp", "libomp", "libiomp", "libnvomp", "libcraymp"]
-            .iter()
-            .any(|runtime| place.module.starts_with(runtime))
-    }
-}
-
-impl Rank {
-    pub fn samples_in(&self, times: &Range<Ns>) -> &[Sample] {
-        let from = &self.samples[self.samples.partition_point(|sample| sample.time < times.start)..];
-        &from[..from.partition_point(|sample| sample.time < times.end)]
-    }
-}
-
-impl Run {
-    /// What the user can do if computation has no names for want of samples.
-    pub fn sampling_advice(&self) -> Option<String> {
-        self.ranks.outlines().find_map(|rank| match rank.sampling.as_ref()? {
+/// What the user can do if computation has no names for want of samples.
+pub fn sampling_advice(run: &Run) -> Option<String> {
+    run.ranks.outlines().find_map(|rank| match rank.sampling.as_ref()? {
             SamplingState::On => None,
             SamplingState::Off => Some("to name the function, record without RANKSCOPE_SAMPLE=off".into()),
             SamplingState::Refused(reason) => Some(format!(
                 "sampling was refused ({reason}); to name the function, have kernel.perf_event_paranoid set to 2 or less, or record with RANKSCOPE_SAMPLE=timer"
             )),
         })
-    }
 }
 
 /// CPU time by function and line.

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::position::Position;
 use super::standing::State;
+use crate::describe::Describe;
 use crate::rank::Ending;
 use crate::run::Run;
 use crate::units;

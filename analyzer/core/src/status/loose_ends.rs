@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use rankscope_format::{Function, Signature};
 use serde::Serialize;
 
+use crate::describe::Describe;
 use crate::findings::Location;
 use crate::matching::Kind;
 use crate::rank::{Ending, Outline, Rank};

@@ -9,6 +9,7 @@ use super::deadlock::{BLOCKED_FOR_NS, Deadlock};
 use super::position::{Blocker, Entries, Position, Unmatched, differences};
 use super::standing::State;
 use super::{JobState, SILENCE_OF_THE_DEAD_MS};
+use crate::describe::Describe;
 use crate::matching::Kind;
 use crate::run::{CallRef, Ns, Run};
 use crate::units;

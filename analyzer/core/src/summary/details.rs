@@ -6,6 +6,7 @@ use serde::Serialize;
 use super::{ScopeRow, Summary, UsageColumns};
 use crate::causes::Activity;
 use crate::critical_path::{CriticalPath, Leg};
+use crate::describe::Describe;
 use crate::distributions::Distributions;
 use crate::findings::Location;
 use crate::overlap::{OverlapRow, overlap};

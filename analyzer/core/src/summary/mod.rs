@@ -11,6 +11,7 @@ use serde::Serialize;
 
 pub use self::details::*;
 pub use self::scopes::ScopeRow;
+pub(crate) use self::scopes::subjects;
 pub use self::sheets::{Sheet, sheets};
 pub use self::tables::*;
 use crate::causes::{Activity, Causes};
@@ -21,14 +22,15 @@ use crate::job::Job;
 use crate::machine::Machine;
 use crate::phases::{self, Iterations, Phase};
 use crate::profile::Profile;
-use crate::quality::{Anomaly, Quality, Warning};
+use crate::quality::{Anomaly, Detail, Quality};
 use crate::rank::Outline;
 use crate::regions::{self, RegionRow};
 use crate::replay::{Changes, Network, Replayer};
 use crate::run::Run;
 use crate::sampled::Teams;
 use crate::status::Status;
-use crate::units::{duration, percent, seconds};
+use crate::units::seconds;
+use crate::warnings::{self, Warning};
 use crate::window::Window;
 use crate::yardstick::{self, SlowTransfer, Yardstick};
 
@@ -94,14 +96,9 @@ impl Summary {
         if let Some(worst) = slow.first().filter(|_| lost_s >= WORTH_A_WARNING * self.duration_s * self.ranks as f64) {
             let mut quality = Quality::default();
             quality.add(Anomaly::SlowTransfers, worst.slowest.rank, slow.iter().map(|row| row.messages).sum());
-            quality.explain(Anomaly::SlowTransfers, || {
-                let (took, needed) = (duration(worst.time_s), duration(worst.machine_s));
-                format!(
-                    "most of all from {}: {took} in place of {needed}",
-                    sheets::call(worst.function, worst.at.as_ref())
-                )
-            });
-            self.warnings.extend(quality.warnings());
+            let (site, time_s, machine_s) = (run.site_of(worst.slowest), worst.time_s, worst.machine_s);
+            quality.explain(Anomaly::SlowTransfers, Detail::Transfers { site, time_s, machine_s });
+            self.warnings.extend(warnings::of(run, &quality));
         }
         self.slow_transfers = Some(slow);
     }
@@ -157,7 +154,7 @@ impl Summary {
             iterations,
             findings,
             from_s: seconds(window.times.start - run.span.start),
-            warnings: quality.warnings(),
+            warnings: warnings::of(run, &quality),
             slow_transfers: None,
             regions,
             threads,
@@ -180,6 +177,6 @@ fn warn_of_tracer(time: &TimeSplit, causes: &Causes, quality: &mut Quality) {
     let caused = causes.by_activity.get(&Activity::call(Signature::TRACER_SITE)).map_or(0.0, |cause| cause.cost.ns());
     let cost_s = time.tracer_s + caused / 1e9;
     if cost_s >= LEAST_S.max(WORTH_A_WARNING * time.total_s()) {
-        quality.explain(Anomaly::TracerOverhead, || percent(cost_s / time.total_s()));
+        quality.explain(Anomaly::TracerOverhead, Detail::Share(cost_s / time.total_s()));
     }
 }

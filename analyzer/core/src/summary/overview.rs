@@ -24,7 +24,7 @@ impl Summary {
             ),
             ("loop", self.iterations.as_ref().map(Iterations::description)),
             ("MPI", Some(self.mpi_line())),
-            ("clock", (self.clock.clocks > 1).then(|| self.clock.description())),
+            ("clock", (self.clock.clocks > 1).then(|| crate::describe::clock(&self.clock))),
         ];
         lines.into_iter().filter_map(|(label, line)| Some((label, line?))).collect()
     }

@@ -193,5 +193,9 @@ fn an_order_that_no_clock_explains_is_not_called_repaired() {
     }
     let clock = load(job.finish(100)).clock;
     assert_eq!((clock.violations_before_repair, clock.violations_after_repair), (2, 1));
-    assert!(clock.description().ends_with("leaves 1 call in an impossible order"), "{}", clock.description());
+    assert!(
+        rankscope_core::describe::clock(&clock).ends_with("leaves 1 call in an impossible order"),
+        "{}",
+        rankscope_core::describe::clock(&clock)
+    );
 }

@@ -4,6 +4,7 @@ use rankscope_core::format::peer;
 use rankscope_core::format::record::ScopeKind;
 use rankscope_core::format::synthetic::Job;
 use rankscope_core::status::{Deadlock, JobState, State, Status};
+use rankscope_core::{LoadError, LoadOptions, Run, Source};
 
 use crate::load;
 
@@ -143,8 +144,13 @@ fn a_running_rank_is_suspected_only_after_a_long_silence() {
         for (rank, unix_ms) in [(0, 5000), (1, last_sign_ms)] {
             job.rank(rank).live_until(Life { tick: unix_ms * 1_000_000, unix_ms, callers: 1, is_exiting: false });
         }
-        let mut run = load(job.kill());
-        run.read_unix_ms = 5000;
+        let (source, options) = (Source::Memory(job.kill()), LoadOptions::default());
+        let read_at_5000 = || {
+            let mut imported = rankscope_import::import(&source, &options)?;
+            imported.trace.read_unix_ms = 5000;
+            Ok::<_, LoadError>(imported)
+        };
+        let run = Run::of(read_at_5000, &options).unwrap();
         assert_eq!(Status::of(&run).first_to_stop.map(|first| (first.rank, first.certain)), suspect);
     }
 }

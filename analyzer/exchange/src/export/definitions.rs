@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 
 use crate::otf2::Definition;
 use crate::otf2::vocabulary::{self as words, Extra, PARADIGM_MPI, UNDEFINED, group, role};
+use rankscope_core::describe::Describe;
 
 pub struct Definitions<'a> {
     run: &'a Run,

@@ -8,7 +8,7 @@ mod scopes;
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use rankscope_core::quality::Anomaly;
+use rankscope_core::quality::{Anomaly, Detail};
 use rankscope_core::{LoadOptions, Run, Source};
 use rankscope_format::{Function, RankFiles};
 use rayon::prelude::*;
@@ -27,12 +27,17 @@ pub fn load_otf2(anchor: &Path, options: &LoadOptions) -> Result<Run, Error> {
     otf2::load()?;
     let ranks = read(anchor, options).map_err(|cause| Error::Unreadable { anchor: anchor.into(), cause })?;
     let (files, unexplained): (Vec<_>, Vec<_>) = ranks.into_iter().unzip();
-    let mut run = Run::load(Source::Memory(files), options)?;
-    for (calls, rank) in unexplained.iter().zip(0..).filter(|(calls, _)| !calls.is_empty()) {
-        run.quality.add(Anomaly::IncompleteImport, rank, calls.len() as u64);
-        run.quality.explain(Anomaly::IncompleteImport, || calls[0].name().into());
-    }
-    Ok(run)
+    let source = Source::Memory(files);
+    let import = || {
+        let mut imported = rankscope_import::import(&source, options)?;
+        let quality = &mut imported.trace.quality;
+        for (calls, rank) in unexplained.iter().zip(0..).filter(|(calls, _)| !calls.is_empty()) {
+            quality.add(Anomaly::IncompleteImport, rank, calls.len() as u64);
+            quality.explain(Anomaly::IncompleteImport, Detail::Function(calls[0]));
+        }
+        Ok(imported)
+    };
+    Run::of(import, options)
 }
 
 /// A rank's files, and the calls that must have communicated although the trace does not say with whom.

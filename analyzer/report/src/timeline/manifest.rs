@@ -12,6 +12,7 @@ use super::story::{Link, Story};
 use super::tracks::{self, TrackEntry};
 use super::{block, pyramid};
 use crate::activity::Activity;
+use rankscope_core::describe::Describe;
 
 /// A [`ChunkEntry`] with the longest numbers, even if it does not deflate.
 pub const MOST_BYTES_PER_CHUNK: usize = 144;

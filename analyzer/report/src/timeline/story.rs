@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use rankscope_core::describe::Describe;
 use rankscope_core::status::Position;
 use rankscope_core::waits::Wait;
 use rankscope_core::{CallRef, Ns, Rank, Run, Summary, units};

@@ -1,0 +1,58 @@
+//! A controlled logical clock (Rabenseifner 1997): delays each call that returns before something it needed had begun.
+//!
+//! The delay carries on to the thread's later calls and fades, so that no stretch changes by more than 1%.
+
+use rankscope_model::{CallRef, Certainty, Need, Ns, Rank, Source};
+
+use crate::joins::GateTimes;
+use crate::matched::Matched;
+use crate::schedule::Schedule;
+use crate::schedule::Timing;
+
+const FADE_DIVISOR: Ns = 100;
+
+fn is_certain(need: &Need) -> bool {
+    need.certainty == Certainty::Certain
+}
+
+pub fn count_violations(run: &Matched, gate_times: &GateTimes) -> u64 {
+    let count = |rank: &Rank, _| {
+        let is_violated =
+            |need: &&Need| is_certain(need) && gate_times.entered(run, need.source) > rank.times(need.row).end;
+        rank.needs.iter().filter(is_violated).count() as u64
+    };
+    run.ranks.map(count).into_iter().sum()
+}
+
+/// Returns the largest delay.
+pub fn repair(run: &mut Matched) -> Ns {
+    let mut delaying = Delaying { run, ends: run.ranks.map_own(|rank, _| vec![0; rank.end.len()]), largest: 0 };
+    let starts = Schedule::new(run, is_certain).walk(&mut delaying).starts;
+    let Delaying { ends, largest, .. } = delaying;
+    run.trace.ranks.update(starts.into_iter().zip(ends).collect(), |rank, times| (rank.start, rank.end) = times);
+    run.team().merge(largest, |largest, other| *largest = other.max(*largest))
+}
+
+struct Delaying<'a> {
+    run: &'a Matched,
+    ends: Vec<Vec<Ns>>,
+    largest: Ns,
+}
+
+impl Timing for Delaying<'_> {
+    fn gap(&mut self, rank: &Rank, call: CallRef, measured: Ns, previous_end: Ns) -> Ns {
+        let delay = previous_end + measured - rank.times(call.row).start;
+        measured - delay.min(measured / FADE_DIVISOR)
+    }
+
+    fn end(&mut self, rank: &Rank, call: CallRef, start: Ns, needs: &[Need], time_of: impl Fn(Source) -> Ns) -> Ns {
+        let measured = rank.times(call.row);
+        // A call that waits takes up any delay in its waiting.
+        let length = measured.end - measured.start;
+        let own = measured.end.max(start + if needs.is_empty() { length - length / FADE_DIVISOR } else { 0 });
+        let end = needs.iter().filter(|need| is_certain(need)).map(|need| time_of(need.source)).fold(own, Ns::max);
+        self.largest = self.largest.max(end - measured.end);
+        self.ends[self.run.ranks.own_place(call.rank)][call.row as usize] = end;
+        end
+    }
+}

@@ -1,0 +1,36 @@
+//! Moves a rank onto another clock.
+
+use rankscope_model::{Ns, Rank};
+
+/// Maps all of a rank's times, keeping each thread's in order.
+pub fn retime(rank: &mut Rank, map: impl Fn(Ns) -> Ns) {
+    for rows in &rank.outline.threads {
+        let mut now = 0;
+        for row in rows.start as usize..rows.end as usize {
+            for time in [&mut rank.start[row], &mut rank.end[row]] {
+                now = map(*time).max(now);
+                *time = now;
+            }
+        }
+    }
+    rank.polls.iter_mut().for_each(|polls| polls.from = map(polls.from));
+    rank.life.iter_mut().for_each(|life| life.tick = map(life.tick));
+    rank.started = rank.started.map(&map);
+    rank.samples.iter_mut().for_each(|sample| sample.time = map(sample.time));
+    rank.queued.iter_mut().for_each(|reading| reading.0 = map(reading.0));
+    for times in rank
+        .visits
+        .iter_mut()
+        .map(|visit| &mut visit.times)
+        .chain(&mut rank.outline.pauses)
+        .chain(&mut rank.outline.suspensions)
+    {
+        *times = map(times.start)..map(times.end).max(map(times.start));
+    }
+    for (_, total) in &mut rank.totals {
+        (total.first_end, total.last_start) = (map(total.first_end), map(total.last_start));
+    }
+    if let Some(unsound) = &mut rank.unsound {
+        *unsound = map(unsound.start)..if unsound.end == Ns::MAX { Ns::MAX } else { map(unsound.end) };
+    }
+}

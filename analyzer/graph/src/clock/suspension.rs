@@ -1,0 +1,54 @@
+//! Takes the time for which the whole job was suspended off the clock, so that no result depends on it.
+
+use std::ops::Range;
+
+use rankscope_model::{Anomaly, Detail, Ending, Ns, Trace};
+
+use super::retime::retime;
+
+/// Ranks are stopped and continued at slightly different moments, which is not worth telling.
+const LEAST_TOLD_NS: Ns = 100_000_000;
+
+/// Returns how much was cut out. Each rank keeps the suspensions that not all shared.
+pub(super) fn cut_out(run: &mut Trace) -> Ns {
+    let traced = || run.ranks.outlines().filter(|rank| rank.ending != Ending::Missing);
+    if traced().all(|rank| rank.suspensions.is_empty()) {
+        return 0;
+    }
+    let shared = traced().map(|rank| rank.suspensions.clone()).reduce(|all, own| intersection(&all, &own));
+    let shared = shared.unwrap_or_default();
+    // Entry N is the length of the first N suspensions.
+    let cut_before: Vec<Ns> = [0]
+        .into_iter()
+        .chain(shared.iter().scan(0, |sum, it| {
+            *sum += it.end - it.start;
+            Some(*sum)
+        }))
+        .collect();
+    let shortened = |time: Ns| {
+        let next = shared.partition_point(|suspension| suspension.end <= time);
+        shared.get(next).map_or(time, |suspension| time.min(suspension.start)) - cut_before[next]
+    };
+    run.ranks.change(|rank| {
+        retime(rank, shortened);
+        rank.suspensions.retain(|rest| rest.end - rest.start >= LEAST_TOLD_NS);
+    });
+    for (rank, number) in run.ranks.outlines().zip(0..) {
+        run.quality.add(Anomaly::RanksSuspended, number, rank.suspensions.len() as u64);
+    }
+    let suspended = cut_before[shared.len()];
+    if suspended > 0 {
+        run.quality.explain(Anomaly::Suspended, Detail::Duration(suspended));
+    }
+    suspended
+}
+
+/// Both lists are in order, and their ranges apart.
+fn intersection(one: &[Range<Ns>], other: &[Range<Ns>]) -> Vec<Range<Ns>> {
+    let within = |own: Range<Ns>| {
+        let from = &other[other.partition_point(|theirs| theirs.end <= own.start)..];
+        let touching = from.iter().take_while(move |theirs| theirs.start < own.end);
+        touching.map(move |theirs| own.start.max(theirs.start)..own.end.min(theirs.end))
+    };
+    one.iter().cloned().flat_map(within).collect()
+}

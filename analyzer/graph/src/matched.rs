@@ -1,0 +1,113 @@
+//! A trace in which every operation knows its partners.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Deref;
+
+use rankscope_exec::Wire;
+use rankscope_format::Signature;
+use rankscope_model::{CallRef, Entry, Instance, Kind, Message, Operation, Rank, Trace};
+
+pub struct Matched {
+    pub(crate) trace: Trace,
+    pub collectives: Vec<Instance>,
+    /// By gate: whether it also waits for the one before, as in a scan. The first gates are those of `collectives`,
+    /// which all their members enter.
+    pub(crate) is_chained: Vec<bool>,
+}
+
+impl Deref for Matched {
+    type Target = Trace;
+
+    #[inline]
+    fn deref(&self) -> &Trace {
+        &self.trace
+    }
+}
+
+impl Matched {
+    /// The message of a rank's send or receive, if the other end is known.
+    #[inline]
+    pub fn message(&self, rank: u32, kind: Kind, index: u32) -> Option<Message<'_>> {
+        let own = &self.ranks[rank as usize];
+        let operation = &own.operations.of(kind)[index as usize];
+        let other_index = operation.matched()? as usize;
+        let peer = own.signature_for(operation).peer as u32;
+        let other = || &self.ranks[peer as usize];
+        match kind {
+            Kind::Send => {
+                let receive = &other().operations.receives[other_index];
+                Some(Message {
+                    sender: rank,
+                    receiver: peer,
+                    send: operation,
+                    receive,
+                    signature: own.signature_for(operation),
+                })
+            }
+            Kind::Receive => {
+                let other = other();
+                let send = &other.operations.sends[other_index];
+                Some(Message {
+                    sender: peer,
+                    receiver: rank,
+                    send,
+                    receive: operation,
+                    signature: other.signature_for(send),
+                })
+            }
+            Kind::Collective | Kind::Transfer => None,
+        }
+    }
+
+    /// The messages delivered to a rank, in the order in which their receives were posted.
+    pub fn messages_to(&self, receiver: u32) -> impl Iterator<Item = Message<'_>> {
+        let rank = &self.ranks[receiver as usize];
+        let all = (0..rank.operations.receives.len() as u32)
+            .filter_map(move |index| self.message(receiver, Kind::Receive, index));
+        all.filter(|message| {
+            !message.receive.is_pending() && rank.signature_for(message.receive).bytes != Signature::TRUNCATED
+        })
+    }
+
+    /// The calls that started some instances, each with the site of its operation, in order of rank.
+    pub fn entries(&self, instances: &BTreeSet<u32>) -> BTreeMap<u32, Vec<(CallRef, u32)>> {
+        entries(self, instances)
+    }
+
+    pub(crate) fn gate_count(&self) -> usize {
+        self.is_chained.len()
+    }
+
+    /// For each gate, the values of the calls that enter it, merged.
+    pub(crate) fn over_entries<T: Wire + Clone>(
+        &self,
+        none: T,
+        value: impl Fn(&Rank, CallRef) -> T,
+        absorb: impl Fn(&mut T, T),
+    ) -> Vec<T> {
+        let mut all = vec![none; self.gate_count()];
+        for (rank, number) in self.ranks.own().iter().zip(self.ranks.share()) {
+            for &Entry { row, gate } in &rank.entries {
+                absorb(&mut all[gate as usize], value(rank, CallRef { rank: number, row }));
+            }
+        }
+        self.team().merge_each(all, absorb)
+    }
+}
+
+pub(crate) fn entries(trace: &Trace, instances: &BTreeSet<u32>) -> BTreeMap<u32, Vec<(CallRef, u32)>> {
+    let of_rank = |rank: &Rank, number: u32| {
+        let wanted = rank.matched_collectives().filter(|(_, instance)| instances.contains(instance));
+        let entry = |(operation, instance): (&Operation, u32)| {
+            (instance, (CallRef { rank: number, row: operation.started }, rank.signature_for(operation).site))
+        };
+        wanted.map(entry).collect::<Vec<_>>()
+    };
+    let mut entries: BTreeMap<u32, Vec<_>> = BTreeMap::new();
+    if !instances.is_empty() {
+        for (instance, entry) in trace.ranks.map(of_rank).into_iter().flatten() {
+            entries.entry(instance).or_default().push(entry);
+        }
+    }
+    entries
+}

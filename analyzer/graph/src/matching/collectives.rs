@@ -1,0 +1,146 @@
+//! Matches collectives by their order on each scope. The members agree on a numbering, and each numbers its own.
+
+use std::collections::BTreeMap;
+
+use rankscope_format::Class;
+use rankscope_model::{Anomaly, CallRef, Detail, Instance, Operation, Rank, Trace};
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use super::order::{Counts, Matchable, Parties};
+use crate::matched;
+
+/// A scope, and the ordinal of a persistent collective on it or else 0.
+type Label = (u32, u32);
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Channel {
+    parties: Parties,
+    is_sound: bool,
+}
+
+/// Who entered an instance.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+struct Attendance {
+    members: u32,
+    /// The lowest rank's.
+    site: u32,
+    is_mixed: bool,
+}
+
+fn label(rank: &Rank, operation: &Operation) -> Label {
+    (rank.signature_for(operation).scope, rank.operations.ordinal(operation.signature))
+}
+
+pub fn match_collectives(run: &mut Trace) -> Vec<Instance> {
+    let counts = run.ranks.map_own(|rank, number| {
+        let mut counts: FxHashMap<Label, Counts> = FxHashMap::default();
+        for operation in rank.operations.collectives.iter().filter(|operation| !operation.is_void()) {
+            counts.entry(label(rank, operation)).or_default().add(rank, operation.started);
+        }
+        counts.retain(|&(scope, _), _| run.scopes[scope as usize].position(number).is_some());
+        counts
+    });
+    let (mut firsts, mut scopes) = (FxHashMap::default(), Vec::new());
+    for (label, channel) in channels(run, &counts) {
+        // Where nothing is lost, some members may simply have got further before the job ended.
+        let all = Matchable { first: channel.parties.most, last: 0 };
+        let matchable =
+            if channel.is_sound || channel.parties.are_in_step() { all } else { channel.parties.matchable() };
+        firsts.insert(label, (scopes.last().map_or(0, |&(_, end)| end), matchable));
+        scopes.push((label.0, firsts[&label].0 + matchable.first + matchable.last));
+    }
+    run.ranks.update(counts, |rank, counts| {
+        let mut own: FxHashMap<Label, _> =
+            counts.into_iter().map(|(label, counts)| (label, (firsts[&label], counts.all, 0))).collect();
+        let mut operations = std::mem::take(&mut rank.operations.collectives);
+        for operation in operations.iter_mut().filter(|operation| !operation.is_void()) {
+            let Some(((first, matchable), all, seen)) = own.get_mut(&label(rank, operation)) else { continue };
+            if let Some(nth) = matchable.counterpart(*seen, *all, matchable.first + matchable.last) {
+                operation.matched = *first + nth;
+            }
+            *seen += 1;
+        }
+        rank.operations.collectives = operations;
+    });
+    let instances = describe_instances(run, &scopes);
+    count_loose(run, &instances);
+    instances
+}
+
+fn channels(run: &Trace, counts: &[FxHashMap<Label, Counts>]) -> BTreeMap<Label, Channel> {
+    let add = |all: &mut BTreeMap<Label, Channel>, label, more: Channel| {
+        let channel = all.entry(label).or_insert(more);
+        *channel = Channel { parties: channel.parties.and(more.parties), is_sound: channel.is_sound && more.is_sound };
+    };
+    let mut own = BTreeMap::new();
+    for (rank, counts) in run.ranks.own().iter().zip(counts) {
+        for (&label, &counts) in counts {
+            add(
+                &mut own,
+                label,
+                Channel { parties: Parties::of_collectives(rank, counts), is_sound: rank.unsound.is_none() },
+            );
+        }
+    }
+    run.team().merge(own, |all, more| more.into_iter().for_each(|(label, channel)| add(all, label, channel)))
+}
+
+/// `scopes` has each channel's scope, and the number after that of its last instance.
+fn describe_instances(run: &mut Trace, scopes: &[(u32, u32)]) -> Vec<Instance> {
+    let absorb = |all: &mut Attendance, more: Attendance| {
+        if all.members == 0 {
+            *all = more;
+        } else if more.members > 0 {
+            all.members += more.members;
+            all.is_mixed |= more.is_mixed || !run.function(more.site).is_same_collective(run.function(all.site));
+        }
+    };
+    let mut own = vec![Attendance::default(); scopes.last().map_or(0, |&(_, end)| end as usize)];
+    for rank in run.ranks.own() {
+        for (operation, instance) in rank.matched_collectives() {
+            let site = rank.signature_for(operation).site;
+            absorb(&mut own[instance as usize], Attendance { members: 1, site, is_mixed: false });
+        }
+    }
+    let all = run.team().merge_each(own, absorb);
+    let mut instances = Vec::with_capacity(all.len());
+    for &(scope, end) in scopes {
+        let attended = &all[instances.len()..end as usize];
+        // Nothing on disk vouches for members without a file, so they must not cost time in every scope.
+        let most = attended.iter().map(|attendance| attendance.members as usize).max().unwrap_or(0);
+        let size = run.scopes[scope as usize].ranks_in_job(run.ranks.count()).take(most + 1).count();
+        instances.extend(attended.iter().map(|attendance| Instance {
+            scope,
+            function: run.function(attendance.site),
+            is_whole: attendance.members as usize == size && !attendance.is_mixed,
+        }));
+    }
+    if let Some(mixed) = all.iter().position(|attendance| attendance.is_mixed) {
+        let entries = matched::entries(run, &[mixed as u32].into()).into_values().next().unwrap_or_default();
+        let differs = |entry: &&(CallRef, u32)| !run.function(entry.1).is_same_collective(run.function(entries[0].1));
+        let two = entries.first().into_iter().chain(entries.iter().find(differs));
+        let detail = Detail::Entered(two.map(|&(call, site)| (call.rank, site)).collect());
+        run.quality.explain(Anomaly::MismatchedCollectives, detail);
+    }
+    instances
+}
+
+fn count_loose(run: &mut Trace, instances: &[Instance]) {
+    if run.ranks.outlines().any(|rank| !rank.totals.is_empty()) {
+        return;
+    }
+    let loose = run.ranks.map(|rank, _| {
+        let is_loose = |operation: &&Operation| {
+            let is_whole = operation.matched().is_some_and(|instance| instances[instance as usize].is_whole);
+            !is_whole
+                && operation.completed().is_some()
+                && run.class(rank.signature_for(operation).site) != Class::Finalize
+        };
+        rank.operations.collectives.iter().filter(is_loose).count() as u64
+    });
+    loose
+        .into_iter()
+        .zip(0..)
+        .for_each(|(loose, number)| run.quality.add(Anomaly::UnmatchedCollectives, number, loose));
+}

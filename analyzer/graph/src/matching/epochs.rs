@@ -1,0 +1,98 @@
+//! One-sided synchronisation between pairs: post with start, and complete with wait.
+
+use rankscope_format::{Class, Signature, peer};
+use rankscope_model::{CallRef, Certainty, Need, Pattern, Rank, Trace};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::order;
+
+/// The calls in which a rank may wait during one epoch.
+#[derive(Clone, Default)]
+struct Epoch {
+    rows: Vec<u32>,
+    peers: Vec<u32>,
+}
+
+#[derive(Default)]
+struct Epochs {
+    /// To each partner: the window, which wait this ends, and the row.
+    signals: FxHashMap<u32, Vec<(u32, Pattern, u32)>>,
+    /// The same, for the signals that this rank expects, with the rows that may wait.
+    expected: Vec<(u32, u32, Pattern, Vec<u32>)>,
+}
+
+/// By rank of this process's share.
+pub fn epoch_needs(run: &Trace) -> Vec<Vec<Need>> {
+    if !run.sites.iter().any(|site| site.function.class() == Class::Post) {
+        return vec![Vec::new(); run.ranks.own().len()];
+    }
+    let all = run.ranks.map_own(|rank, _| find_epochs(run, rank));
+    let (signals, expected): (Vec<_>, Vec<_>) =
+        all.into_iter().map(|epochs| (Vec::from_iter(epochs.signals), epochs.expected)).unzip();
+    let received = run.ranks.exchange(signals).into_par_iter().zip(expected);
+    received
+        .map(|(inbox, expected)| {
+            let mut needs = Vec::new();
+            let mut queues: FxHashMap<_, std::collections::VecDeque<u32>> = FxHashMap::default();
+            for (sender, batch) in inbox {
+                batch.into_iter().for_each(|(window, pattern, row)| {
+                    queues.entry((sender, window, pattern)).or_default().push_back(row)
+                });
+            }
+            for (sender, window, pattern, rows) in expected {
+                let Some(signal) = queues.get_mut(&(sender, window, pattern)).and_then(|queue| queue.pop_front())
+                else {
+                    continue;
+                };
+                let source = CallRef { rank: sender, row: signal }.into();
+                needs.extend(rows.into_iter().map(|row| Need {
+                    row,
+                    source,
+                    pattern,
+                    certainty: Certainty::Likely,
+                    operation: 0,
+                }));
+            }
+            needs
+        })
+        .collect()
+}
+
+fn find_epochs(run: &Trace, rank: &Rank) -> Epochs {
+    let mut found = Epochs::default();
+    let (mut access, mut exposure) = (FxHashMap::<u32, Epoch>::default(), FxHashMap::<u32, Epoch>::default());
+    for row in order::sound_rows_by_time(rank) {
+        let &Signature { site, scope, peer, .. } = rank.signature_of(row);
+        let group = || {
+            let peers = rank.parts_of(row).iter().map(|part| rank.signatures[part.signature as usize].peer as u32);
+            Epoch { rows: vec![row], peers: peers.filter(|&peer| (peer as usize) < run.ranks.count()).collect() }
+        };
+        match run.class(site) {
+            _ if peer == peer::FAILED || scope == Signature::NO_SCOPE => {}
+            Class::Post => {
+                let epoch = exposure.entry(scope).insert_entry(group());
+                epoch
+                    .get()
+                    .peers
+                    .iter()
+                    .for_each(|&origin| found.signals.entry(origin).or_default().push((scope, Pattern::LatePost, row)));
+            }
+            Class::StartAccess => drop(access.insert(scope, group())),
+            Class::CompleteAccess => {
+                let Some(mut epoch) = access.remove(&scope) else { continue };
+                epoch.rows.push(row);
+                for &target in &epoch.peers {
+                    found.signals.entry(target).or_default().push((scope, Pattern::EarlyWait, row));
+                    found.expected.push((target, scope, Pattern::LatePost, epoch.rows.clone()));
+                }
+            }
+            Class::WaitExposure if rank.polls_at(row).is_none() => {
+                let origins = exposure.remove(&scope).unwrap_or_default().peers;
+                found.expected.extend(origins.into_iter().map(|origin| (origin, scope, Pattern::EarlyWait, vec![row])));
+            }
+            _ => {}
+        }
+    }
+    found
+}

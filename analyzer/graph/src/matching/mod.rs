@@ -1,0 +1,101 @@
+//! Who talked to whom: requests to their operations, sends to receives, collectives to each other.
+//!
+//! This gives each rank the needs that hold whatever the clocks say.
+
+mod collectives;
+mod epochs;
+mod locks;
+mod messages;
+mod order;
+mod requests;
+mod wiring;
+
+use rankscope_format::{Signature, peer};
+use rankscope_model::{
+    Anomaly, CallRef, Certainty, Ending, Imported, Kind, Need, Pattern, Quality, Rank, Resumed, Trace,
+};
+
+pub use self::locks::lock_needs;
+use self::wiring::Wiring;
+use crate::matched::Matched;
+use crate::spins;
+
+pub fn match_all(Imported { mut trace, handles }: Imported, resumed: Resumed) -> Matched {
+    let sites = &trace.sites;
+    trace.ranks.update(handles, |rank, handles| {
+        (rank.spins, rank.resumed) = (spins::find(rank, sites), resumed);
+        requests::pair_requests(rank, sites, handles);
+    });
+    messages::match_messages(&mut trace);
+    let collectives = collectives::match_collectives(&mut trace);
+    let wiring = Wiring::new(&trace, &collectives);
+    let wired = trace.ranks.map_own(|rank, number| wiring.wire(rank, number));
+    let is_chained = wiring.is_chained;
+
+    let mut matched = Matched { trace, collectives, is_chained };
+    let of_messages = matched.ranks.map_own(|rank, number| message_needs(&matched, rank, number));
+    let found = wired.into_iter().zip(of_messages).zip(epochs::epoch_needs(&matched)).collect();
+    matched.trace.ranks.update(found, |rank, ((wired, of_messages), of_epochs)| {
+        (rank.entries, rank.needs) = (wired.entries, wired.needs);
+        rank.add_needs(of_messages);
+        rank.add_needs(of_epochs);
+    });
+    let leftovers = count_leftovers(&matched);
+    matched.trace.quality.absorb(leftovers);
+    matched
+}
+
+/// A receive, and a probe that finds its message, need the send, or its last partition.
+fn message_needs(run: &Matched, rank: &Rank, number: u32) -> Vec<Need> {
+    let operations = &rank.operations;
+    let completions =
+        operations.receives.iter().zip(0..).filter_map(|(receive, index)| Some((receive.completed()?, index)));
+    let need = |(row, operation)| {
+        let message = run.message(number, Kind::Receive, operation)?;
+        let last_partitions = &run.ranks[message.sender as usize].operations.last_partitions;
+        let ready = last_partitions.get(&message.receive.matched()?).copied();
+        let source = CallRef { rank: message.sender, row: ready.unwrap_or(message.send.started) }.into();
+        Some(Need { row, source, pattern: Pattern::LateSender, certainty: Certainty::Certain, operation })
+    };
+    let mut needs = Vec::with_capacity(operations.receives.len() + operations.probes.len());
+    needs.extend(completions.chain(operations.probes.iter().copied()).filter_map(need));
+    needs
+}
+
+fn count_leftovers(run: &Trace) -> Quality {
+    // In a job that did not finish, loose ends are to be expected.
+    let is_complete = run.is_complete();
+    // Where one rank's events stop at the size limit, its partners' go on, and that is no fault of the program.
+    let has_only_totals = |peer: i32| run.ranks.outline_of_peer(peer).is_some_and(|rank| !rank.totals.is_empty());
+    let count = |quality: &mut Quality, rank: &Rank, number: u32| {
+        for (kind, unmatched) in [(Kind::Send, Anomaly::UnmatchedSends), (Kind::Receive, Anomaly::UnmatchedReceives)] {
+            for operation in rank
+                .operations
+                .of(kind)
+                .iter()
+                .filter(|operation| operation.matched().is_none() && !operation.is_void())
+            {
+                let signature = rank.signature_for(operation);
+                let anomaly = match signature.peer {
+                    _ if operation.is_pending() && (kind == Kind::Receive || !is_complete) => continue,
+                    _ if signature.scope == Signature::NO_SCOPE => Anomaly::UnknownScopes,
+                    peer if has_only_totals(peer) || !rank.totals.is_empty() => continue,
+                    peer::OUTSIDE => Anomaly::OutsideMessages,
+                    peer::ANY | peer::NONE if kind == Kind::Receive => Anomaly::UnknownWildcards,
+                    _ if signature.tag == Signature::ANY_TAG => Anomaly::UnknownWildcards,
+                    _ => unmatched,
+                };
+                quality.add(anomaly, number, 1);
+            }
+        }
+        if rank.ending == Ending::Finalized && rank.unsound.is_none() {
+            let all = Kind::ALL.into_iter().flat_map(|kind| rank.operations.of(kind));
+            quality.add(
+                Anomaly::UncompletedRequests,
+                number,
+                all.filter(|operation| operation.is_pending()).count() as u64,
+            );
+        }
+    };
+    run.ranks.fold(Quality::default, count, Quality::absorb)
+}

@@ -1,0 +1,79 @@
+//! A whole job on one clock, with its waits: what every analysis starts from.
+
+use std::ops::Deref;
+
+use rankscope_format::Form;
+use rankscope_model::{CallRef, Instance, Ns, Rank, Source, seconds};
+use serde::Serialize;
+
+use crate::aligned::Accuracy;
+use crate::aligned::Aligned;
+use crate::{timed_dependencies, waits};
+
+pub struct Run {
+    aligned: Aligned,
+    /// The largest send that is taken to return without its receiver.
+    pub eager_bytes: u64,
+    pub clock: ClockReport,
+    /// By collective: whether no member left before all had entered.
+    synchronises: Vec<bool>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct ClockReport {
+    /// How many different clocks the ranks read.
+    pub clocks: usize,
+    /// No two ranks' times differ from the truth by more. `None` if some clock could not be measured.
+    pub error_bound_s: Option<f64>,
+    /// Calls that seemed to return before something that they needed had begun.
+    pub violations_before_repair: u64,
+    pub violations_after_repair: u64,
+    pub largest_repair_s: f64,
+    /// The time in waits that were shorter than the error, and are counted nowhere else.
+    pub uncertain_wait_s: f64,
+}
+
+impl Deref for Run {
+    type Target = Aligned;
+
+    #[inline]
+    fn deref(&self) -> &Aligned {
+        &self.aligned
+    }
+}
+
+impl Run {
+    pub(crate) fn with_waits(mut aligned: Aligned) -> Self {
+        let eager_bytes = timed_dependencies::eager_limit(&aligned);
+        timed_dependencies::settle(&mut aligned, eager_bytes);
+        let uncertain_wait_s = waits::find(&mut aligned);
+        let accuracy @ &Accuracy { violations_before_repair, violations_after_repair, largest_repair, .. } =
+            &aligned.accuracy;
+        let clock = ClockReport {
+            clocks: aligned.clocks.count,
+            error_bound_s: accuracy.worst_error().map(|error| seconds(error.saturating_add(largest_repair))),
+            violations_before_repair,
+            violations_after_repair,
+            largest_repair_s: seconds(largest_repair),
+            uncertain_wait_s,
+        };
+        Self { synchronises: synchronising(&aligned), aligned, eager_bytes, clock }
+    }
+
+    /// The scope and time of each blocking collective that no member left before all had entered.
+    pub fn meetings(&self) -> impl Iterator<Item = (u32, Ns)> {
+        let instances = self.collectives.iter().zip(&self.synchronises).zip(0..);
+        instances
+            .filter(|&((instance, &synchronises), _)| synchronises && instance.function.row().form == Form::Blocking)
+            .map(|((instance, _), gate)| (instance.scope, self.entered(Source::of_gate(gate))))
+    }
+}
+
+fn synchronising(run: &Aligned) -> Vec<bool> {
+    let left = |rank: &Rank, call: CallRef| rank.end[call.row as usize];
+    let first_left = run.over_entries(Ns::MAX, left, |first, more| *first = more.min(*first));
+    let synchronises = |((instance, first_left), gate): ((&Instance, Ns), u32)| {
+        instance.is_whole && first_left >= run.entered(Source::of_gate(gate))
+    };
+    run.collectives.iter().zip(first_left).zip(0..).map(synchronises).collect()
+}

@@ -1,0 +1,138 @@
+//! The needs that only aligned times reveal, and those that they rule out.
+
+use std::ops::Range;
+
+use rankscope_format::Function;
+use rankscope_model::{CallRef, Certainty, Kind, Message, Need, Ns, Pattern, Rank};
+
+use crate::aligned::Aligned;
+use crate::matching::lock_needs;
+
+/// With no better evidence, smaller sends are taken to return without their receiver.
+const USUAL_EAGER_BYTES: u64 = 4096;
+/// A partner that is back in MPI sooner than this was not holding up a transfer.
+const SHORTEST_STALL_NS: Ns = 10_000;
+/// How many of a partner's calls are searched for the computation that held up a transfer.
+const STALL_SEARCH_ROWS: usize = 64;
+
+/// `eager_bytes` is the [`eager_limit`].
+pub fn settle(aligned: &mut Aligned, eager_bytes: u64) {
+    let run = &*aligned;
+    let holds = |rank: &Rank, need: &Need| match need.certainty {
+        Certainty::Certain => true,
+        certainty => {
+            let (entered, call) = (run.entered(need.source), rank.times(need.row));
+            entered <= call.end && (certainty == Certainty::Likely || entered > rank.waiting_from(need.row).1)
+        }
+    };
+    let changes = run.ranks.map_own(|rank, number| {
+        let mut added = late_receivers(run, number, eager_bytes);
+        added.extend(stalls(run, number));
+        (rank.needs.iter().map(|need| holds(rank, need)).collect::<Vec<bool>>(), added)
+    });
+    let changes = changes.into_iter().zip(lock_needs(run)).collect();
+    aligned.matched.trace.ranks.update(changes, |rank, ((kept, mut added), locks)| {
+        let mut kept = kept.into_iter();
+        rank.needs.retain(|_| kept.next() == Some(true));
+        added.extend(locks);
+        rank.add_needs(added);
+    });
+}
+
+fn completed_sends(run: &Aligned, number: u32) -> impl Iterator<Item = (u32, u32, Message<'_>)> {
+    let sends = run.ranks[number as usize].operations.sends.iter().zip(0..);
+    sends.filter_map(move |(send, index)| Some((send.completed()?, index, run.message(number, Kind::Send, index)?)))
+}
+
+pub fn is_buffered(function: Function) -> bool {
+    use Function::*;
+    matches!(function, Bsend | Bsend_c | Ibsend | Ibsend_c | Bsend_init | Bsend_init_c)
+}
+
+pub fn is_synchronous(function: Function) -> bool {
+    use Function::*;
+    matches!(function, Ssend | Ssend_c | Issend | Issend_c | Ssend_init | Ssend_init_c)
+}
+
+/// The largest send that was seen to complete before its receive was posted.
+pub fn eager_limit(run: &Aligned) -> u64 {
+    let largest = |rank: &Rank, number: u32| {
+        let early = completed_sends(run, number).filter(|(row, _, message)| {
+            message.signature.bytes > USUAL_EAGER_BYTES
+                && rank.times(*row).end < run.start(message.posted())
+                && !is_buffered(run.function(message.signature.site))
+        });
+        early.map(|(_, _, message)| message.signature.bytes).max()
+    };
+    run.ranks.map(largest).into_iter().flatten().max().unwrap_or(USUAL_EAGER_BYTES)
+}
+
+fn late_receivers(run: &Aligned, number: u32, eager_bytes: u64) -> Vec<Need> {
+    let rank = &run.ranks[number as usize];
+    let need = |(row, operation, message): (u32, u32, Message)| {
+        let (posted, function) = (run.start(message.posted()), run.function(message.signature.site));
+        let is_rendezvous = is_synchronous(function) || message.signature.bytes > eager_bytes;
+        let holds = posted < rank.times(row).end && (is_rendezvous || posted > rank.waiting_from(row).1);
+        let certainty = if is_rendezvous { Certainty::Likely } else { Certainty::Possible };
+        (holds && !is_buffered(function)).then(|| Need {
+            row,
+            source: message.posted().into(),
+            pattern: Pattern::LateReceiver,
+            certainty,
+            operation,
+        })
+    };
+    completed_sends(run, number).filter_map(need).collect()
+}
+
+/// Transfers that both sides had started, and that stood still while the partner computed.
+fn stalls(run: &Aligned, number: u32) -> Vec<Need> {
+    let rank = &run.ranks[number as usize];
+    let mut needs = Vec::new();
+    for kind in [Kind::Send, Kind::Receive] {
+        for (own, operation) in rank.operations.of(kind).iter().zip(0..) {
+            let Some(row) =
+                own.completed().filter(|&row| rank.times(row).end - rank.waiting_from(row).1 > SHORTEST_STALL_NS)
+            else {
+                continue;
+            };
+            let Some(message) = run.message(number, kind, operation) else { continue };
+            let (peer, other) =
+                if kind == Kind::Send { (message.receiver, message.receive) } else { (message.sender, message.send) };
+            let both_started = run.start(message.sent()).max(run.start(message.posted()));
+            let exposed = both_started.max(rank.waiting_from(row).1)..rank.times(row).end;
+            if peer == number
+                || other.completed() == Some(other.started)
+                || exposed.end.saturating_sub(exposed.start) < SHORTEST_STALL_NS
+            {
+                continue;
+            }
+            let source = longest_absence(&run.ranks[peer as usize], other.started, other.completed(), &exposed);
+            needs.extend(source.map(|back| Need {
+                row,
+                source: CallRef { rank: peer, row: back }.into(),
+                pattern: Pattern::NoProgress,
+                certainty: Certainty::Possible,
+                operation,
+            }));
+        }
+    }
+    needs
+}
+
+/// The call that ends the partner's longest stay outside MPI during `exposed`, while its operation was open.
+fn longest_absence(partner: &Rank, started: u32, completed: Option<u32>, exposed: &Range<Ns>) -> Option<u32> {
+    let thread_end = partner.threads[partner.thread_of(started)].end;
+    let open = started + 1..thread_end.min(completed.filter(|&row| row > started).map_or(u32::MAX, |row| row + 1));
+    // What is asked below can only hold of a call in the second half.
+    if open.is_empty() || partner.times(open.end - 1).start < exposed.start.midpoint(exposed.end) {
+        return None;
+    }
+    let open = partner.touching(open, exposed);
+    let absence = |row: u32| partner.times(row).start.saturating_sub(partner.times(row - 1).end.max(exposed.start));
+    let candidates = open
+        .take(STALL_SEARCH_ROWS)
+        .filter(|&row| absence(row) >= SHORTEST_STALL_NS && partner.polls_at(row).is_none_or(|polls| polls.spinning));
+    // A transfer that went on for longer after the partner was back was not standing still.
+    candidates.max_by_key(|&row| absence(row)).filter(|&row| absence(row) >= exposed.end - partner.times(row).start)
+}

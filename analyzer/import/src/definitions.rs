@@ -1,0 +1,128 @@
+//! The run's sites, scopes and code, with their names.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use rankscope_format::record::ScopeKind;
+use rankscope_format::{Function, Members, RankTrace, Signature};
+use rankscope_model::{Code, Number, Numbered, Place, Quality, Region, Scope, Site};
+
+use crate::catalogue::{Catalogue, Numbering, Renumbering};
+use crate::names;
+use crate::names::Names;
+use crate::options::LoadOptions;
+
+/// The site of calls whose definition was lost.
+pub const UNKNOWN_SITE: u32 = 1;
+
+pub struct Definitions {
+    pub sites: Vec<Site>,
+    pub scopes: Vec<Scope>,
+    pub places: Vec<Place>,
+    pub codes: Vec<Code>,
+    pub regions: Vec<Region>,
+    /// As [`Names::originals`].
+    pub originals: BTreeMap<String, String>,
+}
+
+impl Definitions {
+    /// Also gives each of the `traces` its way to the run's numbers.
+    pub fn merge(
+        traces: &[Option<RankTrace>],
+        folder: Option<&Path>,
+        options: &LoadOptions,
+        quality: &mut Quality,
+    ) -> (Self, Vec<Numbering>) {
+        let (team, mut own, mut all) = (&options.team, Catalogue::default(), Catalogue::default());
+        let mut numberings: Vec<Numbering> =
+            traces.iter().map(|trace| trace.as_ref().map_or_else(Numbering::default, |trace| own.add(trace))).collect();
+        let into_all: Vec<Renumbering> = team.gather(vec![own]).into_iter().map(|part| all.absorb(part)).collect();
+        let (named, trouble) = team.on(0, || {
+            let mut trouble = Quality::default();
+            (
+                names::resolve(
+                    &all.modules.items,
+                    &Vec::from_iter(all.frames.iter().cloned()),
+                    &Vec::from_iter(all.commands.iter().cloned()),
+                    folder,
+                    options,
+                    &mut trouble,
+                ),
+                trouble,
+            )
+        });
+        quality.absorb(trouble);
+        let (definitions, into_run) = Self::named(all, named);
+        for numbering in &mut numberings {
+            numbering.renumber(&into_all[team.me]);
+            numbering.renumber(&into_run);
+            numbering.sites.insert(Signature::TRACER_SITE, Signature::TRACER_SITE);
+        }
+        (definitions, numberings)
+    }
+
+    /// What differs in address but not in name becomes one.
+    fn named(catalogue: Catalogue, Names { places: named, originals }: Names) -> (Self, Renumbering) {
+        let (mut places, mut sites) = (Numbered::default(), Numbered::default());
+        for function in [Function::Tracer, Function::Unknown] {
+            sites.number(&Site { function, path: Vec::new() });
+        }
+        let number_site = |(function, frames): &(Function, Vec<u32>)| {
+            let path = names::tidy_path(frames.iter().flat_map(|&frame| &named[frame as usize]));
+            sites.number(&Site {
+                function: *function,
+                path: path.into_iter().map(|place| places.number(place)).collect(),
+            })
+        };
+        let of_sites: Vec<u32> = catalogue.sites.iter().map(number_site).collect();
+
+        let (mut codes, mut functions, mut names) = (Numbered::default(), Numbered::default(), Numbered::default());
+        let number_code = |&frame: &u32| {
+            let place = sampled_place(&named[frame as usize]).cloned().unwrap_or_default();
+            let function = functions.number(&(place.function.clone(), place.module.clone()));
+            codes.number(&Code { place: places.number(&place), function, is_spinning: is_openmp_runtime(&place) })
+        };
+        let of_codes = catalogue.codes.iter().map(number_code).collect();
+
+        // An instrumented function's address is its own, whatever is inlined there.
+        let name = |frame: u32| named[frame as usize].last().map(|place| place.function.clone()).unwrap_or_default();
+        let of_regions: Vec<u32> = catalogue.regions.iter().map(|&frame| names.number(&name(frame))).collect();
+        let mut regions: Vec<_> = names.into_iter().map(|name| Region { name, is_throttled: false }).collect();
+        for region in catalogue.throttled {
+            regions[of_regions[region as usize] as usize].is_throttled = true;
+        }
+
+        let (kind, members, remote) = (ScopeKind::Communicator, Members::default(), Members::default());
+        let mut scopes = vec![Scope { kind, name: "(none)".into(), members, remote, site: 0 }];
+        let with_site = |(scope, made_at): (Scope, Option<u32>)| Scope {
+            site: made_at.map_or(0, |site| of_sites[site as usize]),
+            ..scope
+        };
+        scopes.extend(catalogue.scopes.into_iter().map(with_site));
+        let renumbering = Renumbering([of_sites, (1..scopes.len() as u32).collect(), of_codes, of_regions]);
+        (
+            Self {
+                sites: Vec::from_iter(sites),
+                scopes,
+                places: Vec::from_iter(places),
+                codes: Vec::from_iter(codes),
+                regions,
+                originals,
+            },
+            renumbering,
+        )
+    }
+}
+
+/// Of inlined frames, the innermost that is in a source file and not in a header.
+fn sampled_place(places: &[Place]) -> Option<&Place> {
+    let is_header = |place: &Place| {
+        [".h", ".hh", ".hpp", ".hxx", ".tcc"].iter().any(|ending| place.path.ends_with(ending))
+            || ["/usr/include/", "/rustc/"].iter().any(|folder| place.path.starts_with(folder))
+    };
+    places.iter().find(|place| !is_header(place)).or(places.last())
+}
+
+fn is_openmp_runtime(place: &Place) -> bool {
+    ["libgomp", "libomp", "libiomp", "libnvomp", "libcraymp"].iter().any(|runtime| place.module.starts_with(runtime))
+}

@@ -1,0 +1,120 @@
+//! From addresses to functions, files and lines.
+
+mod binary;
+mod demangle;
+mod fortran;
+mod module;
+mod search;
+mod stored;
+mod unwind_table;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use rankscope_format::record::{Frame, ModuleFile};
+use rankscope_model::{Anomaly, Detail, Place, Quality, file_name};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::module::Modules;
+use self::module::{Identity, Module};
+use self::search::{Absence, Search};
+use self::stored::Stored;
+use crate::options::LoadOptions;
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Names {
+    /// The places of each frame: several where code was inlined, the innermost first.
+    pub places: Vec<Vec<Place>>,
+    /// For each path of a copy that a launcher made, that of the original.
+    pub originals: BTreeMap<String, String>,
+}
+
+/// `commands` are the ranks' command lines.
+pub(crate) fn resolve(
+    modules: &[Module],
+    frames: &[Frame],
+    commands: &[Vec<String>],
+    folder: Option<&Path>,
+    options: &LoadOptions,
+    quality: &mut Quality,
+) -> Names {
+    let mut addresses = vec![Vec::new(); modules.len()];
+    for frame in frames {
+        if let Frame::Code { module, svma } = *frame {
+            addresses[module as usize].push(svma);
+        }
+    }
+    let mut stored = folder.map(Stored::read).unwrap_or_default();
+    let afresh = options.resolve_again || !options.debug_dirs.is_empty();
+    let search = Search::new(folder, commands, &options.debug_dirs);
+    let as_known = |module: &Module| {
+        let own = module.file();
+        let path = stored.path_of(&own).or_else(|| search.original(module));
+        ModuleFile { path: path.unwrap_or(own.path), ..own }
+    };
+    let files: Vec<ModuleFile> = modules.iter().map(as_known).collect();
+    let look_up = |((module, file), mut addresses): ((&Module, &ModuleFile), Vec<u64>)| {
+        let all_stored = addresses.iter().all(|&svma| stored.get(file, svma).is_some());
+        addresses.retain(|&svma| afresh || stored.get(file, svma).is_none());
+        if addresses.is_empty() || !file.path.contains('/') {
+            return Ok(Vec::new());
+        }
+        let name = |path: PathBuf| binary::name_addresses(file, &path, &addresses, &options.debug_dirs);
+        let places = search.file(module, file).and_then(|path| name(path).ok_or(Absence::Missing));
+        let named = places.map(|places| addresses.into_iter().zip(places).collect());
+        named.or_else(|absence| if all_stored { Ok(Vec::new()) } else { Err(absence) })
+    };
+    let found: Vec<Result<Vec<_>, Absence>> = modules.par_iter().zip(&files).zip(addresses).map(look_up).collect();
+    let mut is_new = false;
+    for (file, found) in files.iter().zip(found) {
+        match found {
+            Ok(named) => is_new |= stored.add(file, named),
+            Err(Absence::Missing) => quality.explain(Anomaly::MissingBinaries, Detail::Binary(file.path.clone())),
+            Err(Absence::Changed) => quality.explain(Anomaly::ChangedBinaries, Detail::Binary(file.path.clone())),
+        }
+    }
+    if let Some(folder) = folder.filter(|_| is_new) {
+        stored.write(folder);
+    }
+    let places = |frame: &Frame| match frame {
+        &Frame::Code { module, svma } => {
+            let file = &files[module as usize];
+            stored.get(file, svma).cloned().unwrap_or_else(|| vec![unnamed(file, svma)])
+        }
+        Frame::Named { function, file, line } => {
+            vec![Place { function: function.clone(), path: file.clone(), line: *line, module: String::new() }]
+        }
+    };
+    let copied = modules.iter().zip(&files).filter(|(module, file)| !module.paths.contains(&file.path));
+    let originals = copied.flat_map(|(module, file)| module.paths.iter().map(|copy| (copy.clone(), file.path.clone())));
+    Names { places: frames.iter().map(places).collect(), originals: originals.collect() }
+}
+
+fn unnamed(module: &ModuleFile, svma: u64) -> Place {
+    let (has_file, module) = (module.path.contains('/'), file_name(&module.path).to_owned());
+    let function = if has_file || module.is_empty() { format!("{module}+{svma:#x}") } else { module.clone() };
+    Place { function, module, ..Place::default() }
+}
+
+/// Drops the wrappers between the application and MPI, Rust's standard library, and the C library's frames around `main`.
+pub(crate) fn tidy_path<'a>(places: impl Iterator<Item = &'a Place>) -> Vec<&'a Place> {
+    let is_wrapper = |place: &&Place| {
+        let name = place.function.strip_prefix('P').unwrap_or(&place.function);
+        let is_fortran_stub =
+            || name.trim_start_matches('p').starts_with("mpi_") && place.line == 0 && name.ends_with('_');
+        rankscope_format::Function::named(name).is_some()
+            || name.starts_with("MPI::")
+            || name.starts_with("mpi::")
+            || name.starts_with("<mpi::")
+            || is_fortran_stub()
+    };
+    let mut path: Vec<&Place> =
+        places.filter(|place| !place.path.starts_with("/rustc/")).skip_while(is_wrapper).collect();
+    let is_c_library = |place: &Place| place.module.starts_with("libc.so") || place.module.starts_with("libc-");
+    let outermost_two = path.len().saturating_sub(2);
+    if let Some(last) = path.iter().rposition(|place| is_c_library(place)).filter(|&last| last >= outermost_two) {
+        path.truncate(path[..last].iter().rposition(|place| !is_c_library(place)).map_or(0, |own| own + 1));
+    }
+    path
+}

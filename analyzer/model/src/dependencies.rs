@@ -1,0 +1,64 @@
+//! Which entries into MPI, on other ranks, each call had to wait for.
+//!
+//! This one graph gives the waits, the constraints on the clock, and the order of a replay.
+
+use serde::{Deserialize, Serialize};
+
+use crate::ids::CallRef;
+use crate::waits::Pattern;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Certainty {
+    /// MPI's semantics demand it, so it holds whatever the clocks say.
+    Certain,
+    /// It holds if the source came before the call returned.
+    Likely,
+    /// It holds only if the call was seen to wait for it. Sends below the eager limit never do in a replay.
+    Possible,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Need {
+    /// The call that cannot return before `source`.
+    pub row: u32,
+    pub source: Source,
+    pub pattern: Pattern,
+    pub certainty: Certainty,
+    /// Indexes the rank's receives for a late sender, its sends for a late receiver, or its collectives.
+    pub operation: u32,
+}
+
+/// The entry into one call, or a gate.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Source(CallRef);
+
+impl Source {
+    const GATE: u32 = u32::MAX;
+
+    #[inline]
+    pub fn of_gate(gate: u32) -> Self {
+        Self(CallRef { rank: Self::GATE, row: gate })
+    }
+
+    #[inline]
+    pub fn call(self) -> Option<CallRef> {
+        (self.0.rank != Self::GATE).then_some(self.0)
+    }
+
+    #[inline]
+    pub fn gate(self) -> Option<usize> {
+        (self.0.rank == Self::GATE).then_some(self.0.row as usize)
+    }
+}
+
+impl From<CallRef> for Source {
+    fn from(call: CallRef) -> Self {
+        Self(call)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Entry {
+    pub row: u32,
+    pub gate: u32,
+}

@@ -1,0 +1,137 @@
+//! Sends, receives, collectives and transfers, apart from the calls that start and complete them.
+
+use rankscope_format::{Function, Signature};
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use crate::ids::CallRef;
+
+/// Something that one call starts and one call, perhaps the same, completes.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Operation {
+    pub started: u32,
+    /// A row, or one of the constants below.
+    pub completed: u32,
+    /// Indexes the rank's signatures, with wildcards resolved.
+    pub signature: u32,
+    /// The other end in the peer's list, or the number of a collective's [`Instance`].
+    pub matched: u32,
+}
+
+impl Operation {
+    pub const PENDING: u32 = u32::MAX;
+    pub const FREED: u32 = u32::MAX - 1;
+    /// Cancelled or failed.
+    pub const VOID: u32 = u32::MAX - 2;
+    pub const UNMATCHED: u32 = u32::MAX;
+
+    #[inline]
+    pub fn completed(&self) -> Option<u32> {
+        (self.completed < Self::VOID).then_some(self.completed)
+    }
+
+    #[inline]
+    pub fn matched(&self) -> Option<u32> {
+        (self.matched != Self::UNMATCHED).then_some(self.matched)
+    }
+
+    pub fn is_pending(&self) -> bool {
+        self.completed == Self::PENDING
+    }
+
+    pub fn is_void(&self) -> bool {
+        self.completed == Self::VOID
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Kind {
+    Send,
+    Receive,
+    Collective,
+    /// A one-sided access or an independent file access.
+    Transfer,
+}
+
+impl Kind {
+    pub const ALL: [Self; 4] = [Self::Send, Self::Receive, Self::Collective, Self::Transfer];
+}
+
+/// A rank's operations, each list in the order started.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Operations {
+    pub sends: Vec<Operation>,
+    pub receives: Vec<Operation>,
+    pub collectives: Vec<Operation>,
+    pub transfers: Vec<Operation>,
+    /// Each probe's row, with the receive that takes the message it found.
+    pub probes: Vec<(u32, u32)>,
+    /// The operations that a thread's last call waits for, by that call's row.
+    pub awaited: Vec<(u32, Kind, u32)>,
+    /// For each partitioned send, the row that declared its last partition ready.
+    pub last_partitions: FxHashMap<u32, u32>,
+    /// Partitioned and persistent collective requests match by the order in which they were made, not started.
+    /// Each has a signature of its own, listed here with that ordinal from 1 and the row that made it.
+    pub own_channels: FxHashMap<u32, (u32, u32)>,
+}
+
+impl Operations {
+    pub fn of(&self, kind: Kind) -> &[Operation] {
+        match kind {
+            Kind::Send => &self.sends,
+            Kind::Receive => &self.receives,
+            Kind::Collective => &self.collectives,
+            Kind::Transfer => &self.transfers,
+        }
+    }
+
+    #[inline]
+    pub fn of_mut(&mut self, kind: Kind) -> &mut Vec<Operation> {
+        match kind {
+            Kind::Send => &mut self.sends,
+            Kind::Receive => &mut self.receives,
+            Kind::Collective => &mut self.collectives,
+            Kind::Transfer => &mut self.transfers,
+        }
+    }
+
+    #[inline]
+    pub fn ordinal(&self, signature: u32) -> u32 {
+        if self.own_channels.is_empty() { 0 } else { self.own_channels.get(&signature).map_or(0, |own| own.0) }
+    }
+
+    /// The row that holds a collective's arguments.
+    pub fn defining_row(&self, operation: &Operation) -> u32 {
+        self.own_channels.get(&operation.signature).map_or(operation.started, |own| own.1)
+    }
+}
+
+/// A send with the receive that took it.
+#[derive(Clone, Copy)]
+pub struct Message<'a> {
+    pub sender: u32,
+    pub receiver: u32,
+    pub send: &'a Operation,
+    pub receive: &'a Operation,
+    /// The sender's: site, scope, tag and bytes.
+    pub signature: &'a Signature,
+}
+
+impl Message<'_> {
+    pub fn sent(&self) -> CallRef {
+        CallRef { rank: self.sender, row: self.send.started }
+    }
+
+    pub fn posted(&self) -> CallRef {
+        CallRef { rank: self.receiver, row: self.receive.started }
+    }
+}
+
+/// One collective operation, on all its members.
+#[derive(Clone, Debug)]
+pub struct Instance {
+    pub scope: u32,
+    pub function: Function,
+    /// False if a member never entered, is not in the trace, or entered another operation.
+    pub is_whole: bool,
+}

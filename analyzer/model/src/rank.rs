@@ -1,0 +1,236 @@
+//! One rank, as columns.
+
+use std::ops::{Deref, DerefMut, Range};
+
+use rankscope_format::events::{Part, Polls};
+use rankscope_format::live::Life;
+use rankscope_format::record::{Header, Notice, SamplingState, Total};
+use rankscope_format::{LastCall, Signature};
+use serde::{Deserialize, Serialize};
+
+use crate::cursor::partition_near;
+use crate::dependencies::{Entry, Need};
+use crate::operations::{Operation, Operations};
+use crate::threads::{Sample, Visit};
+use crate::time::Ns;
+use crate::waits::Wait;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    /// There is no readable file.
+    #[default]
+    Missing,
+    Finalized,
+    /// Still running, or ended without `MPI_Finalize`.
+    Open,
+    /// The tracer had to stop, and the rank went on.
+    Stopped,
+    /// The end of the file is gone.
+    Truncated,
+}
+
+/// What is known of a rank apart from its calls. It is small, and every process has that of every rank.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Outline {
+    pub header: Header,
+    /// Indexes [`crate::Job::hosts`].
+    pub host: u32,
+    /// Equal on ranks that share a clock.
+    pub clock: u32,
+    pub ending: Ending,
+    /// The rows of each thread; the one that started MPI comes first.
+    pub threads: Vec<Range<u32>>,
+    /// For a rank that did not finish, with its tick in nanoseconds.
+    pub life: Option<Life>,
+    /// By site, in nanoseconds: the calls whose events were not kept.
+    pub totals: Vec<(u32, Total)>,
+    /// From the end of `MPI_Init` and the tracer's start-up to the start of `MPI_Finalize`, or to the last event.
+    pub active: Range<Ns>,
+    /// Calls were lost somewhere in this stretch. It ends at `Ns::MAX` if the rank's last calls are unknown.
+    pub unsound: Option<Range<Ns>>,
+    /// Nothing is lost but what `MPI_Pcontrol` left out.
+    pub is_only_paused: bool,
+    pub pauses: Vec<Range<Ns>>,
+    pub resumed: Resumed,
+    /// When the rank was stopped while others were not, in order.
+    pub suspensions: Vec<Range<Ns>>,
+    /// The end of the tracer's start-up.
+    pub started: Option<Ns>,
+    /// Its latest calls may not have reached its files.
+    pub is_behind: bool,
+    pub notices: Vec<Notice>,
+    pub sampling: Option<SamplingState>,
+    /// How many threads wanted a processor much of the time.
+    pub busy_threads: u32,
+}
+
+/// How a rank came out of `MPI_Pcontrol`'s pauses.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Resumed {
+    /// At the same point of the program as the others, as far as is known.
+    #[default]
+    InStep,
+    /// So, but it then completed a request from before that moment.
+    WithOpenRequest,
+    OutOfStep,
+}
+
+/// A row is a call or a run of failed polls. Rows lie thread after thread, each in order of time.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Rank {
+    pub outline: Outline,
+
+    pub start: Vec<Ns>,
+    pub end: Vec<Ns>,
+    /// Indexes `signatures`.
+    pub signature: Vec<u32>,
+    /// Sites and scopes are the run's, and peers are world ranks.
+    pub signatures: Vec<Signature>,
+    /// Only those that say what a collective received; the rest have become `operations`.
+    pub parts: Vec<Part>,
+    pub polls: Vec<Polls>,
+    /// Each test that ends a spin, with the spin's first row.
+    pub spins: Vec<(u32, u32)>,
+    /// For a rank that did not finish. A call in progress lasts until the last sign of life.
+    pub last_calls: Vec<LastCall>,
+
+    /// Thread after thread, each in the order begun.
+    pub visits: Vec<Visit>,
+    /// Of all threads outside MPI calls, in order of time.
+    pub samples: Vec<Sample>,
+    /// Times, and how long the main thread had waited for a processor by then.
+    pub queued: Vec<(Ns, u64)>,
+
+    pub operations: Operations,
+    /// In order of rows, as are the next two.
+    pub entries: Vec<Entry>,
+    pub needs: Vec<Need>,
+    pub waits: Vec<Wait>,
+}
+
+impl Deref for Rank {
+    type Target = Outline;
+
+    #[inline]
+    fn deref(&self) -> &Outline {
+        &self.outline
+    }
+}
+
+impl DerefMut for Rank {
+    fn deref_mut(&mut self) -> &mut Outline {
+        &mut self.outline
+    }
+}
+
+impl Outline {
+    /// It went on with totals only, or untraced.
+    pub fn has_stopped_events(&self) -> bool {
+        !self.totals.is_empty() || self.ending == Ending::Stopped
+    }
+
+    pub fn has_recorded_its_end(&self) -> bool {
+        self.ending == Ending::Finalized && self.unsound.as_ref().is_none_or(|unsound| unsound.end != Ns::MAX)
+    }
+
+    #[inline]
+    pub fn thread_of(&self, row: u32) -> usize {
+        self.threads.partition_point(|rows| rows.end <= row)
+    }
+}
+
+impl Rank {
+    pub fn rows(&self) -> Range<u32> {
+        0..self.start.len() as u32
+    }
+
+    #[inline]
+    pub fn signature_of(&self, row: u32) -> &Signature {
+        &self.signatures[self.signature[row as usize] as usize]
+    }
+
+    #[inline]
+    pub fn times(&self, row: u32) -> Range<Ns> {
+        self.start[row as usize]..self.end[row as usize]
+    }
+
+    /// The rows of a thread that touch `times`.
+    pub fn rows_touching(&self, thread: usize, times: &Range<Ns>) -> Range<u32> {
+        self.touching(self.threads[thread].clone(), times)
+    }
+
+    /// The same among some rows of one thread.
+    #[inline]
+    pub fn touching(&self, rows: Range<u32>, times: &Range<Ns>) -> Range<u32> {
+        let within = rows.start as usize..rows.end as usize;
+        let first = self.end[within.clone()].partition_point(|&end| end < times.start);
+        let last = self.start[within].partition_point(|&start| start <= times.end);
+        rows.start + first as u32..rows.start + last.max(first) as u32
+    }
+
+    /// The end of the last call.
+    pub fn last_event(&self) -> Ns {
+        self.threads.iter().map(|rows| self.end[rows.end as usize - 1]).max().unwrap_or(0)
+    }
+
+    pub fn polls_at(&self, row: u32) -> Option<&Polls> {
+        self.polls.binary_search_by_key(&row, |polls| polls.call).ok().map(|index| &self.polls[index])
+    }
+
+    pub fn is_in_progress(&self, row: u32) -> bool {
+        self.last_calls.iter().any(|last| last.in_progress && last.row == row)
+    }
+
+    pub fn parts_of(&self, row: u32) -> &[Part] {
+        of_rows(&self.parts, row..row + 1, |part| part.call)
+    }
+
+    #[inline]
+    pub fn signature_for(&self, operation: &Operation) -> &Signature {
+        &self.signatures[operation.signature as usize]
+    }
+
+    /// Each with its instance.
+    pub fn matched_collectives(&self) -> impl Iterator<Item = (&Operation, u32)> {
+        self.operations.collectives.iter().filter_map(|operation| Some((operation, operation.matched()?)))
+    }
+
+    pub fn samples_in(&self, times: &Range<Ns>) -> &[Sample] {
+        let from = &self.samples[self.samples.partition_point(|sample| sample.time < times.start)..];
+        &from[..from.partition_point(|sample| sample.time < times.end)]
+    }
+
+    /// The row and time at which a call began to wait: for a test that succeeds, those of the spin before it.
+    #[inline]
+    pub fn waiting_from(&self, row: u32) -> (u32, Ns) {
+        let first = self.spins.binary_search_by_key(&row, |spin| spin.0).map_or(row, |index| self.spins[index].1);
+        (first, self.start[first as usize])
+    }
+
+    #[inline]
+    pub fn spin_rows(&self, rows: Range<u32>) -> impl Iterator<Item = u32> {
+        let runs = if rows.is_empty() { &[] } else { of_rows(&self.polls, rows, |polls| polls.call) };
+        runs.iter().filter(|polls| polls.spinning).map(|polls| polls.call)
+    }
+
+    /// Keeps them in order of rows.
+    pub fn add_needs(&mut self, mut more: Vec<Need>) {
+        if more.len() > self.needs.len() {
+            std::mem::swap(&mut more, &mut self.needs);
+        }
+        self.needs.reserve_exact(more.len());
+        self.needs.extend(more);
+        self.needs.sort_by_key(|need| need.row);
+    }
+
+    pub fn waits_of(&self, rows: Range<u32>) -> &[Wait] {
+        of_rows(&self.waits, rows, |wait| wait.row)
+    }
+}
+
+/// The items of some rows, from a list in order of rows.
+pub fn of_rows<T>(items: &[T], rows: Range<u32>, row_of: impl Fn(&T) -> u32) -> &[T] {
+    let from = &items[items.partition_point(|item| row_of(item) < rows.start)..];
+    &from[..partition_near(from, 0, |item| row_of(item) < rows.end)]
+}

@@ -1,0 +1,216 @@
+//! A job's ranks, dealt out among the processes of a [`Team`].
+//!
+//! Each process has the columns of its own share, and the outlines of all. Indexing another's rank fetches a copy, which
+//! is how a stage reads the partners of its messages. Passes over all ranks go through [`Ranks::map`] and its kin, which
+//! work where the rank is. Those, unlike indexing, must be called by every process.
+
+use std::ops::{Index, Range};
+use std::sync::{Arc, OnceLock};
+
+use rankscope_exec::{Team, Wire};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use crate::ids::CallRef;
+use crate::rank::{Outline, Rank};
+
+pub struct Ranks {
+    pub team: Team,
+    /// Each process's first rank, and then the number of ranks.
+    bounds: Vec<u32>,
+    first: usize,
+    own: Arc<[Rank]>,
+    /// By rank, as is the next. Both are empty for a process that is alone.
+    outlines: Vec<Outline>,
+    copies: Vec<OnceLock<Box<Rank>>>,
+}
+
+impl Index<usize> for Ranks {
+    type Output = Rank;
+
+    #[inline]
+    fn index(&self, number: usize) -> &Rank {
+        self.own.get(number.wrapping_sub(self.first)).unwrap_or_else(|| self.copy(number))
+    }
+}
+
+impl Ranks {
+    pub fn new(team: Team, bounds: Vec<u32>, own: Vec<Rank>) -> Self {
+        let first = bounds[team.me] as usize;
+        let mut ranks = Self { team, bounds, first, own: own.into(), outlines: Vec::new(), copies: Vec::new() };
+        ranks.publish();
+        ranks
+    }
+
+    fn publish(&mut self) {
+        if !self.team.is_alone() {
+            self.team.offer(Some(self.own.clone()));
+            self.copies = std::iter::repeat_with(OnceLock::new).take(self.count()).collect();
+            self.outlines = self.team.gather(self.own.iter().map(|rank| rank.outline.clone()).collect());
+        }
+    }
+
+    #[cold]
+    fn copy(&self, number: usize) -> &Rank {
+        let owner = self.owner(number as u32);
+        self.copies[number].get_or_init(|| self.team.fetch(owner, number - self.bounds[owner] as usize))
+    }
+
+    /// How many of the others' ranks this process holds.
+    pub fn copied(&self) -> usize {
+        self.copies.iter().filter_map(OnceLock::get).count()
+    }
+
+    #[inline]
+    pub fn count(&self) -> usize {
+        self.bounds[self.team.size] as usize
+    }
+
+    #[inline]
+    pub fn share(&self) -> Range<u32> {
+        self.first as u32..(self.first + self.own.len()) as u32
+    }
+
+    /// Where a rank lies in this process's share, if it does.
+    #[inline]
+    pub fn place(&self, number: u32) -> Option<usize> {
+        Some((number as usize).wrapping_sub(self.first)).filter(|&place| place < self.own.len())
+    }
+
+    /// The same, for a rank that is known to be in it.
+    #[inline]
+    pub fn own_place(&self, number: u32) -> usize {
+        number as usize - self.first
+    }
+
+    pub fn owner(&self, number: u32) -> usize {
+        self.bounds.partition_point(|&first| first <= number) - 1
+    }
+
+    #[inline]
+    pub fn outline(&self, number: u32) -> &Outline {
+        self.place(number).map_or_else(|| &self.outlines[number as usize], |place| &self.own[place].outline)
+    }
+
+    /// `None` unless `peer` is one of the job's ranks.
+    pub fn outline_of_peer(&self, peer: i32) -> Option<&Outline> {
+        ((peer as usize) < self.count()).then(|| self.outline(peer as u32))
+    }
+
+    pub fn outlines(&self) -> impl DoubleEndedIterator<Item = &Outline> + Clone {
+        (0..self.count() as u32).map(|number| self.outline(number))
+    }
+
+    /// The ranks that have calls.
+    pub fn traced(&self) -> impl Iterator<Item = u32> {
+        (0..self.count() as u32).filter(|&number| !self.outline(number).threads.is_empty())
+    }
+
+    /// This process's share.
+    pub fn own(&self) -> &[Rank] {
+        &self.own
+    }
+
+    pub fn own_numbered(&self) -> impl IndexedParallelIterator<Item = (&Rank, u32)> {
+        self.own.par_iter().zip(self.share())
+    }
+
+    /// Every rank with its number, for work that one process does alone.
+    pub fn numbered(&self) -> impl Iterator<Item = (&Rank, u32)> + Clone {
+        (0..self.count() as u32).map(|number| (&self[number as usize], number))
+    }
+
+    /// A value for each rank of this process's share.
+    pub fn map_own<T: Send>(&self, work: impl Fn(&Rank, u32) -> T + Sync) -> Vec<T> {
+        self.own_numbered().map(|(rank, number)| work(rank, number)).collect()
+    }
+
+    /// A value for each rank.
+    pub fn map<T: Wire>(&self, work: impl Fn(&Rank, u32) -> T + Sync) -> Vec<T> {
+        self.team.gather(self.map_own(work))
+    }
+
+    /// All ranks summed up. `absorb` is given neighbours in order, and must not care how they are grouped.
+    pub fn fold<T: Wire>(
+        &self,
+        new: impl Fn() -> T + Sync,
+        add: impl Fn(&mut T, &Rank, u32) + Sync,
+        absorb: impl Fn(&mut T, T) + Sync,
+    ) -> T {
+        // A sum may be large, so there is one for each thread and no more.
+        let length = self.own.len().div_ceil(rayon::current_num_threads()).max(1);
+        let sum = |(index, ranks): (usize, &[Rank])| {
+            let mut sum = new();
+            ranks
+                .iter()
+                .zip((self.first + index * length) as u32..)
+                .for_each(|(rank, number)| add(&mut sum, rank, number));
+            sum
+        };
+        let merged = |mut all, more| {
+            absorb(&mut all, more);
+            all
+        };
+        let own = self.own.par_chunks(length).enumerate().map(sum).reduce_with(merged).unwrap_or_else(&new);
+        self.team.merge(own, absorb)
+    }
+
+    /// What is worked out from one rank.
+    pub fn on<T: Wire>(&self, number: u32, work: impl FnOnce(&Rank) -> T) -> T {
+        self.team.on(self.owner(number), || work(&self[number as usize]))
+    }
+
+    /// Makes `answer` available for some calls without copying their ranks. Each process names its own calls.
+    pub fn ask<T: Wire + Copy + Sync>(
+        &self,
+        calls: impl Iterator<Item = CallRef>,
+        answer: impl Fn(&Rank, u32) -> T + Sync,
+    ) -> impl Fn(CallRef) -> T + Sync {
+        let asked = self.by_owner(calls);
+        let answers =
+            |calls: Vec<CallRef>| calls.iter().map(|call| answer(&self[call.rank as usize], call.row)).collect();
+        let answered: Vec<Vec<T>> = self.team.swap(self.team.swap(asked.clone()).into_iter().map(answers).collect());
+        let known: FxHashMap<CallRef, T> = asked.into_iter().flatten().zip(answered.into_iter().flatten()).collect();
+        move |call| self.place(call.rank).map_or_else(|| known[&call], |place| answer(&self.own[place], call.row))
+    }
+
+    /// Those of some calls that other processes hold, by process, in order and each once.
+    pub fn by_owner(&self, calls: impl Iterator<Item = CallRef>) -> Vec<Vec<CallRef>> {
+        let mut piles = vec![Vec::new(); self.team.size];
+        if !self.team.is_alone() {
+            calls
+                .filter(|call| self.place(call.rank).is_none())
+                .for_each(|call| piles[self.owner(call.rank)].push(call));
+        }
+        for pile in &mut piles {
+            pile.sort_unstable();
+            pile.dedup();
+        }
+        piles
+    }
+
+    /// Takes what each rank of the share has for other ranks, and gives what each is sent, in order of sender.
+    /// Only pairs that have something to say cost anything.
+    pub fn exchange<T: Wire>(&self, sent: Vec<Vec<(u32, T)>>) -> Vec<Vec<(u32, T)>> {
+        let addressed = |(items, from): (Vec<(u32, T)>, u32)| items.into_iter().map(move |(to, item)| (to, from, item));
+        let all = sent.into_iter().zip(self.share()).flat_map(addressed);
+        let mut received: Vec<Vec<(u32, T)>> = self.own.iter().map(|_| Vec::new()).collect();
+        for (to, from, item) in self.team.deal(all, |item| self.owner(item.0)) {
+            received[to as usize - self.first].push((from, item));
+        }
+        received
+    }
+
+    /// Changes each rank of the share with its own input. The copies are dropped.
+    pub fn update<T: Send>(&mut self, inputs: Vec<T>, change: impl Fn(&mut Rank, T) + Sync) {
+        self.team.meet();
+        self.team.offer::<Rank>(None);
+        let own = Arc::get_mut(&mut self.own).expect("nothing else holds the ranks");
+        own.par_iter_mut().zip(inputs).for_each(|(rank, input)| change(rank, input));
+        self.publish();
+    }
+
+    pub fn change(&mut self, change: impl Fn(&mut Rank) + Sync) {
+        self.update(vec![(); self.own.len()], |rank, ()| change(rank));
+    }
+}

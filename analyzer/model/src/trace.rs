@@ -1,0 +1,102 @@
+//! A whole job as it was recorded, before anything is matched or aligned.
+
+use rankscope_exec::Team;
+use rankscope_format::{Class, Function};
+
+use crate::anomalies::{Anomaly, Quality};
+use crate::code::{Code, Place, Region, Site};
+use crate::ids::CallRef;
+use crate::job::Job;
+use crate::operations::Message;
+use crate::rank::{Ending, Outline};
+use crate::ranks::Ranks;
+use crate::scope::{PeerGroups, Scope};
+use crate::time::Ns;
+
+pub struct Trace {
+    pub job: Job,
+    /// By world rank. A rank without a readable file is empty.
+    pub ranks: Ranks,
+    /// Site 0 is the tracer's own work.
+    pub sites: Vec<Site>,
+    /// Scope 0 stands for none.
+    pub scopes: Vec<Scope>,
+    pub places: Vec<Place>,
+    pub codes: Vec<Code>,
+    pub regions: Vec<Region>,
+    pub clocks: Clocks,
+    pub quality: Quality,
+    /// When reading began; `u64::MAX` if the job is known to have ended.
+    pub read_unix_ms: u64,
+}
+
+/// The clocks that the ranks read. Until they are aligned, each counts from its own first call.
+pub struct Clocks {
+    pub count: usize,
+    /// Each leg of the tracer's round trips, as the clock and time at which it left and arrived.
+    pub legs: Vec<[(u32, Ns); 2]>,
+}
+
+/// What an importer gives.
+pub struct Imported {
+    pub trace: Trace,
+    /// By rank of this process's share.
+    pub handles: Vec<Handles>,
+}
+
+/// What it takes to follow a rank's requests from call to call.
+#[derive(Default)]
+pub struct Handles {
+    pub count: usize,
+    pub peers: PeerGroups,
+    /// The times from which calls were lost.
+    pub gaps: Vec<Ns>,
+}
+
+impl Trace {
+    pub fn team(&self) -> &Team {
+        &self.ranks.team
+    }
+
+    pub fn crosses_hosts(&self, message: &Message) -> bool {
+        self.ranks.outline(message.sender).host != self.ranks.outline(message.receiver).host
+    }
+
+    #[inline]
+    pub fn start(&self, call: CallRef) -> Ns {
+        self.ranks[call.rank as usize].start[call.row as usize]
+    }
+
+    #[inline]
+    pub fn site_of(&self, call: CallRef) -> u32 {
+        self.ranks[call.rank as usize].signature_of(call.row).site
+    }
+
+    #[inline]
+    pub fn function(&self, site: u32) -> Function {
+        self.sites[site as usize].function
+    }
+
+    #[inline]
+    pub fn class(&self, site: u32) -> Class {
+        self.function(site).class()
+    }
+
+    /// The line of the application that makes a site's calls.
+    pub fn caller(&self, site: u32) -> Option<&Place> {
+        self.sites[site as usize].path.first().map(|&place| &self.places[place as usize])
+    }
+
+    pub fn spans_job(&self, scope: u32) -> bool {
+        self.scopes[scope as usize].members.len() == self.ranks.count()
+    }
+
+    /// Whether every rank ran to its end and every call is counted, if only in totals.
+    pub fn is_complete(&self) -> bool {
+        let is_whole = |rank: &Outline| {
+            rank.ending == Ending::Finalized
+                && (rank.unsound.is_none() || rank.is_only_paused || !rank.totals.is_empty())
+        };
+        self.quality.count(Anomaly::DamagedBlocks) == 0 && self.ranks.outlines().all(is_whole)
+    }
+}
