@@ -1,12 +1,12 @@
 //! Decoded event blocks, as columns.
 
 use std::collections::HashMap;
+use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
-use crate::item::{DEFINE, FIRST_SIGNATURE, HANDLE, MARK, PART, POLLS, Signature};
+use crate::item::{DEFINE, FIRST_SIGNATURE, HANDLE, MARK, PART, POLLS, PollRun, PollSite, Signature};
 use crate::limits;
-use crate::live::MAX_POLL_SITES;
 use crate::varint::{self, take, unzigzag};
 
 /// One row per call, or per site of a run of failed polls. A thread's rows are in order and never overlap.
@@ -60,30 +60,16 @@ pub struct Mark {
     pub lane: u32,
 }
 
-#[derive(Clone, Copy, Default)]
-pub(crate) struct PollSite {
-    /// The scope in the high half, the site in the low.
-    pub key: u64,
-    pub count: u64,
-    pub inside: u64,
-}
-
-#[derive(Default)]
-pub(crate) struct PollRun {
-    pub start: u64,
-    pub end: u64,
-    pub spinning: bool,
-    pub site_count: usize,
-    pub sites: [PollSite; MAX_POLL_SITES],
-}
-
-impl PollRun {
-    pub fn sites(&self) -> &[PollSite] {
-        &self.sites[..self.site_count]
-    }
-}
-
 impl Events {
+    /// The events of one block, and the ticks that it covers. `None` if it is malformed.
+    pub(crate) fn of_block(block: &[u8]) -> Option<(Self, RangeInclusive<u64>)> {
+        let mut events = Self::default();
+        let last_end = events.decode(block, 0)?;
+        let last_tick = events.marks.iter().map(|mark| mark.tick).fold(last_end, u64::max);
+        events.drop_orphan_parts();
+        Some((events, u64::from_le_bytes(*block.first_chunk()?)..=last_tick))
+    }
+
     pub fn len(&self) -> usize {
         self.start.len()
     }

@@ -61,6 +61,32 @@ impl Signature {
     }
 }
 
+pub(crate) const MAX_POLL_SITES: usize = 8;
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct PollSite {
+    /// The scope in the high half, the site in the low.
+    pub key: u64,
+    pub count: u64,
+    pub inside: u64,
+}
+
+/// The item for failed polls.
+#[derive(Default)]
+pub(crate) struct PollRun {
+    pub start: u64,
+    pub end: u64,
+    pub spinning: bool,
+    pub site_count: usize,
+    pub sites: [PollSite; MAX_POLL_SITES],
+}
+
+impl PollRun {
+    pub fn sites(&self) -> &[PollSite] {
+        &self.sites[..self.site_count]
+    }
+}
+
 /// What stands in [`Signature::peer`] when it is not a rank. The same under every MPI.
 pub mod peer {
     /// The call has no peer, or the status was not needed.

@@ -8,14 +8,13 @@
 //!
 //! The slots of [`crate::live`] follow. In format version 1 the file holds nothing else.
 
-use std::fs::File;
 use std::io;
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
 
-use crate::frame::{self, Frame, Frames};
+use crate::frame::{self, Frame};
 use crate::limits;
 use crate::live::SLOT_BYTES;
+use crate::read_at::ReadAt;
 use crate::record::{Record, Totals};
 
 const MAGIC: u64 = u64::from_le_bytes(*b"RSjourn2");
@@ -93,24 +92,18 @@ impl Live {
     }
 }
 
-fn bytes_at(file: &File, at: usize, length: usize) -> io::Result<Vec<u8>> {
-    let mut bytes = vec![0; length];
-    file.read_exact_at(&mut bytes, at as u64)?;
-    Ok(bytes)
-}
-
-fn words_at<const N: usize>(file: &File, at: usize) -> io::Result<[u64; N]> {
-    let bytes = bytes_at(file, at, 8 * N)?;
+fn words_at<const N: usize>(file: &dyn ReadAt, at: usize) -> io::Result<[u64; N]> {
+    let bytes = file.bytes_at(at as u64, 8 * N)?;
     Ok(std::array::from_fn(|word| u64::from_le_bytes(bytes.as_chunks().0[word])))
 }
 
 /// A slot that its thread reuses meanwhile is torn, but then that block is whole in what is read later.
-fn slots_from(file: &File, at: usize, file_bytes: usize) -> io::Result<Vec<u8>> {
-    bytes_at(file, at, ((file_bytes - at) / SLOT_BYTES).min(limits::THREADS as usize) * SLOT_BYTES)
+fn slots_from(file: &dyn ReadAt, at: usize, file_bytes: usize) -> io::Result<Vec<u8>> {
+    file.bytes_at(at as u64, ((file_bytes - at) / SLOT_BYTES).min(limits::THREADS as usize) * SLOT_BYTES)
 }
 
-pub(crate) fn read(file: &File) -> io::Result<Live> {
-    let file_bytes = file.metadata()?.len() as usize;
+pub(crate) fn read(file: &dyn ReadAt) -> io::Result<Live> {
+    let file_bytes = file.size()? as usize;
     let Ok([MAGIC, bytes, totals_bytes]) = words_at(file, 0) else {
         return Ok(Live { slots: slots_from(file, 0, file_bytes)?, ..Live::default() });
     };
@@ -122,7 +115,8 @@ pub(crate) fn read(file: &File) -> io::Result<Live> {
     }
     let slots = slots_from(file, layout.bytes, file_bytes)?;
     let words: [u64; WORDS] = words_at(file, 0)?;
-    let pending = bytes_at(file, layout.pending().start, layout.pending().len().min(words[PENDING_BYTES] as usize))?;
+    let pending =
+        file.bytes_at(layout.pending().start as u64, layout.pending().len().min(words[PENDING_BYTES] as usize))?;
     // The journal starts afresh only once the trace holds all of it.
     let is_current = words_at::<WORDS>(file, 0)?[PENDING_AT] == words[PENDING_AT];
     Ok(Live {
@@ -135,13 +129,13 @@ pub(crate) fn read(file: &File) -> io::Result<Live> {
 }
 
 /// The area that was being written fails its checksum.
-fn latest_totals(file: &File, layout: Layout) -> io::Result<Vec<u8>> {
+fn latest_totals(file: &dyn ReadAt, layout: Layout) -> io::Result<Vec<u8>> {
     let mut latest = (0, Vec::new());
     for at in [0, 1].map(|area| layout.totals_at(area)) {
         let [generation, length] = words_at(file, at)?;
-        let totals = bytes_at(file, at + 16, layout.totals_bytes.min(length as usize))?;
-        let mut frames = Frames(totals.get(frame::FILE_START_BYTES..).unwrap_or_default());
-        if generation > latest.0 && matches!(frames.next(), Some(Frame::Record(Record::Totals(_)))) {
+        let totals = file.bytes_at((at + 16) as u64, layout.totals_bytes.min(length as usize))?;
+        let first = frame::frames(&totals).ok().and_then(|mut frames| frames.next());
+        if generation > latest.0 && matches!(first, Some(Frame::Record(Record::Totals(_)))) {
             latest = (generation, totals);
         }
     }
@@ -150,6 +144,8 @@ fn latest_totals(file: &File, layout: Layout) -> io::Result<Vec<u8>> {
 
 #[cfg(test)]
 mod tests {
+    use std::os::unix::fs::FileExt;
+
     use super::*;
 
     #[test]

@@ -9,8 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use serde::{Deserialize, Serialize};
 
-use crate::events::{PollRun, PollSite};
-use crate::item::Signature;
+use crate::item::{MAX_POLL_SITES, PollRun, PollSite, Signature};
 
 pub const SLOT_BYTES: usize = 128 << 10;
 pub const HEAD_WORDS: usize = 512;
@@ -31,7 +30,6 @@ pub(crate) const POLLS_SPINNING: usize = 7;
 pub(crate) const POLL_SITES: usize = 8;
 /// Three words a site: scope and site, count, ticks inside.
 pub(crate) const POLL_TABLE: usize = 9;
-pub(crate) const MAX_POLL_SITES: usize = 8;
 const STOPPED: usize = POLL_TABLE + 3 * MAX_POLL_SITES;
 /// Four words, in the first slot only: a [`Life`].
 const LIFE: usize = STOPPED + 1;

@@ -22,6 +22,11 @@ impl Members {
         Self(vec![Run { first: 0, stride: (ranks > 1).into(), end: ranks }])
     }
 
+    /// From each run's first number, stride and end, as a file gives them. Check [`Self::is_sound`].
+    pub(crate) fn of_runs(runs: Vec<(i32, i32, u32)>) -> Self {
+        Self(runs.into_iter().map(|(first, stride, end)| Run { first, stride, end }).collect())
+    }
+
     pub fn len(&self) -> usize {
         self.0.last().map_or(0, |run| run.end as usize)
     }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use serde::{Deserialize, Serialize};
 
 use crate::events::Events;
-use crate::frame::{self, Frame, Frames, PackedBlock};
+use crate::frame::{self, BadStart, Frame, StoredBlock};
 use crate::item::Signature;
 use crate::limits;
 use crate::live::{Life, SLOT_BYTES, SlotCopy};
@@ -95,29 +95,24 @@ pub struct RankTrace {
 
 #[derive(Default)]
 struct ThreadSource<'a> {
-    blocks: Vec<PackedBlock<'a>>,
+    blocks: Vec<StoredBlock<'a>>,
     slot: Option<SlotCopy<'a>>,
     expected_blocks: u32,
 }
 
-fn frames_of(file: &[u8]) -> Result<Frames<'_>, ReadError> {
-    if file.is_empty() {
-        return Err(ReadError::Empty);
-    }
-    let Some(rest) = file.strip_prefix(frame::MAGIC) else {
-        return Err(if frame::MAGIC.starts_with(file) { ReadError::NoHeader } else { ReadError::Foreign });
-    };
-    let (version, frames) = rest.split_first_chunk().ok_or(ReadError::NoHeader)?;
-    match u32::from_le_bytes(*version) {
-        // Version 2 only adds to version 1.
-        1..=frame::VERSION => Ok(Frames(frames)),
-        0 => Err(ReadError::NoHeader),
-        newer => Err(ReadError::Newer(newer)),
+impl From<BadStart> for ReadError {
+    fn from(start: BadStart) -> Self {
+        match start {
+            BadStart::Empty => Self::Empty,
+            BadStart::Foreign => Self::Foreign,
+            BadStart::Damaged => Self::NoHeader,
+            BadStart::Newer(version) => Self::Newer(version),
+        }
     }
 }
 
 pub fn read_rank(files: &RankFiles) -> Result<RankTrace, ReadError> {
-    let mut frames = frames_of(&files.trace)?;
+    let mut frames = frame::frames(&files.trace)?;
     let Some(Frame::Record(Record::Header(header))) = frames.next() else { return Err(ReadError::NoHeader) };
     if header.ranks > limits::RANKS || header.rank >= header.ranks {
         return Err(ReadError::Ranks(header.rank, header.ranks));
@@ -128,13 +123,13 @@ pub fn read_rank(files: &RankFiles) -> Result<RankTrace, ReadError> {
     let mut trace = RankTrace { header, has_live_file: !files.live.is_empty(), ..RankTrace::default() };
     let mut threads: BTreeMap<u32, ThreadSource> = BTreeMap::new();
     let mut collector = Collector::default();
-    let totals_frames = frames_of(&files.totals);
+    let totals_frames = frame::frames(&files.totals);
     trace.damaged_frames += u32::from(!files.totals.is_empty() && totals_frames.is_err());
     // Totals in the trace itself are the final ones, so they come last.
     for frame in totals_frames.into_iter().flatten().chain(frames) {
         match frame {
             Frame::Block(block) => threads.entry(block.thread).or_default().blocks.push(block),
-            Frame::Record(Record::Finished { blocks }) => {
+            Frame::End(blocks) => {
                 trace.finished = true;
                 for (thread, count) in (0..limits::THREADS).zip(blocks) {
                     threads.entry(thread).or_default().expected_blocks = count;
@@ -142,7 +137,7 @@ pub fn read_rank(files: &RankFiles) -> Result<RankTrace, ReadError> {
             }
             Frame::Record(record) => trace.add_record(record, &mut collector),
             Frame::Damage => trace.damaged_frames += 1,
-            Frame::CutOff => {}
+            Frame::Skipped | Frame::CutOff => {}
         }
     }
     for (thread, slot) in (0..limits::THREADS).zip(files.live.as_chunks::<SLOT_BYTES>().0) {
@@ -151,7 +146,7 @@ pub fn read_rank(files: &RankFiles) -> Result<RankTrace, ReadError> {
         threads.entry(thread).or_default().slot = Some(SlotCopy(slot));
     }
     trace.is_behind = files.is_behind && !trace.finished;
-    trace.events.expect(threads.values().flat_map(|source| &source.blocks).map(PackedBlock::stored_bytes).sum());
+    trace.events.expect(threads.values().flat_map(|source| &source.blocks).map(StoredBlock::stored_bytes).sum());
     let (mut buffer, mut lanes) = (Vec::new(), HashMap::new());
     for (thread, source) in threads {
         let (lane, first_row, first_mark) = (trace.thread_ends.len(), trace.events.len(), trace.events.marks.len());
@@ -184,14 +179,14 @@ impl RankTrace {
             Record::Throttled { region } => self.throttled.push(region),
             Record::Notice(notice) => self.notices.push(notice),
             Record::Totals(totals) => self.totals = Some(totals),
-            Record::Header(_) | Record::Scope(_) | Record::Finished { .. } => self.damaged_frames += 1,
+            Record::Header(_) | Record::Scope(_) => self.damaged_frames += 1,
         }
     }
 
     fn add_thread(&mut self, thread: u32, source: &ThreadSource, buffer: &mut Vec<u8>) {
         let mut cursor = Cursor { first_row: self.events.len(), next_block: 0, now: 0, lost_since: None };
         for block in &source.blocks {
-            self.add_block(&mut cursor, block.sequence, block.unpack(buffer));
+            self.add_block(&mut cursor, block.sequence, block.decompress(buffer));
         }
         let counted = self.totals.as_ref().map(|totals| totals.next_block.get(&thread).copied().unwrap_or(0));
         match (&source.slot, counted) {

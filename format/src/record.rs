@@ -1,4 +1,6 @@
 //! Everything in a rank's file that is not an event block.
+//!
+//! These types are stored field by field. `frame/version_2.rs` gives each record its kind, and says how one may grow.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::events::Events;
 use crate::members::Members;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub enum Record {
     Header(Header),
     Anchor(Anchor),
@@ -19,10 +21,6 @@ pub enum Record {
         name: String,
     },
     PingPong(PingPong),
-    /// MPI was shut down, and each thread had written this many blocks.
-    Finished {
-        blocks: Vec<u32>,
-    },
     Totals(Totals),
     Sampling(SamplingState),
     /// From now on this thread of the operating system writes this stream of calls.
@@ -39,7 +37,7 @@ pub enum Record {
     Notice(Notice),
 }
 
-/// What happened to the rank or to its recording, apart from its calls.
+/// What happened to the rank or to its recording, apart from its calls. Add new variants at the end.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Notice {
     /// The tracer's start-up, which follows the first call, was over at this tick.

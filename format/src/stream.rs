@@ -3,8 +3,11 @@
 //! Signatures and handles are numbered through direct-mapped caches. A growing dictionary would compress
 //! slightly better, but a tag that never repeats would make it grow with the run.
 
-use crate::events::{Events, PollRun, PollSite};
-use crate::item::{DEFINE, FIRST_SIGNATURE, HANDLE, MARK, PART, POLLS, Signature};
+use std::ops::RangeInclusive;
+
+use crate::events::Events;
+use crate::item::{DEFINE, FIRST_SIGNATURE, HANDLE, MARK, MAX_POLL_SITES, PART, POLLS, PollRun, PollSite, Signature};
+use crate::limits;
 use crate::live::{self, BLOCK_BYTES, HeadCopy, Slot, pair};
 use crate::varint::{put, zigzag};
 
@@ -132,23 +135,27 @@ fn put_polls(block: &mut [u8], at: usize, last_end: &mut u64, run: &PollRun) -> 
 }
 
 /// Completes a copy of a slot's block with the run of polls that was open, without the help of its stream.
-pub fn close_copy(head: &HeadCopy, block: &mut Vec<u8>) {
+pub fn close_copy<'a>(head: &HeadCopy, bytes: &'a mut Vec<u8>) -> Block<'a> {
     if let Some(run) = head.polls()
-        && let Some(mut last_end) = Events::default().decode(block, 0)
+        && let Some(mut last_end) = Events::default().decode(bytes, 0)
     {
-        let length = block.len();
-        block.resize(length + RESERVE_BYTES, 0);
-        let length = put_polls(block, length, &mut last_end, &run);
-        block.truncate(length);
+        let length = bytes.len();
+        bytes.resize(length + RESERVE_BYTES, 0);
+        let length = put_polls(bytes, length, &mut last_end, &run);
+        bytes.truncate(length);
     }
+    let ticks = Events::of_block(bytes).map_or(0..=limits::TICK, |(_, ticks)| ticks);
+    Block { sequence: head.sequence(), ticks, bytes, is_worth_compressing: true }
 }
 
 /// A finished block.
 pub struct Block<'a> {
     pub sequence: u32,
+    /// From the end of the thread's previous call to the last event in this block.
+    pub ticks: RangeInclusive<u64>,
     pub bytes: &'a [u8],
     /// It spends many bytes on definitions. The others are mostly times, on which compression gains little.
-    pub is_worth_packing: bool,
+    pub is_worth_compressing: bool,
 }
 
 pub struct Stream<S> {
@@ -160,6 +167,9 @@ pub struct Stream<S> {
     timing: PollTiming,
     poll_sites: usize,
     short_gaps: u32,
+    block_start: u64,
+    /// The tick of the block's latest mark, which may lie after `last_end`.
+    last_mark: u64,
 }
 
 impl<S: Slot> Stream<S> {
@@ -174,6 +184,8 @@ impl<S: Slot> Stream<S> {
             timing,
             poll_sites: 0,
             short_gaps: 0,
+            block_start: now,
+            last_mark: now,
         };
         stream.start_block();
         stream
@@ -235,6 +247,7 @@ impl<S: Slot> Stream<S> {
     pub fn mark(&mut self, region: u32, is_end: bool, now: u64) {
         self.close_polls();
         let values = [MARK, u64::from(region) << 1 | u64::from(is_end), now.saturating_sub(self.last_end)];
+        self.last_mark = self.last_mark.max(now);
         self.length = put_all(self.slot.block(), self.length, &values);
         self.commit();
     }
@@ -275,7 +288,7 @@ impl<S: Slot> Stream<S> {
     #[cold]
     fn add_poll_site(&mut self, key: u64, start: u64, end: u64, same_kind: bool, short_gap: bool) {
         let streak = if short_gap && self.poll_sites > 0 { self.short_gaps } else { 0 };
-        if !same_kind || self.poll_sites == live::MAX_POLL_SITES {
+        if !same_kind || self.poll_sites == MAX_POLL_SITES {
             self.close_polls();
         }
         self.short_gaps = streak;
@@ -322,8 +335,9 @@ impl<S: Slot> Stream<S> {
     /// Hands the block to `store`, then starts the next.
     pub fn flush(&mut self, store: impl FnOnce(Block)) {
         self.close_polls();
-        let is_worth_packing = self.dictionary.len() * BYTES_PER_DEFINITION > self.length;
-        store(Block { sequence: self.sequence, bytes: &self.slot.block()[..self.length], is_worth_packing });
+        let is_worth_compressing = self.dictionary.len() * BYTES_PER_DEFINITION > self.length;
+        let ticks = self.block_start..=self.last_end.max(self.last_mark);
+        store(Block { sequence: self.sequence, ticks, bytes: &self.slot.block()[..self.length], is_worth_compressing });
         self.sequence += 1;
         self.length = 0;
         self.commit();
@@ -332,6 +346,7 @@ impl<S: Slot> Stream<S> {
 
     fn start_block(&mut self) {
         self.dictionary.clear();
+        (self.block_start, self.last_mark) = (self.last_end, self.last_end);
         self.slot.block()[..8].copy_from_slice(&self.last_end.to_le_bytes());
         self.length = 8;
         self.commit();

@@ -16,6 +16,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use crate::function::Function;
+use crate::index::IndexWriter;
 use crate::item::Signature;
 use crate::live::{HeapSlot, Life, Slot};
 use crate::members::Members;
@@ -224,7 +225,9 @@ impl Rank {
         for thread in 0..self.threads.len() {
             self.thread(thread).end_block();
         }
-        self.record(&Record::Finished { blocks: self.threads.iter().map(Stream::blocks_written).collect() });
+        let mut index = IndexWriter::default();
+        index.note_appended(frame::FILE_START_BYTES as u64, &self.file[frame::FILE_START_BYTES..]);
+        index.put_end(&mut self.file, 0, &self.threads.iter().map(Stream::blocks_written).collect::<Vec<_>>());
         RankFiles { trace: self.file, ..RankFiles::default() }
     }
 

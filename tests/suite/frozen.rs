@@ -7,27 +7,11 @@ use rankscope_tests::{Place, Sandbox};
 
 #[test]
 fn version_1() {
-    assert_whole("tests/frozen/version-1", Run { tests: 4_141_141, duration_s: 0.465865754, least_wait_s: 0.12 });
-}
-
-#[test]
-fn version_2() {
-    assert_whole("tests/frozen/version-2", Run { tests: 3_473_219, duration_s: 0.365054844, least_wait_s: 0.08 });
-}
-
-/// What differs between two runs of the program.
-struct Run {
-    tests: u64,
-    duration_s: f64,
-    /// Rank 0 spun for all of rank 1's work, less the time that it had no processor.
-    least_wait_s: f64,
-}
-
-#[track_caller]
-fn assert_whole(folder: &str, run: Run) {
     // A copy, since an analysis may store names in the folder.
     let sandbox = Sandbox::new();
-    sandbox.run(Command::new("cp").arg("-r").arg(workspace::root().join(folder)).arg("trace")).expect_success();
+    sandbox
+        .run(Command::new("cp").arg("-r").arg(workspace::root().join("tests/frozen/version-1")).arg("trace"))
+        .expect_success();
     let summary = sandbox.summary("trace");
     let calls = [
         ("Init", 2),
@@ -36,7 +20,7 @@ fn assert_whole(folder: &str, run: Run) {
         ("Irecv", 20),
         ("Send", 20),
         ("Allreduce", 40),
-        ("Test", run.tests),
+        ("Test", 4_141_141),
         ("Finalize", 1),
     ];
     assert!(
@@ -44,7 +28,7 @@ fn assert_whole(folder: &str, run: Run) {
         "{:?}",
         summary.calls()
     );
-    assert_eq!((summary.traffic(), summary.duration_s, summary.complete), ((20, 80), run.duration_s, false));
+    assert_eq!((summary.traffic(), summary.duration_s, summary.complete), ((20, 80), 0.465865754, false));
     assert_eq!((summary.regions[0].name.as_str(), summary.regions[0].visits), ("step", 40));
     assert_eq!(
         summary.code[0].place,
@@ -52,6 +36,7 @@ fn assert_whole(folder: &str, run: Run) {
     );
     assert!(summary.scopes.iter().any(|scope| scope.name == "reversed" && scope.bytes == 80));
     assert!(summary.warnings.iter().all(|warning| ["unfinished", "outside_load"].contains(&warning.name.as_str())));
-    assert!(summary.wait_by_rank_s("late_sender")[0] > run.least_wait_s);
+    // Rank 0 spun for all of rank 1's work, less the time that it had no processor.
+    assert!(summary.wait_by_rank_s("late_sender")[0] > 0.12);
     assert_eq!(summary.findings[0].cause.place, summary.code[0].place);
 }

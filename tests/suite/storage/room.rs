@@ -1,5 +1,8 @@
 //! The trace shares a disk of 16 MB with the job's results, which the program checks to have fitted.
 
+use std::fs;
+
+use rankscope_core::format::index::Index;
 use rankscope_tests::counting::assert_every_call_counted;
 use rankscope_tests::{Recording, Sandbox, Summary, mpis, traced};
 
@@ -16,10 +19,21 @@ fn assert_totals_with(scenario: &str, reason: &str) {
         assert_every_call_counted(&recording);
         assert_eq!(recording.summary.trace_warnings(), ["no_room"]);
         assert!(recording.summary.warning("no_room").unwrap().contains(reason));
+        assert_index_is_current(fs::read(sandbox.path("kept/trace/rank-0.trace")).unwrap());
         // Findings speak only of the time with events.
         let Summary { findings, time, .. } = &recording.summary;
         assert!(findings.iter().all(|finding| finding.cost_s <= time.communicating_s + time.tracer_s), "{findings:?}");
     }
+}
+
+/// Giving room back cuts the file and writes it anew.
+#[track_caller]
+fn assert_index_is_current(mut file: Vec<u8>) {
+    let stored = Index::stored(&file).unwrap().expect("a closed file has an index");
+    // Without its last byte, the file does not say where its index is.
+    file.pop();
+    assert_eq!(Index::stored(&file).unwrap(), None);
+    assert_eq!(stored, Index::read(&file).unwrap());
 }
 
 #[test]

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use rankscope_format::frame;
+use rankscope_format::index::IndexWriter;
 use rankscope_format::record::{Notice, Record, Shortage, Totals};
 use rankscope_format::stream::{self, Block};
 
@@ -167,20 +168,19 @@ impl Queue {
         for (slot, lane) in slots.iter().zip(0..) {
             let (head, mut bytes) = slot.snapshot(|_| 0);
             if head.sequence() >= *self.next_block(lane as usize) && !bytes.is_empty() {
-                stream::close_copy(&head, &mut bytes);
-                self.push_block(lane, &Block { sequence: head.sequence(), bytes: &bytes, is_worth_packing: true });
+                self.push_block(lane, &stream::close_copy(&head, &mut bytes));
             }
         }
         self.is_closed = true;
     }
 
-    /// What ends a whole trace.
-    pub fn last_frames(&self) -> Vec<u8> {
+    /// What ends a whole trace, which so far has `length` bytes.
+    pub fn last_frames(&self, index: &IndexWriter, length: u64) -> Vec<u8> {
         let mut bytes = Vec::new();
         if !self.keeps_events() {
             frame::put_record(&mut bytes, &Record::Totals(self.totals.clone()));
         }
-        frame::put_record(&mut bytes, &Record::Finished { blocks: self.next_blocks.clone() });
+        index.put_end(&mut bytes, length, &self.next_blocks);
         bytes
     }
 }

@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
+use rankscope_format::index::IndexWriter;
 use rankscope_format::live::{self, HEAD_BYTES, HeadCopy};
 use rankscope_format::record::{Shortage, Totals};
 use rankscope_format::{folder, frame};
@@ -31,6 +32,7 @@ pub struct Writer {
     length: u64,
     /// Offsets at which a frame begins.
     cuts: Vec<u64>,
+    index: IndexWriter,
     /// Taken from the queue, and not yet written.
     held: VecDeque<Vec<u8>>,
     has_own_descriptors: bool,
@@ -60,6 +62,7 @@ impl Writer {
             trace: claim.trace,
             length: claim.length,
             cuts: vec![claim.length],
+            index: IndexWriter::default(),
             held: VecDeque::new(),
             has_own_descriptors: false,
             copies: Copies {
@@ -157,6 +160,7 @@ impl Writer {
         if self.cuts.last().is_none_or(|last| self.length - last >= CUT_BYTES) {
             self.cuts.push(self.length);
         }
+        self.index.note_appended(self.length, frames);
         self.length += frames.len() as u64;
         Ok(())
     }
@@ -233,7 +237,7 @@ impl Writer {
         let slots = lock(&self.shared.slots).clone();
         lock(&self.shared.queue).close(&slots);
         self.append_queued()?;
-        let last_frames = lock(&self.shared.queue).last_frames();
+        let last_frames = lock(&self.shared.queue).last_frames(&self.index, self.length);
         self.append(&last_frames)?;
         let _ = std::fs::remove_file(folder::live_file(&self.shared.folder, self.rank));
         Ok(())
@@ -255,6 +259,7 @@ impl Writer {
             let frames = self.trace.read_at(cut, (self.length - cut) as usize)?;
             self.held.push_front(frame::reduce_to_totals(&frames, &mut totals));
             self.trace.set_length(cut)?;
+            self.index.note_truncated(cut);
             self.length = cut;
         }
         lock(&self.shared.queue).add_totals(totals);

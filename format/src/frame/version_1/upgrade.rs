@@ -1,0 +1,97 @@
+//! From the records of version 1 to today's.
+
+use super::records as old;
+use crate::frame::Frame;
+use crate::members::Members;
+use crate::record::{self as new, Record};
+
+impl From<old::Record> for Frame<'_> {
+    fn from(record: old::Record) -> Self {
+        Self::Record(match record {
+            old::Record::Header(old) => Record::Header(header(old)),
+            old::Record::Anchor(old::Anchor { tick, monotonic_ns }) => {
+                Record::Anchor(new::Anchor { tick, monotonic_ns })
+            }
+            old::Record::Module(old::Module { id, file: old::ModuleFile { path, build_id } }) => {
+                Record::Module(new::Module { id, file: new::ModuleFile { path, build_id } })
+            }
+            old::Record::Site(old::Site { id, function, path }) => {
+                Record::Site(new::Site { id, function, path: path.into_iter().map(stack_frame).collect() })
+            }
+            old::Record::Scope(old) => Record::Scope(scope(old)),
+            old::Record::ScopeName { scope, name } => Record::ScopeName { scope, name },
+            old::Record::PingPong(old::PingPong { partner, sent, answered, received }) => {
+                Record::PingPong(new::PingPong { partner, sent, answered, received })
+            }
+            old::Record::Finished { blocks } => return Self::End(blocks),
+            old::Record::Totals(old) => Record::Totals(totals(old)),
+            old::Record::Sampling(state) => Record::Sampling(match state {
+                old::SamplingState::On => new::SamplingState::On,
+                old::SamplingState::Off => new::SamplingState::Off,
+                old::SamplingState::Refused(reason) => new::SamplingState::Refused(reason),
+            }),
+            old::Record::ThreadStarted { thread, stream } => Record::ThreadStarted { thread, stream },
+            old::Record::Threads(reports) => Record::Threads(reports.into_iter().map(thread_report).collect()),
+            old::Record::Region(old::Region { id, frame }) => {
+                Record::Region(new::Region { id, frame: stack_frame(frame) })
+            }
+            old::Record::Throttled { region } => Record::Throttled { region },
+        })
+    }
+}
+
+fn header(old: old::Header) -> new::Header {
+    new::Header {
+        rank: old.rank,
+        ranks: old.ranks,
+        job: old.job,
+        batch_job: old.batch_job,
+        host: old.host,
+        pid: old.pid,
+        clock: old.clock,
+        mpi: old.mpi,
+        command: old.command,
+        cpus: Members::of_runs(old.cpus.0),
+        host_cpus: old.host_cpus,
+        started_unix_s: old.started_unix_s,
+    }
+}
+
+fn stack_frame(old: old::Frame) -> new::Frame {
+    match old {
+        old::Frame::Code { module, svma } => new::Frame::Code { module, svma },
+        old::Frame::Named { function, file, line } => new::Frame::Named { function, file, line },
+    }
+}
+
+fn scope(old::Scope { id, identity, kind, members, remote, site }: old::Scope) -> new::Scope {
+    let kind = match kind {
+        old::ScopeKind::Communicator => new::ScopeKind::Communicator,
+        old::ScopeKind::Window => new::ScopeKind::Window,
+        old::ScopeKind::File => new::ScopeKind::File,
+    };
+    new::Scope { id, identity, kind, members: Members::of_runs(members.0), remote: Members::of_runs(remote.0), site }
+}
+
+fn totals(old::Totals { by_site, next_block, first_tick, last_tick }: old::Totals) -> new::Totals {
+    let total = |(site, old::Total { calls, ticks, bytes, first_end, last_start })| {
+        (site, new::Total { calls, ticks, bytes, first_end, last_start })
+    };
+    new::Totals { by_site: by_site.into_iter().map(total).collect(), next_block, first_tick, last_tick }
+}
+
+fn thread_report(old: old::ThreadReport) -> new::ThreadReport {
+    let sample = |old::Sample { after, module, svma }| new::Sample { after, module, svma };
+    let reading = |old::Scheduling { tick, running_ns, queued_ns, switches }| new::Scheduling {
+        tick,
+        running_ns,
+        queued_ns,
+        switches,
+    };
+    new::ThreadReport {
+        thread: old.thread,
+        period_ns: old.period_ns,
+        samples: old.samples.into_iter().map(sample).collect(),
+        scheduling: old.scheduling.into_iter().map(reading).collect(),
+    }
+}
