@@ -3,8 +3,8 @@
 use std::fs;
 use std::net::TcpListener;
 
-use rankscope_core::units;
 use rankscope_machine::workspace;
+use rankscope_present::units;
 use rankscope_tests::{Sandbox, open_mpi};
 use serde_json::Value;
 

@@ -4,13 +4,14 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use rankscope_core::summary::{self, Everything};
-use rankscope_core::{Details, LoadOptions, Run, Source, Summary, Window, units};
+use rankscope_core::{Details, LoadOptions, Run, Source, Summary, Window};
 use rankscope_format::folder;
+use rankscope_present::summary::{self, SummaryJson};
+use rankscope_present::{SummaryText, markdown, terminal, units};
 
 use crate::arguments::{self, Input, Report, Selection, Stretch};
+use crate::output;
 use crate::progress::Progress;
-use crate::{markdown, output, sheets, verdict};
 
 const ROWS_SHOWN: usize = 10;
 
@@ -106,16 +107,22 @@ fn print_summary(arguments: &arguments::Summary) -> Result<()> {
     let (run, summary) = summarise(&arguments.selection, &progress)?;
     let details = (arguments.json || arguments.details).then(|| Details::of(run, &summary));
     drop(progress);
-    let tables = |details: &Details| summary::sheets(&summary, details, ROWS_SHOWN);
-    match details {
+    let tables = || details.as_ref().map_or(Vec::new(), |details| summary::tables(run, &summary, details, ROWS_SHOWN));
+    match &details {
         _ if !run.team().is_lead() => Ok(()),
         _ if arguments.markdown => {
-            output::print(markdown::text(&summary, &details.as_ref().map_or(Vec::new(), tables))?)
+            output::print(markdown::verdict(&SummaryText::of(run, &summary), &tables(), output::layout()))
         }
-        Some(details) if arguments.json => output::print_json(&Everything { summary: &summary, details: &details }),
-        Some(details) => verdict::print(&summary).and_then(|()| output::print(sheets::text(&tables(&details))?)),
-        None => verdict::print(&summary),
+        Some(details) if arguments.json => output::print_json(&SummaryJson::of(run, &summary, details)),
+        _ => print_verdict(run, &summary).and_then(|()| output::print(terminal::tables(&tables()))),
     }
+}
+
+pub fn print_verdict(run: &Run, summary: &Summary) -> Result<()> {
+    let text = SummaryText::of(run, summary);
+    output::print(output::layout().verdict(&text))?;
+    output::warnings(text.warnings.iter().filter(|warning| !warning.is_said_by_verdict()));
+    Ok(())
 }
 
 pub fn report(mut arguments: Report) -> Result<()> {
@@ -142,7 +149,7 @@ fn write_report(mut arguments: Report) -> Result<()> {
     if !run.team().is_lead() {
         return page.map(drop);
     }
-    verdict::print(&summary)?;
+    print_verdict(run, &summary)?;
     output::write_file(&html, page?.as_bytes())?;
     output::note(format_args!("report: {}", html.display()));
     Ok(())

@@ -10,10 +10,11 @@ use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use rankscope_core::yardstick::Yardstick;
 use rankscope_netbench::{Settings, Temperature};
+use rankscope_present::machine_profile::{conclusions, headline, tables};
+use rankscope_present::terminal::{self, plain};
 
-use crate::output::{self, plain};
 use crate::world::{Library, NAME_THE_LIBRARY};
-use crate::{quantity, sheets};
+use crate::{output, quantity};
 
 const USAGE: &str = "mpirun -np 2 trace-analyze bench";
 const BAR_WIDTH: usize = 50;
@@ -75,9 +76,9 @@ pub fn bench(arguments: Bench) -> Result<()> {
     if bar.is_none() {
         return Ok(());
     }
-    let conclusions: String = yardstick.conclusions().iter().map(|line| plain(line) + "\n").collect();
-    let (headline, tables) = (plain(&yardstick.headline()), sheets::text(&yardstick.sheets(true))?);
-    output::print(format_args!("{headline}\n{tables}\n{conclusions}"))?;
+    let conclusions: String = conclusions(&yardstick).iter().map(|line| plain(line) + "\n").collect();
+    let (headline, tables) = (plain(&headline(&yardstick)), tables(&yardstick, true));
+    output::print(format_args!("{headline}\n{}\n{conclusions}", terminal::tables(&tables)))?;
     output::write_file(&arguments.output, &serde_json::to_vec_pretty(&yardstick)?)?;
     output::write_file(&page, rankscope_report::machine_page(&yardstick)?.as_bytes())?;
     output::note(format_args!("machine: {}\npage:    {}", arguments.output.display(), page.display()));

@@ -8,12 +8,13 @@ use anyhow::{Result, bail};
 use clap::Args;
 use rankscope_core::Summary;
 use rankscope_core::compare::{Diff, Digest, Scaling};
-use rankscope_core::summary::Sheet;
+use rankscope_present::compare::{DIFFERENT_RANK_COUNTS, DiffText, ScalingText};
+use rankscope_present::terminal::{self, STRONG, plain};
+use rankscope_present::{TextTable, warnings};
 
 use crate::arguments::{Input, Stretch};
-use crate::output::{self, STRONG, plain};
 use crate::progress::Progress;
-use crate::{analyse, sheets};
+use crate::{analyse, output};
 
 const GATE_FAILED: u8 = 1;
 const ROWS_PRINTED: usize = 6;
@@ -87,7 +88,9 @@ impl Common {
                 bail!("{} holds no time between MPI_Init and MPI_Finalize. Leave it out", trace.display());
             }
             let name = if self.anonymise { format!("{alias}, run {number}") } else { trace.display().to_string() };
-            notes.extend(summary.warnings.iter().map(|warning| format!("{name}: {}", warning.message)));
+            notes.extend(
+                warnings::all(&run, &summary.warnings).iter().map(|warning| format!("{name}: {}", warning.message)),
+            );
             Ok(Digest::of(&run, &summary))
         };
         runs_at(path).into_iter().zip(1..).map(digest).collect()
@@ -98,19 +101,19 @@ impl Common {
         json: &impl serde::Serialize,
         headline: &str,
         notes: &[String],
-        tables: impl Fn(usize) -> Vec<Sheet>,
+        tables: impl Fn(usize) -> Vec<TextTable>,
     ) -> Result<()> {
         match self.json {
             true => output::print_json(json)?,
             false => output::print(format_args!(
                 "{STRONG}{}{STRONG:#}\n{}",
                 plain(headline),
-                sheets::text(&tables(ROWS_PRINTED))?
+                terminal::tables(&tables(ROWS_PRINTED))
             ))?,
         }
         notes.iter().for_each(|note| output::warning(note));
         self.html.iter().try_for_each(|path| {
-            output::write_file(path, rankscope_report::sheet_page(headline, notes, &tables(ROWS_ON_PAGE))?.as_bytes())
+            output::write_file(path, rankscope_report::table_page(headline, notes, &tables(ROWS_ON_PAGE))?.as_bytes())
         })
     }
 }
@@ -121,10 +124,11 @@ pub fn diff(DiffArguments { before, after, fail_if_slower, common }: DiffArgumen
         (common.digests(&before, "before", &mut notes)?, common.digests(&after, "after", &mut notes)?);
     let all = || before.iter().chain(&after);
     if all().any(|run| run.ranks != before[0].ranks) {
-        notes.push("The runs have different numbers of ranks; `trace-analyze scaling` compares those.".into());
+        notes.push(DIFFERENT_RANK_COUNTS.into());
     }
     let diff = Diff::of(&before, &after);
-    common.show(&diff, &diff.headline, &notes, |most| diff.sheets(most))?;
+    let text = DiffText::of(&diff);
+    common.show(&text, &text.headline, &notes, |most| text.tables(most))?;
     if fail_if_slower.is_some() && all().any(|run| !run.complete) {
         bail!(
             "a run did not finish, or its trace is not whole, so its time cannot pass or fail a gate. Record it again"
@@ -149,5 +153,6 @@ pub fn scaling(ScalingArguments { traces, weak, common }: ScalingArguments) -> R
         );
     }
     let scaling = Scaling::of(runs, weak)?;
-    common.show(&scaling, &scaling.headline, &notes, |most| scaling.sheets(most))
+    let text = ScalingText::of(&scaling);
+    common.show(&text, &text.headline, &notes, |most| text.tables(most))
 }

@@ -2,6 +2,7 @@
 
 use anyhow::{Result, bail};
 use clap::ValueEnum;
+use rankscope_present::warnings;
 use rankscope_report::figures::{self, Figure, Measure};
 
 use crate::progress::Progress;
@@ -30,7 +31,7 @@ pub fn figure(arguments: arguments::Figure) -> Result<()> {
         Some("png") => Figure::png_file,
         _ => bail!("the figure's name, {}, must end in .svg or .png", path.display()),
     };
-    let (_, summary) = analyse::summarise(&arguments.selection, &Progress::new())?;
+    let (run, summary) = analyse::summarise(&arguments.selection, &Progress::new())?;
     let figure = match arguments.subject {
         Subject::Functions => figures::functions(&summary),
         Subject::Balance => figures::balance(&summary),
@@ -40,7 +41,7 @@ pub fn figure(arguments: arguments::Figure) -> Result<()> {
         Subject::MatrixWait => figures::matrix_of(&summary, Measure::Wait),
     }?;
     output::write_file(path, &encode(&figure)?)?;
-    summary.warnings.iter().for_each(|warning| output::warning(&warning.message));
+    output::warnings(&warnings::all(run, &summary.warnings));
     output::note(format_args!("{}: {}. {}", path.display(), figure.title, figure.caption));
     Ok(())
 }

@@ -10,16 +10,13 @@ mod figure;
 mod launch;
 mod library;
 mod manual;
-mod markdown;
 mod output;
 mod progress;
 mod quantity;
 mod serve;
-mod sheets;
 mod spill;
 mod status;
 mod tables;
-mod verdict;
 mod whatif;
 mod world;
 

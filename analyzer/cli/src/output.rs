@@ -8,9 +8,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use anstyle::{AnsiColor, Style};
 use anyhow::{Context, Result};
+use rankscope_present::terminal::{Layout, plain};
+use rankscope_present::warnings::WarningText;
 
-pub const STRONG: Style = Style::new().bold();
-pub const FAINT: Style = Style::new().dimmed();
 const WARNING: Style = AnsiColor::Yellow.on_default().bold();
 const ERROR: Style = AnsiColor::Red.on_default().bold();
 
@@ -24,6 +24,10 @@ pub fn distrust_terminal() {
 
 pub fn is_terminal() -> bool {
     !IS_FORWARDED.load(Ordering::Relaxed) && io::stdout().is_terminal()
+}
+
+pub fn layout() -> Layout {
+    Layout::new(is_terminal().then(textwrap::termwidth))
 }
 
 /// A reader that has seen enough, such as `head`, is no error.
@@ -55,13 +59,12 @@ pub fn warning(text: &str) {
     note(format_args!("{WARNING}warning:{WARNING:#} {}", plain(text)));
 }
 
-pub fn error(error: &anyhow::Error) {
-    note(format_args!("{ERROR}error:{ERROR:#} {}", plain(&format!("{error:#}"))));
+pub fn warnings<'a>(warnings: impl IntoIterator<Item = &'a WarningText>) {
+    warnings.into_iter().for_each(|text| warning(&text.message));
 }
 
-/// Names come from the trace, and must not be able to steer the terminal.
-pub fn plain(text: &str) -> String {
-    text.replace(char::is_control, " ")
+pub fn error(error: &anyhow::Error) {
+    note(format_args!("{ERROR}error:{ERROR:#} {}", plain(&format!("{error:#}"))));
 }
 
 /// Writes beside the file and renames, so that a failure leaves what was there.

@@ -1,25 +1,12 @@
 //! `trace-analyze whatif`.
 
-use std::fmt::Write;
-
 use anyhow::{Result, bail};
-use rankscope_core::replay::{Prediction, Replayer, Scenario};
-use rankscope_core::units;
-use serde::Serialize;
+use rankscope_core::replay::{Replayer, Scenario};
+use rankscope_present::whatif::AnswerText;
+use rankscope_present::{terminal, warnings};
 
-use crate::output::{self, STRONG, plain};
 use crate::progress::Progress;
-use crate::{analyse, arguments};
-
-#[derive(Serialize)]
-struct Answer {
-    change: String,
-    #[serde(flatten)]
-    prediction: Prediction,
-    /// Only when no change was asked for.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    alternatives: Vec<Answer>,
-}
+use crate::{analyse, arguments, output};
 
 pub fn whatif(arguments: arguments::WhatIf) -> Result<()> {
     let machine = arguments.selection.machine.as_deref().map(crate::bench::read).transpose()?;
@@ -40,39 +27,12 @@ pub fn whatif(arguments: arguments::WhatIf) -> Result<()> {
         overlap: arguments.overlap,
     };
     let replayer = Replayer::new(run, &window);
-    let answer = |scenario: &Scenario| {
-        anyhow::Ok(Answer {
-            change: scenario.to_string(),
-            prediction: replayer.predict(&scenario.changes(run)?),
-            alternatives: Vec::new(),
-        })
-    };
+    let answer = |scenario: &Scenario| anyhow::Ok(AnswerText::of(scenario, replayer.predict(&scenario.changes(run)?)));
     let mut asked = answer(&scenario)?;
     if scenario == Scenario::default() {
         asked.alternatives = run.team().map(&Scenario::usual(), answer).into_iter().flatten().collect();
     }
     drop(progress);
-    rankscope_core::warnings::of(run, &run.quality).iter().for_each(|warning| output::warning(&warning.message));
-    if arguments.json { output::print_json(&asked) } else { output::print(text(&asked)?) }
-}
-
-fn text(asked: &Answer) -> Result<String> {
-    let mut out = String::new();
-    for Answer { change, prediction, .. } in
-        if asked.alternatives.is_empty() { std::slice::from_ref(asked) } else { &asked.alternatives }
-    {
-        let [measured, predicted] = [prediction.measured_s, prediction.predicted_s].map(units::duration);
-        let (verb, share) = (
-            if prediction.gain_s() < 0.0 { "loses" } else { "gains" },
-            prediction.gain_s().abs() / prediction.measured_s,
-        );
-        writeln!(
-            out,
-            "With {}: {STRONG}{measured} → {predicted}{STRONG:#} ({verb} {})",
-            plain(change),
-            units::percent(share)
-        )?;
-    }
-    writeln!(out, "With nothing changed, the replay is off by {}.", units::duration(asked.prediction.replay_error_s))?;
-    Ok(out)
+    output::warnings(&warnings::of_trace(run));
+    if arguments.json { output::print_json(&asked) } else { output::print(terminal::whatif(&asked)) }
 }

@@ -5,7 +5,8 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::causes::{Activity, Tally};
+use crate::activity::Activity;
+use crate::causes::Tally;
 use crate::cursor::Cursor;
 use crate::rank::Rank;
 use crate::run::{CallRef, Ns, Run};

@@ -1,30 +1,32 @@
-//! Traces in, results out. No terminal, HTML or MPI.
+//! Traces in, results out. Results are typed values with their numbers; `rankscope_present` words them.
 //!
 //! [`Run::load`] reads the ranks, matches them, puts them on one clock and finds the waits.
 //! [`Summary::of`] explains a [`Window`] of that run. Each number is computed once, here.
 
 #![deny(unsafe_code)]
 
+pub mod activity;
 pub mod bins;
 pub mod causes;
 pub mod compare;
 mod computation;
 pub mod critical_path;
-pub mod describe;
 pub mod distributions;
 pub mod efficiency;
 pub mod findings;
+pub mod location;
 mod machine;
+mod main_loop;
 pub mod overlap;
 pub mod phases;
 pub mod profile;
 pub mod regions;
 pub mod replay;
 pub mod sampled;
+pub mod sites;
+pub mod slow_transfers;
 pub mod status;
 pub mod summary;
-pub mod units;
-pub mod warnings;
 mod window;
 pub mod yardstick;
 

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use rankscope_model::seconds;
 use serde::{Deserialize, Serialize};
 
 use crate::cursor::Cursor;
-use crate::findings::Location;
+use crate::location::Location;
 use crate::matching::{Kind, Operation};
 use crate::rank::Rank;
 use crate::run::{Ns, Run};
-use crate::units::seconds;
 use crate::waits::Pattern;
 use crate::window::Window;
 
@@ -25,19 +25,8 @@ pub enum Verdict {
     PartnerLate,
     /// The program computes too little between start and completion.
     NoAttempt,
-    /// The window was long enough, and the library did nothing in it.
+    /// The program computes for long enough, and the library moves nothing meanwhile.
     NoProgress,
-}
-
-impl Verdict {
-    pub fn words(self) -> &'static str {
-        match self {
-            Self::Hidden => "hidden behind computation",
-            Self::PartnerLate => "the partner starts late",
-            Self::NoAttempt => "the program does not compute meanwhile",
-            Self::NoProgress => "the library makes no progress on its own",
-        }
-    }
 }
 
 /// The non-blocking operations that one site starts.
@@ -66,7 +55,7 @@ pub(crate) struct Sums {
     pub computing: Ns,
     pub wait: Ns,
     pub transfer: Ns,
-    /// The transfer that its own window would have had room for.
+    /// The part of `transfer` that `computing` was long enough to hide.
     coverable: Ns,
 }
 

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use rankscope_model::seconds;
 pub use rankscope_model::{Region, Visit};
 use serde::Serialize;
 
 use crate::rank::Rank;
 use crate::run::{Ns, Run};
-use crate::units::seconds;
 use crate::window::{Window, overlap};
 
 #[derive(Clone, Debug, Serialize)]

@@ -124,6 +124,10 @@ impl Quality {
         self.0.get(&anomaly).map_or(0, |tally| tally.count)
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (Anomaly, &Tally)> {
         self.0.iter().map(|(&anomaly, tally)| (anomaly, tally))
     }

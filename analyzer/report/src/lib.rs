@@ -11,7 +11,7 @@ pub mod figures;
 mod page;
 mod palette;
 mod served;
-mod sheet_page;
+mod table_page;
 mod timeline;
 mod views;
 
@@ -20,7 +20,7 @@ use rankscope_core::{Details, Run, Summary};
 
 use self::page::Page;
 pub use self::served::Served;
-pub use self::sheet_page::{machine_page, sheet_page};
+pub use self::table_page::{machine_page, table_page};
 use self::timeline::Timeline;
 
 /// Small enough to mail.

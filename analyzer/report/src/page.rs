@@ -2,8 +2,9 @@
 
 use anyhow::Result;
 use askama::Template;
-use rankscope_core::summary::{Sheet, sheets};
-use rankscope_core::{Details, Run, Summary, units};
+use rankscope_core::{Details, Run, Summary};
+use rankscope_present::summary::tables;
+use rankscope_present::{SummaryText, TextTable, describe, units};
 
 use crate::activity::Activity;
 use crate::assets::Assets;
@@ -23,7 +24,8 @@ pub struct Page<'a> {
     summary: &'a Summary,
     pub assets: Assets,
     figures: [Figure; 2],
-    sheets: Vec<Sheet>,
+    text: SummaryText<'a>,
+    tables: Vec<TextTable>,
     /// As [`Story::all`] orders them.
     accounts: Vec<Option<Account>>,
     pub timeline: Timeline,
@@ -73,7 +75,8 @@ impl<'a> Page<'a> {
             summary,
             assets: Assets::new()?,
             figures,
-            sheets: sheets(summary, details, ROWS_SHOWN),
+            text: SummaryText::of(run, summary),
+            tables: tables(run, summary, details, ROWS_SHOWN),
             accounts: Account::all(run, summary),
             timeline: Timeline::default(),
             views: String::new(),
@@ -95,7 +98,7 @@ impl<'a> Page<'a> {
             format!("{}, {}", units::counted(messages.matched, "message"), units::bytes(messages.bytes)),
             job.mpi.clone(),
         ];
-        facts.extend((self.summary.clock.clocks > 1).then(|| rankscope_core::describe::clock(&self.summary.clock)));
+        facts.extend((self.summary.clock.clocks > 1).then(|| describe::clock(&self.summary.clock)));
         facts.retain(|fact| !fact.is_empty());
         facts
     }

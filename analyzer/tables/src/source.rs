@@ -1,7 +1,7 @@
 //! What the cells of all tables are read from.
 
-use rankscope_core::describe::Describe;
 use rankscope_core::{CallRef, Ns, Rank, Run, Window};
+use rankscope_present::describe;
 
 pub struct Source<'a> {
     pub run: &'a Run,
@@ -11,7 +11,11 @@ pub struct Source<'a> {
 
 impl<'a> Source<'a> {
     pub fn new(run: &'a Run, window: &'a Window) -> Self {
-        Self { run, window, scope_names: (0..run.scopes.len() as u32).map(|scope| run.describe_scope(scope)).collect() }
+        Self {
+            run,
+            window,
+            scope_names: (0..run.scopes.len() as u32).map(|scope| describe::scope(run, scope)).collect(),
+        }
     }
 
     pub fn ranks(&self) -> impl Iterator<Item = (&'a Rank, u32)> + use<'a> {

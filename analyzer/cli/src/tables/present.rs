@@ -6,10 +6,11 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use rankscope_core::Run;
+use rankscope_present::terminal::{FAINT, STRONG, plain};
 use rankscope_tables::{Answer, Error, Format, Heading, Query, TABLES};
 
 use crate::analyse;
-use crate::output::{self, FAINT, STRONG};
+use crate::output;
 use crate::progress::Progress;
 
 const ROWS_SHOWN: usize = 1000;
@@ -78,7 +79,7 @@ fn aligned(answer: &Answer) -> Result<String> {
     let mut lines = vec![String::new(); shown + 1];
     for (is_numeric, cells) in answer.columns(shown) {
         let width = cells.iter().map(|cell| cell.chars().count()).max().unwrap_or(0).min(u16::MAX.into());
-        for (line, cell) in lines.iter_mut().zip(cells.iter().map(|cell| output::plain(cell))) {
+        for (line, cell) in lines.iter_mut().zip(cells.iter().map(|cell| plain(cell))) {
             if is_numeric { write!(line, "{cell:>width$}  ") } else { write!(line, "{cell:width$}  ") }?;
         }
     }

@@ -15,9 +15,9 @@ const MOST_MATRIX_SIDE: usize = 64;
 /// One in the profile, and several for the lengths of its calls.
 const ROWS_PER_SITE: usize = 6;
 
-/// Without a site, all the function's cheaper ones.
+/// A function and its site. No site stands for all of the function's sites past the limit.
 pub type PathKey = (Function, Option<u32>);
-/// The first of some scopes that are alike; without one, all scopes past the limit.
+/// The first of some scopes that share a row. `None` stands for all scopes past the limit.
 pub type ScopeKey = Option<u32>;
 
 pub struct Keys {

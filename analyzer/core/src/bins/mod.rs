@@ -5,21 +5,16 @@ mod grid;
 mod keys;
 mod sums;
 mod table;
-mod views;
-
-use serde::Serialize;
 
 use self::grid::Grid;
-use self::keys::Keys;
-use self::sums::Sums;
-pub use self::views::{Row, Shape, Unit, View};
+pub use self::keys::{Keys, PathKey, ScopeKey};
+pub use self::sums::Sums;
+pub use self::table::{Cell, Table};
 use crate::run::{Ns, Run};
 use crate::summary::Summary;
 
 const MOST_BINS: usize = 500;
 
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
 pub struct Bins {
     /// The time that users know as 0.
     pub origin: Ns,
@@ -28,8 +23,8 @@ pub struct Bins {
     pub edges: Vec<Ns>,
     /// No part of the run was left out by request.
     pub is_whole: bool,
-    /// Those that have any rows.
-    pub views: Vec<View>,
+    pub keys: Keys,
+    pub sums: Sums,
 }
 
 impl Bins {
@@ -37,7 +32,7 @@ impl Bins {
     pub fn of(run: &Run, summary: &Summary, cells: usize) -> Self {
         let keys = Keys::of(run, summary);
         let grid = Grid::new(run.span.start, &summary.window, (cells / keys.rows_expected).clamp(1, MOST_BINS));
-        let views = views::all(run, &keys, Sums::of(run, &grid, &keys));
-        Self { origin: run.span.start, edges: grid.edges(), is_whole: summary.window.is_whole, views }
+        let sums = Sums::of(run, &grid, &keys);
+        Self { origin: run.span.start, edges: grid.edges(), is_whole: summary.window.is_whole, keys, sums }
     }
 }

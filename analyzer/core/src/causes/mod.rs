@@ -1,8 +1,10 @@
-//! Traces waiting back to what caused it: delay costs.
+//! Traces waiting back to what caused it, with the delay costs of Böhme, Geimer, Wolf and Arnold,
+//! "Identifying the root causes of wait states in large-scale parallel applications" (ICPP 2010).
 //!
 //! Waits are taken latest first. Each is shared, with the cost that later waits have passed to it, between the
 //! late rank's excess time per activity since the two last synchronised, and the late rank's own waits.
 
+mod excess;
 mod order;
 mod tally;
 mod tracing;
@@ -13,34 +15,13 @@ use std::ops::AddAssign;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+pub use self::excess::{Comparison, Guilty};
 pub(crate) use self::tally::Tally;
+use crate::activity::Activity;
 use crate::machine::Machine;
 use crate::run::{CallRef, Run};
-use crate::sampled::Comparison;
 use crate::waits::Pattern;
 use crate::window::Window;
-
-/// What a thread does: the calls of a site, or the computation that leads up to them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Activity(u32);
-
-impl Activity {
-    pub fn call(site: u32) -> Self {
-        Self(2 * site)
-    }
-
-    pub fn before(site: u32) -> Self {
-        Self(2 * site + 1)
-    }
-
-    pub fn site(self) -> u32 {
-        self.0 / 2
-    }
-
-    pub fn is_computation(self) -> bool {
-        self.0 % 2 == 1
-    }
-}
 
 /// A sum of fractions of nanoseconds. It is kept in fixed point, so that the order of the terms does not matter.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

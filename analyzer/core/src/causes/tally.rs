@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rankscope_format::Signature;
 
-use super::Activity;
+use crate::activity::Activity;
 use crate::cursor::Cursor;
 use crate::rank::Rank;
 use crate::run::{Ns, Run};
@@ -22,19 +22,19 @@ impl Tally {
 
     #[inline]
     pub fn add(&mut self, activity: Activity, time: Ns) {
-        if self.times[activity.0 as usize] == 0 && time > 0 {
+        if self.times[activity.index()] == 0 && time > 0 {
             self.touched.push(activity);
         }
-        self.times[activity.0 as usize] += time;
+        self.times[activity.index()] += time;
     }
 
     #[inline]
     pub fn get(&self, activity: Activity) -> Ns {
-        self.times[activity.0 as usize]
+        self.times[activity.index()]
     }
 
     pub fn clear(&mut self) {
-        self.touched.drain(..).for_each(|activity| self.times[activity.0 as usize] = 0);
+        self.touched.drain(..).for_each(|activity| self.times[activity.index()] = 0);
     }
 
     pub fn times(&self) -> Vec<(Activity, Ns)> {

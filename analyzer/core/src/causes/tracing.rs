@@ -7,7 +7,8 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::order::{self, Entry, Meetings};
-use super::{Activity, Cause, Causes, Cost, Tally};
+use super::{Cause, Causes, Cost, Tally};
+use crate::activity::Activity;
 use crate::cursor::Cursor;
 use crate::prefetch::prefetch;
 use crate::rank::Rank;
@@ -106,7 +107,7 @@ pub fn own_causes(run: &Run, window: &Window, blame: &[f64]) -> Causes {
         }
     }
     post.flush();
-    let by_activity = (0..).map(Activity).zip(tracing.causes).filter(|(_, cause)| cause.worst.is_some()).collect();
+    let by_activity = Activity::in_order().zip(tracing.causes).filter(|(_, cause)| cause.worst.is_some()).collect();
     Causes { by_activity, unexplained: tracing.unexplained, machine: tracing.machine }
 }
 
@@ -212,7 +213,7 @@ impl Tracing<'_> {
             let whole = excess(activity) as f64 / total;
             let fraction = whole * (1.0 - blame);
             self.machine += Cost::of(cost * whole * blame);
-            let (cause, share) = (&mut self.causes[activity.0 as usize], Cost::of(cost * fraction));
+            let (cause, share) = (&mut self.causes[activity.index()], Cost::of(cost * fraction));
             if share == Cost::default() {
                 continue;
             }

@@ -2,26 +2,22 @@
 
 use serde::Serialize;
 
-use super::digest::{Aspect, Digest, align};
+use super::digest::{Aspect, Digest, Subject, align};
 use super::statistics::Difference;
-use crate::summary::Sheet;
-use crate::units::{counted, duration};
 
 /// Of the run's time; smaller changes are not listed.
 const WORTH_LISTING: f64 = 0.005;
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Change {
     pub aspect: Aspect,
-    pub what: String,
+    pub what: Subject,
     /// As means over the ranks.
-    #[serde(flatten)]
     pub difference: Difference,
 }
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Diff {
-    pub headline: String,
     pub runs_before: usize,
     pub runs_after: usize,
     #[serde(flatten)]
@@ -29,11 +25,8 @@ pub struct Diff {
     pub change_percent: f64,
     pub is_noise: bool,
     /// Those beyond noise, the largest first.
+    #[serde(skip)]
     pub changes: Vec<Change>,
-}
-
-fn signed(seconds: f64) -> String {
-    format!("{}{}", if seconds < 0.0 { "−" } else { "+" }, duration(seconds.abs()))
 }
 
 impl Diff {
@@ -49,24 +42,7 @@ impl Diff {
             align(&runs).into_iter().map(|(aspect, what, times)| Change { aspect, what, difference: between(&times) });
         let mut changes: Vec<Change> = changes.filter(is_listed).collect();
         changes.sort_by(|a, b| b.difference.change_s.abs().total_cmp(&a.difference.change_s.abs()));
-
-        let verdict = match whole.percent() {
-            _ if whole.is_noise() => "No change beyond noise".into(),
-            percent => format!("{:.1}% {}", percent.abs(), if percent > 0.0 { "slower" } else { "faster" }),
-        };
-        let noise = match whole.margin_s {
-            Some(margin) => format!(
-                "{} ± {}, from {} and {}",
-                signed(whole.change_s),
-                duration(margin),
-                before.len(),
-                counted(after.len() as u64, "run")
-            ),
-            None => "one run each, so the noise is unknown".into(),
-        };
-        let headline = format!("{verdict}: {} → {} ({noise})", duration(whole.before_s), duration(whole.after_s));
         Self {
-            headline,
             runs_before: before.len(),
             runs_after: after.len(),
             duration: whole,
@@ -78,29 +54,5 @@ impl Diff {
 
     pub fn is_slower_by(&self, percent: f64) -> bool {
         !self.is_noise && self.change_percent > percent
-    }
-
-    pub fn sheets(&self, most: usize) -> Vec<Sheet> {
-        let titles = [
-            (Aspect::Cause, "Waiting caused, per rank"),
-            (Aspect::Code, "Code outside MPI, per rank"),
-            (Aspect::Computation, "Computation between calls, per rank"),
-            (Aspect::Call, "MPI calls, per rank"),
-            (Aspect::Wait, "Waits, per rank"),
-        ];
-        let sheet = |(aspect, title)| {
-            let row = |Change { what, difference, .. }: &Change| {
-                vec![
-                    duration(difference.before_s),
-                    duration(difference.after_s),
-                    signed(difference.change_s),
-                    what.clone(),
-                ]
-            };
-            let rows: Vec<_> =
-                self.changes.iter().filter(|change| change.aspect == aspect).take(most).map(row).collect();
-            (!rows.is_empty()).then(|| Sheet { title, heads: vec!["before", "after", "change", "what"], rows })
-        };
-        titles.into_iter().filter_map(sheet).collect()
     }
 }

@@ -2,14 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use rankscope_model::seconds;
 use serde::Serialize;
 
-use crate::describe::Describe;
+use crate::activity::{Activity, LocatedActivity};
 use crate::efficiency::Efficiency;
+use crate::location::Location;
 use crate::run::Run;
 use crate::sampled;
 use crate::summary::Summary;
-use crate::units::seconds;
+use crate::waits::Pattern;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -25,12 +27,23 @@ pub enum Aspect {
     Wait,
 }
 
-/// Names an item by functions alone, which stay when lines move.
-pub(super) type Key = (Aspect, String);
+/// What a time belongs to.
+#[derive(Clone, Debug)]
+pub enum Subject {
+    Activity(LocatedActivity),
+    Code(Location),
+    Wait(Pattern),
+    /// This and the other calls with the same callers, summed because their number differs between the runs.
+    WithSimilar(Box<Subject>),
+}
+
+/// Identifies an item across runs by function names alone, which stay when lines move.
+/// The flag is set for computation.
+pub(super) type Key = (Aspect, bool, String);
 
 #[derive(Clone)]
 pub(super) struct Item {
-    pub label: String,
+    pub subject: Subject,
     /// The mean over ranks.
     pub time_s: f64,
 }
@@ -50,8 +63,9 @@ impl Digest {
     pub fn of(run: &Run, summary: &Summary) -> Self {
         let ranks = run.ranks.traced().count().max(1) as f64;
         let mut items: BTreeMap<Key, Vec<Item>> = BTreeMap::new();
-        let mut add = |aspect, key: String, label: String, time_s: f64| {
-            items.entry((aspect, key)).or_default().push(Item { label, time_s: time_s / ranks })
+        let mut add = |aspect, key: String, subject: Subject, time_s: f64| {
+            let is_computation = matches!(&subject, Subject::Activity(activity) if activity.computation);
+            items.entry((aspect, is_computation, key)).or_default().push(Item { subject, time_s: time_s / ranks })
         };
         let path = |site: u32| run.sites[site as usize].path.iter().map(|&place| &run.places[place as usize]);
         let is_in_run =
@@ -63,35 +77,35 @@ impl Digest {
             let functions =
                 path(site).map(|place| if place.function.contains("+0x") { &place.module } else { &place.function });
             let key = functions.fold(run.function(site).name().to_owned(), |key, function| key + "<" + function);
-            for activity in [crate::causes::Activity::call(site), crate::causes::Activity::before(site)] {
-                let (label, index) = (run.describe_activity(activity), site as usize);
+            for activity in [Activity::call(site), Activity::before(site)] {
+                let (subject, index) = (Subject::Activity(LocatedActivity::new(run, activity)), site as usize);
                 let cost_s = summary.causes.by_activity.get(&activity).map_or(0.0, |cause| cause.cost.ns() / 1e9);
-                add(Aspect::Cause, format!("{} {key}", activity.is_computation()), label.clone(), cost_s);
+                add(Aspect::Cause, key.clone(), subject.clone(), cost_s);
                 match activity.is_computation() {
-                    true => add(Aspect::Computation, key.clone(), label, seconds(summary.profile.before_site[index])),
+                    true => add(Aspect::Computation, key.clone(), subject, seconds(summary.profile.before_site[index])),
                     false if is_in_run(site) => {
-                        add(Aspect::Call, key.clone(), label, seconds(summary.profile.by_site[index].time))
+                        add(Aspect::Call, key.clone(), subject, seconds(summary.profile.by_site[index].time))
                     }
                     false => {}
                 }
             }
         }
         for row in sampled::profile(run, |rank| sampled::in_window(&run.ranks[rank as usize], &summary.window)) {
-            add(Aspect::Code, row.at.function.unwrap_or_default(), row.at.text, row.time_s);
+            add(Aspect::Code, row.at.function.clone().unwrap_or_default(), Subject::Code(row.at), row.time_s);
         }
         summary
             .waits
             .iter()
-            .for_each(|wait| add(Aspect::Wait, wait.pattern.name().into(), wait.pattern.label().into(), wait.time_s));
+            .for_each(|wait| add(Aspect::Wait, wait.pattern.name().into(), Subject::Wait(wait.pattern), wait.time_s));
         let Summary { ranks, complete, duration_s, efficiency, .. } = *summary;
         Self { ranks, complete, duration_s, computing_s: summary.time.computing_s, efficiency, items }
     }
 }
 
-/// Each item with its label in the last run that has it, and its time in every run.
+/// Each item with its subject in the last run that has it, and its time in every run.
 ///
-/// Like calls from one function are paired in the order of their lines. If their number has changed, they are summed.
-pub(super) fn align(runs: &[&Digest]) -> Vec<(Aspect, String, Vec<f64>)> {
+/// Similar calls from one function are paired in the order of their lines. If their number has changed, they are summed.
+pub(super) fn align(runs: &[&Digest]) -> Vec<(Aspect, Subject, Vec<f64>)> {
     let mut keys: Vec<&Key> = runs.iter().flat_map(|run| run.items.keys()).collect();
     keys.sort();
     keys.dedup();
@@ -102,10 +116,10 @@ pub(super) fn align(runs: &[&Digest]) -> Vec<(Aspect, String, Vec<f64>)> {
         if lists.iter().all(|list| list.is_empty() || list.len() == last.len()) {
             let times =
                 |index: usize| lists.iter().map(|list| list.get(index).map_or(0.0, |item| item.time_s)).collect();
-            aligned.extend(last.iter().enumerate().map(|(index, item)| (key.0, item.label.clone(), times(index))));
+            aligned.extend(last.iter().enumerate().map(|(index, item)| (key.0, item.subject.clone(), times(index))));
         } else {
             let times = lists.iter().map(|list| list.iter().map(|item| item.time_s).sum()).collect();
-            aligned.push((key.0, format!("{}, with like calls there", last[0].label), times));
+            aligned.push((key.0, Subject::WithSimilar(last[0].subject.clone().into()), times));
         }
     }
     aligned

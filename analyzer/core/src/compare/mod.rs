@@ -6,6 +6,6 @@ mod scaling;
 mod statistics;
 
 pub use self::diff::{Change, Diff};
-pub use self::digest::Digest;
-pub use self::scaling::{Scaling, ScalingError};
+pub use self::digest::{Aspect, Digest, Subject};
+pub use self::scaling::{Growth, Point, Scaling, ScalingError};
 pub use self::statistics::Difference;

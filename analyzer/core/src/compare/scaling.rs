@@ -2,10 +2,8 @@
 
 use serde::Serialize;
 
-use super::digest::{Aspect, Digest, align};
+use super::digest::{Aspect, Digest, Subject, align};
 use crate::efficiency::Efficiency;
-use crate::summary::Sheet;
-use crate::units::{counted, duration, percent};
 
 /// Of the largest run's time; less growth is not listed.
 const WORTH_LISTING: f64 = 0.005;
@@ -31,10 +29,10 @@ pub struct Point {
     pub global_efficiency: Option<f64>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Growth {
     pub aspect: Aspect,
-    pub what: String,
+    pub what: Subject,
     /// The mean over ranks, in each run.
     pub times_s: Vec<f64>,
     /// In the largest run, beyond what perfect scaling of the smallest would give.
@@ -43,11 +41,11 @@ pub struct Growth {
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Scaling {
-    pub headline: String,
     pub weak: bool,
     /// By rank count; of several runs at one count, the quickest.
     pub runs: Vec<Point>,
     /// The worst first.
+    #[serde(skip)]
     pub growing: Vec<Growth>,
 }
 
@@ -74,7 +72,7 @@ impl Scaling {
                     .map(|(figures, scalability)| figures.parallel * scalability),
             }
         };
-        let growth = |(aspect, what, times_s): (Aspect, String, Vec<f64>)| Growth {
+        let growth = |(aspect, what, times_s): (Aspect, Subject, Vec<f64>)| Growth {
             aspect,
             what,
             excess_s: times_s[times_s.len() - 1] - times_s[0] * work(last) / factor(last),
@@ -87,59 +85,6 @@ impl Scaling {
         let mut growing: Vec<Growth> =
             align(&runs.iter().collect::<Vec<_>>()).into_iter().map(growth).filter(is_listed).collect();
         growing.sort_by(|a, b| b.excess_s.total_cmp(&a.excess_s));
-        let (speedup, ranks) = (point(last).speedup, counted(last.ranks as u64, "rank"));
-        let headline = format!(
-            "From {} to {ranks}, the speed-up is {speedup:.2} of an ideal {}.",
-            first.ranks,
-            (100.0 * factor(last)).round() / 100.0
-        );
-        Ok(Self { headline, weak, runs: runs.iter().map(point).collect(), growing })
-    }
-
-    pub fn sheets(&self, most: usize) -> Vec<Sheet> {
-        let point = |run: &Point| {
-            let of = |figure: fn(&Efficiency) -> f64| run.efficiency.as_ref().map(figure);
-            let shares = [
-                run.global_efficiency,
-                run.computation_scalability,
-                of(|all| all.parallel),
-                of(|all| all.load_balance),
-                of(|all| all.serialisation),
-                of(|all| all.transfer),
-            ];
-            let shares = shares.map(|share| share.map_or("–".into(), percent));
-            [duration(run.duration_s), format!("{:.2}", run.speedup)]
-                .into_iter()
-                .chain(shares)
-                .chain([run.ranks.to_string()])
-                .collect()
-        };
-        let growth = |growth: &Growth| {
-            [growth.times_s[0], growth.times_s[growth.times_s.len() - 1], growth.excess_s]
-                .map(duration)
-                .into_iter()
-                .chain([growth.what.clone()])
-                .collect()
-        };
-        let heads = vec![
-            "time",
-            "speed-up",
-            "global",
-            "computation",
-            "parallel",
-            "balance",
-            "serialisation",
-            "transfer",
-            "ranks",
-        ];
-        let sheets = [
-            Sheet { title: "Efficiency", heads, rows: self.runs.iter().map(point).collect() },
-            Sheet {
-                title: "What does not scale, per rank",
-                heads: vec!["smallest run", "largest run", "excess", "what"],
-                rows: self.growing.iter().take(most).map(growth).collect(),
-            },
-        ];
-        sheets.into_iter().filter(|sheet| !sheet.rows.is_empty()).collect()
+        Ok(Self { weak, runs: runs.iter().map(point).collect(), growing })
     }
 }

@@ -3,14 +3,15 @@
 mod spread;
 
 use rankscope_format::{Class, Function};
+use rankscope_model::seconds;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 pub use self::spread::{Spread, Times};
-use crate::findings::Location;
+use crate::location::Location;
 use crate::matching::{Kind, Message};
 use crate::run::{CallRef, Ns, Run};
-use crate::units::seconds;
+use crate::sites::Sites;
 use crate::waits::Pattern;
 use crate::window::Window;
 
@@ -138,7 +139,7 @@ impl Distributions {
             .filter(|&site| !matches!(run.class(site), Class::Tracer | Class::Init | Class::Finalize))
             .collect();
         sites.sort_by_key(|&site| std::cmp::Reverse(profile.by_site[site as usize].time));
-        let chosen = crate::replay::Sites::of(run, sites.into_iter().take(SITES));
+        let chosen = Sites::of(run, sites.into_iter().take(SITES));
         let calls = Collected::over_ranks(run, |all, number| {
             let rank = &run.ranks[number as usize];
             let mut polls = rank.polls.iter().map(|polls| polls.call).peekable();

@@ -1,10 +1,10 @@
 //! The statistics of a set of times.
 
 use hdrhistogram::Histogram;
+use rankscope_model::seconds;
 use serde::{Deserialize, Serialize};
 
 use crate::run::Ns;
-use crate::units::seconds;
 
 /// Collects times to within 1%, in memory that does not grow with their number.
 #[derive(Clone, Serialize, Deserialize)]

@@ -3,15 +3,16 @@
 use rankscope_format::{Class, Collective};
 
 use super::suspect::Suspect;
-use super::wording::tell;
-use super::{Facts, Finding, FindingKind};
+use super::{Culprit, Delay, Evidence, Facts, Finding, FindingKind, late_code};
+use crate::location::Location;
 use crate::profile::Link;
-use crate::replay::{Changes, Prediction, Sites};
+use crate::replay::{Changes, Prediction};
+use crate::sites::Sites;
 use crate::waits::Pattern;
 
-/// Each costs a replay or two.
+/// Trying one takes a replay or two.
 const SUSPECTS_TRIED: usize = 8;
-/// A suspect with this share of what is worth telling may still be a link of a chain.
+/// A group that costs this many times too little to report may still be one step of a serial chain.
 const WORTH_TRYING: f64 = 3.0;
 /// A remedy cures if it wins back this share of the time lost.
 const CURES: f64 = 1.0 / 3.0;
@@ -20,17 +21,17 @@ const AS_GOOD: f64 = 0.7;
 /// A master is at one end of this share of all messages.
 const STAR: f64 = 0.9;
 
-pub struct Diagnosis<'a> {
-    pub kind: FindingKind,
-    pub suspect: Suspect<'a>,
-    pub remedy: Remedy,
+struct Diagnosis<'a> {
+    kind: FindingKind,
+    suspect: Suspect<'a>,
+    remedy: Remedy,
     /// The cost of other suspects that the same remedy makes vanish.
-    pub knock_on: f64,
+    knock_on: f64,
 }
 
-pub struct Remedy {
+struct Remedy {
     changes: Changes,
-    pub prediction: Prediction,
+    prediction: Prediction,
 }
 
 impl Remedy {
@@ -87,19 +88,41 @@ pub fn diagnose(facts: &Facts, suspects: Vec<Suspect>) -> Vec<Finding> {
         }
     }
     diagnoses.retain(|diagnosis| facts.is_worth_telling(diagnosis.suspect.cost() + diagnosis.knock_on));
-    diagnoses.iter().map(|diagnosis| tell(facts, diagnosis)).collect()
+    diagnoses.iter().map(|diagnosis| finding(facts, diagnosis)).collect()
 }
 
-/// Work that is even and still waited for is done in turns.
+fn finding(facts: &Facts, Diagnosis { kind, suspect, remedy, knock_on }: &Diagnosis) -> Finding {
+    let (ranks, cost, (site, _)) = (suspect.ranks(), suspect.cost() + knock_on, suspect.felt_most());
+    let late = late_code::identify(facts, &suspect.causes, &ranks);
+    Finding {
+        kind: *kind,
+        evidence: Evidence::Delay(Delay {
+            code: late.code,
+            ratio: late.ratio,
+            moves_between_ranks: facts.is_most_ranks(&ranks),
+            sampling: late.sampling,
+            felt: facts.where_felt(site, |usage| usage.wait),
+        }),
+        cost_s: cost / 1e9,
+        share: facts.share(cost),
+        prediction: remedy.prediction,
+        waiting_at: facts.run.caller(site).map(Location::from),
+        cause: Culprit { ranks, location: late.location, after: late.after },
+        worst: suspect.causes[0].1.worst(),
+        machine_overlap: None,
+    }
+}
+
+/// Merges the groups that balancing does not cure into one serial chain: their ranks have equal work, and take turns.
 fn as_chain<'a>(facts: &Facts, mut uncured: Vec<Diagnosis<'a>>) -> Vec<Diagnosis<'a>> {
     let mut late: Vec<u32> = uncured.iter().flat_map(|link| link.suspect.ranks()).collect();
     late.dedup();
-    if late.len() < 2 || !uncured.iter().any(|link| is_handed_on(link.suspect.felt_most().1)) {
+    if late.len() < 2 || !uncured.iter().any(|link| waits_for_predecessor(link.suspect.felt_most().1)) {
         return uncured;
     }
     let mut suspect = uncured.swap_remove(0).suspect;
     uncured.into_iter().for_each(|link| suspect.absorb(link.suspect));
-    let removed = Sites::of(facts.run, suspect.sites_felt(|_, pattern| is_handed_on(pattern)));
+    let removed = Sites::of(facts.run, suspect.sites_felt(|_, pattern| waits_for_predecessor(pattern)));
     vec![Diagnosis {
         kind: FindingKind::SerialChain,
         suspect,
@@ -112,11 +135,11 @@ fn shares_remedy(kind: FindingKind) -> bool {
     matches!(kind, FindingKind::NeedlessBarrier | FindingKind::LateReceives)
 }
 
-fn is_handed_on(pattern: Pattern) -> bool {
+fn waits_for_predecessor(pattern: Pattern) -> bool {
     matches!(pattern, Pattern::LateSender | Pattern::LateReceiver | Pattern::EarlyScan | Pattern::LockContention)
 }
 
-/// `None` if no remedy cures it, with what balancing would give.
+/// The kind of bottleneck and its remedy. If no remedy cures it, no kind, and the result of balancing.
 fn try_remedies(facts: &Facts, suspect: &Suspect) -> (Option<FindingKind>, Remedy) {
     let run = facts.run;
     let predict = |changes: Changes| Remedy::new(facts, changes);
@@ -142,7 +165,7 @@ fn try_remedies(facts: &Facts, suspect: &Suspect) -> (Option<FindingKind>, Remed
         );
     }
     let balanced = predict(Changes { balanced: Sites::of(run, suspect.sites()), ..Changes::default() });
-    if is_handed_on(pattern) && is_master(facts, &suspect.ranks()) {
+    if waits_for_predecessor(pattern) && is_master(facts, &suspect.ranks()) {
         return (Some(FindingKind::BusyMaster), balanced);
     }
     let is_barrier = |site| run.class(site) == Class::Collective(Collective::Barrier);

@@ -3,15 +3,16 @@
 use std::collections::BTreeMap;
 
 use rankscope_format::{Class, Form};
+use rankscope_model::seconds;
 
-use super::{Culprit, Facts, Finding, FindingKind, Location, with_prediction};
-use crate::causes::Activity;
-use crate::describe::Describe;
+use super::{CostlyCalls, Culprit, Evidence, Facts, Finding, FindingKind};
+use crate::activity::Activity;
+use crate::location::Location;
 use crate::overlap::{Verdict, overlap};
 use crate::profile::Usage;
-use crate::replay::{Changes, Sites};
+use crate::replay::Changes;
 use crate::run::CallRef;
-use crate::units;
+use crate::sites::Sites;
 
 /// Below this size a message costs its latency, not its bytes.
 const TINY_BYTES: u64 = 1024;
@@ -19,7 +20,6 @@ const TINY_BYTES: u64 = 1024;
 const MANY_CALLS: u64 = 1000;
 /// Moving data is what MPI is for, so it is a finding only from this share of the run.
 const HEAVY_SHARE: f64 = 0.1;
-const SMALL_ACCESS_BYTES: u64 = 64 << 10;
 
 pub struct Expense {
     kind: FindingKind,
@@ -48,7 +48,8 @@ pub fn gather(facts: &Facts) -> Vec<Expense> {
             sum
         })
     };
-    // A receive does not know its size. It goes with the sends, whose cost is roughly one tiny message per 4 kB.
+    // A receive's size is not recorded, so receives count as tiny if tiny sends cost more than the other sends.
+    // Moving 4 kB costs roughly as much as one tiny message.
     let receives_tiny = sent(true).calls > sent(false).calls + sent(false).bytes / (4 * TINY_BYTES);
     let messages = sent(true).calls + sent(false).calls;
     // A call lasts longer when its rank, or the partner that it needs, has no processor.
@@ -109,12 +110,12 @@ fn calls_without_size(facts: &Facts, site: u32) -> u64 {
     facts.run.ranks.map(of_rank).into_iter().sum()
 }
 
-pub fn tell(facts: &Facts, Expense { mut kind, sites, cost }: Expense) -> Finding {
+pub fn finding(facts: &Facts, Expense { mut kind, sites, cost }: Expense) -> Finding {
     use FindingKind::*;
     let (run, usage) = (facts.run, |site: u32| facts.profile.by_site[site as usize]);
     let felt_site = sites[0];
     let is_collective = |site| matches!(run.class(site), Class::Collective(_));
-    // Time in a receive is not the doing of a collective, nor the other way round.
+    // The site to blame is a collective if the time is lost in one, and point-to-point otherwise.
     let weight = |&&site: &&u32| {
         let amount =
             if kind == TinyMessages { usage(site).calls } else { own_time(&usage(site)).max(usage(site).bytes) };
@@ -137,44 +138,14 @@ pub fn tell(facts: &Facts, Expense { mut kind, sites, cost }: Expense) -> Findin
     }
 
     let Usage { calls, bytes, .. } = usage(site);
-    let (amount, place) = (facts.amount(cost), run.describe_site(site));
-    let each = bytes / calls.saturating_sub(calls_without_size(facts, site)).max(1);
-    let traffic = format!("{place} makes {} of {} each", units::counted(calls, "call"), units::bytes(each));
-    let rate =
-        format!("{}/s a rank", units::bytes((bytes as f64 / units::seconds(own_time(&usage(site)).max(1))) as u64));
-    let (title, evidence, advice) = match kind {
-        SlowIo => (
-            format!("File I/O takes {amount}"),
-            if bytes > 0 {
-                format!("{traffic}, at {rate}")
-            } else {
-                format!("{place} makes {}", units::counted(calls, "call"))
-            },
-            match each {
-                ..SMALL_ACCESS_BYTES => "gathering the data into fewer, larger accesses, collective if possible",
-                _ => "writing less or less often, collective or non-blocking I/O, or a faster file system",
-            },
-        ),
-        TinyMessages => {
-            (format!("A flood of tiny messages takes {amount}"), traffic, "packing them into fewer, larger ones")
-        }
-        Polling => (
-            format!("Polling takes {amount}"),
-            format!("{place} is called {}, mostly in vain", units::counted(calls, "time")),
-            "polling less often, or blocking in MPI_Wait when there is nothing else to do",
-        ),
-        NoOverlap => (
-            format!("Non-blocking transfers overlap nothing: they take {amount}"),
-            format!("too little is computed between {place} and its completion"),
-            "moving work that does not need the data between the two",
-        ),
-        NoProgress => (
-            format!("Transfers stand still until they are waited for: they take {amount}"),
-            format!("there is work enough after {place}, but this MPI moves the data only inside MPI calls"),
-            "calling MPI_Test now and then during that work, or turning on the MPI's asynchronous progress",
-        ),
-        _ => (format!("Moving data takes {amount}"), traffic, "sending less, or overlapping it with computation"),
-    };
+    let evidence = Evidence::CostlyCalls(CostlyCalls {
+        site,
+        calls,
+        bytes,
+        bytes_per_call: bytes / calls.saturating_sub(calls_without_size(facts, site)).max(1),
+        bytes_per_s: bytes as f64 / seconds(own_time(&usage(site)).max(1)),
+        felt: facts.where_felt(felt_site, own_time),
+    });
     let chosen = Sites::of(run, sites.iter().copied());
     let changes = if matches!(kind, NoOverlap | NoProgress) {
         Changes { overlapped: chosen, ..Changes::default() }
@@ -200,15 +171,13 @@ pub fn tell(facts: &Facts, Expense { mut kind, sites, cost }: Expense) -> Findin
     };
     Finding {
         kind,
-        title,
         evidence,
-        felt: facts.where_felt(felt_site, own_time),
-        advice: with_prediction(advice, &prediction, true),
         cost_s: cost / 1e9,
         share: facts.share(cost),
         prediction,
         waiting_at: run.caller(felt_site).map(Location::from),
         worst: ranks.first().and_then(|&rank| Some(CallRef { rank, row: run.ranks.on(rank, longest)? })),
         cause: Culprit { ranks, location: run.caller(site).map(Location::from).unwrap_or_default(), after: None },
+        machine_overlap: None,
     }
 }

@@ -1,26 +1,28 @@
-//! The bottlenecks worth telling of, costliest first.
+//! The bottlenecks worth reporting, costliest first.
 //!
-//! `delays` explains time lost waiting, and `expenses` time spent in MPI itself.
+//! `delays` explains time lost waiting, `expenses` time spent in MPI itself, and `threads` idle threads.
 
 mod delays;
+mod evidence;
 mod expenses;
-mod stretch;
+mod late_code;
+mod machine_overlap;
 mod suspect;
 mod threads;
-mod wording;
 
 use serde::Serialize;
 
+pub use self::evidence::{CostlyCalls, Delay, Evidence, Felt, IdleThreads, LateCode};
+pub(crate) use self::machine_overlap::machine_overlap;
 use crate::causes::Causes;
-use crate::describe::Describe;
+use crate::location::Location;
 use crate::machine::Machine;
-use crate::names::Place;
-use crate::profile::Profile;
+use crate::profile::{Profile, Usage};
 use crate::replay::{Prediction, Replayer};
 use crate::run::{CallRef, Run};
 use crate::sampled::Teams;
-use crate::units;
 use crate::window::Window;
+use crate::yardstick::Overlap;
 
 /// Of all ranks' time.
 const WORTH_TELLING: f64 = 0.03;
@@ -45,44 +47,29 @@ pub enum FindingKind {
     IdleThreads,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Finding {
     pub kind: FindingKind,
-    pub title: String,
-    /// The cause, with its numbers.
-    pub evidence: String,
-    /// Where the time is lost.
-    pub felt: String,
-    /// What to try, and what replay predicts for it.
-    pub advice: String,
+    pub evidence: Evidence,
     /// Summed over ranks.
     pub cost_s: f64,
     /// Of all ranks' time.
     pub share: f64,
+    /// Of this finding's own remedy.
     pub prediction: Prediction,
     pub waiting_at: Option<Location>,
     pub cause: Culprit,
     /// The call in which it was felt most.
     pub worst: Option<CallRef>,
+    /// For a finding about overlap: what a measured machine does with transfers of that size.
+    pub machine_overlap: Option<Overlap>,
 }
 
-/// `None` where unknown.
-#[derive(Clone, Debug, Default, Serialize)]
-pub struct Location {
-    pub function: Option<String>,
-    pub file: Option<String>,
-    pub line: Option<u32>,
-    /// The file as the compiler knew it.
-    pub path: Option<String>,
-    #[serde(skip)]
-    pub text: String,
-}
-
-impl From<&Place> for Location {
-    fn from(place: &Place) -> Self {
-        let known = |text: &str| (!text.is_empty()).then(|| text.to_owned());
-        let (function, file, path) = (known(&place.function), known(place.file()), known(&place.path));
-        Self { function, file, line: (place.line > 0).then_some(place.line), path, text: place.to_string() }
+impl Finding {
+    /// Whether the prediction leaves out what the remedy itself would cost.
+    pub fn is_best_case(&self) -> bool {
+        use FindingKind::*;
+        !matches!(self.kind, Imbalance | NeedlessBarrier | LateReceives)
     }
 }
 
@@ -121,49 +108,25 @@ impl Facts<'_> {
         self.share(cost_ns) >= WORTH_TELLING && cost_ns / 1e9 >= LEAST_COST_S
     }
 
-    /// As in "41% of the run (12.3 s)".
-    fn amount(&self, cost_ns: f64) -> String {
-        format!(
-            "{} of the run ({})",
-            units::percent(self.share(cost_ns).min(1.0)),
-            units::duration(cost_ns / 1e9 / self.traced_ranks() as f64)
-        )
+    /// Whether so many ranks are late that the overload must move between them.
+    fn is_most_ranks(&self, late: &[u32]) -> bool {
+        late.len() > 1 && 2 * late.len() > self.traced_ranks()
     }
 
-    /// As in "MPI_Recv in halo (halo.c:41), on 63 ranks".
-    fn where_felt(&self, site: u32, feels: impl Fn(&crate::profile::Usage) -> u64) -> String {
-        let most = self.profile.ranks.iter().filter_map(|rank| rank.by_site.get(&site)).map(&feels).max().unwrap_or(0);
-        let feeling = self
-            .profile
-            .ranks
-            .iter()
-            .zip(0..)
-            .filter(|(rank, _)| rank.by_site.get(&site).is_some_and(|usage| feels(usage) >= most / 10));
-        let ranks: Vec<u32> = feeling.map(|(_, number)| number).collect();
-        let on = if ranks.len() > 2 { units::counted(ranks.len() as u64, "rank") } else { units::ranks(&ranks) };
-        format!("{}, on {on}", self.run.describe_site(site))
+    /// The ranks that lose at a site at least a tenth of what the worst does.
+    fn where_felt(&self, site: u32, lost: impl Fn(&Usage) -> u64) -> Felt {
+        let losses = || self.profile.ranks.iter().map(|rank| rank.by_site.get(&site).map(&lost));
+        let most = losses().flatten().max().unwrap_or(0);
+        let losing = losses().zip(0..).filter(|(lost, _)| lost.is_some_and(|lost| lost >= most / 10));
+        Felt { site, ranks: losing.map(|(_, rank)| rank).collect() }
     }
-}
-
-/// `is_bound` says that the replay leaves out what the fix itself would cost.
-fn with_prediction(advice: &str, prediction: &Prediction, is_bound: bool) -> String {
-    let [measured, predicted] = [prediction.measured_s, prediction.predicted_s].map(units::duration);
-    let gain = units::percent(prediction.gain_s().max(0.0) / prediction.measured_s);
-    let error = match prediction.replay_error_s {
-        error if error > 0.005 * prediction.measured_s => format!("; replay error {}", units::duration(error)),
-        _ => String::new(),
-    };
-    format!(
-        "{advice}; replay predicts {}{measured} → {predicted} (gains {gain}{error})",
-        if is_bound { "at best " } else { "" }
-    )
 }
 
 pub(crate) fn find(facts: &Facts) -> Vec<Finding> {
     let expenses = expenses::gather(facts);
     let suspects = suspect::gather(facts, |site| expenses.iter().any(|expense| expense.sites.contains(&site)));
-    let tell = || expenses.into_iter().map(|expense| expenses::tell(facts, expense)).collect::<Vec<_>>();
-    let (mut findings, delays) = facts.run.team().join(tell, || delays::diagnose(facts, suspects));
+    let in_mpi = || expenses.into_iter().map(|expense| expenses::finding(facts, expense)).collect::<Vec<_>>();
+    let (mut findings, delays) = facts.run.team().join(in_mpi, || delays::diagnose(facts, suspects));
     findings.extend(delays);
     findings.extend(threads::idle_threads(facts));
     findings.sort_by(|a, b| b.cost_s.total_cmp(&a.cost_s));

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::Facts;
-use crate::causes::{Activity, Cause, late_ranks};
+use crate::activity::Activity;
+use crate::causes::{Cause, late_ranks};
 use crate::waits::Pattern;
 
 pub struct Suspect<'a> {
@@ -55,16 +56,16 @@ impl<'a> Suspect<'a> {
     }
 }
 
-/// Groups the causes by their late ranks. `is_told` says which calls another finding answers for.
-pub fn gather<'a>(facts: &Facts<'a>, is_told: impl Fn(u32) -> bool) -> Vec<Suspect<'a>> {
+/// Groups the causes by their late ranks. `is_covered` says which calls another finding reports already.
+pub fn gather<'a>(facts: &Facts<'a>, is_covered: impl Fn(u32) -> bool) -> Vec<Suspect<'a>> {
     let mut groups: BTreeMap<_, Suspect> = BTreeMap::new();
     for (&activity, cause) in &facts.causes.by_activity {
-        if !activity.is_computation() && (is_told(activity.site()) || activity.site() == 0) {
+        if !activity.is_computation() && (is_covered(activity.site()) || activity.site() == 0) {
             continue;
         }
         let (ranks, is_stall) =
             (late_ranks([cause].into_iter()), felt([cause].into_iter())[0].0.1 == Pattern::NoProgress);
-        let is_spread = is_stall || (ranks.len() > 1 && 2 * ranks.len() > facts.traced_ranks());
+        let is_spread = is_stall || facts.is_most_ranks(&ranks);
         let call = (!activity.is_computation()).then_some(activity);
         let group = groups
             .entry((is_stall, call, if is_spread { Vec::new() } else { ranks }))

@@ -1,8 +1,8 @@
 //! The finding about a hybrid program whose threads have nothing to do.
 
-use super::{Culprit, Facts, Finding, FindingKind, Location, with_prediction};
+use super::{Culprit, Evidence, Facts, Finding, FindingKind, IdleThreads};
+use crate::location::Location;
 use crate::replay::{Changes, Speedup};
-use crate::units;
 
 /// Above this, threads are commonly held to be used well enough.
 const ACCEPTABLE: f64 = 0.8;
@@ -18,24 +18,13 @@ pub fn idle_threads(facts: &Facts) -> Option<Finding> {
     let ranks: Vec<u32> = teams.ranks.iter().map(|team| team.rank).collect();
     Some(Finding {
         kind: FindingKind::IdleThreads,
-        title: format!("Threads stand idle: {} is lost while one of them works", facts.amount(cost)),
-        evidence: format!("{place} runs mostly on one of {threads} threads"),
-        felt: format!(
-            "{}, whose threads are {} busy and {} spinning",
-            units::ranks(&ranks),
-            units::percent(teams.efficiency),
-            units::percent(spinning)
-        ),
-        advice: with_prediction(
-            "sharing that work among the threads, or running more ranks with fewer threads",
-            &prediction,
-            true,
-        ),
+        evidence: Evidence::IdleThreads(IdleThreads { threads, busy: teams.efficiency, spinning }),
         cost_s: cost / 1e9,
         share: facts.share(cost),
         prediction,
         waiting_at: None,
         cause: Culprit { ranks, location: Location::from(place), after: None },
         worst: None,
+        machine_overlap: None,
     })
 }

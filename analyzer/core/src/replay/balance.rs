@@ -2,11 +2,11 @@
 
 use rayon::prelude::*;
 
-use super::Sites;
 use crate::cursor::Cursor;
-use crate::phases::main_loop;
+use crate::main_loop;
 use crate::rank::Rank;
 use crate::run::{Ns, Run};
+use crate::sites::Sites;
 use crate::window::Window;
 
 /// A program that rarely synchronises is also cut at iterations, which ranks reach at about the same time.

@@ -10,6 +10,7 @@ mod work;
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
+use rankscope_model::seconds;
 use serde::{Deserialize, Serialize};
 
 pub use self::network::Network;
@@ -20,34 +21,8 @@ use crate::rank::Rank;
 use crate::run::{Ns, Run};
 use crate::sampled::Code;
 use crate::schedule::{Schedule, Walked};
-use crate::units::seconds;
+use crate::sites::Sites;
 use crate::window::Window;
-
-#[derive(Clone, Debug, Default)]
-pub enum Sites {
-    #[default]
-    None,
-    All,
-    /// Indexed by site.
-    Some(Vec<bool>),
-}
-
-impl Sites {
-    pub fn of(run: &Run, sites: impl IntoIterator<Item = u32>) -> Self {
-        let mut chosen = vec![false; run.sites.len()];
-        sites.into_iter().for_each(|site| chosen[site as usize] = true);
-        Self::Some(chosen)
-    }
-
-    #[inline]
-    pub fn has(&self, site: u32) -> bool {
-        match self {
-            Self::None => false,
-            Self::All => true,
-            Self::Some(chosen) => chosen[site as usize],
-        }
-    }
-}
 
 /// Makes the computation before a site's calls shorter, on one rank or on all.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

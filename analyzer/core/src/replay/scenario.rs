@@ -1,14 +1,13 @@
 //! A what-if question in the user's terms, and the changes that it means for one run.
 
-use std::fmt;
 use std::sync::Arc;
 
 use rankscope_format::{Class, Collective};
 
-use super::{Changes, Network, Sites, Speedup};
+use super::{Changes, Network, Speedup};
 use crate::names::Place;
 use crate::run::Run;
-use crate::units;
+use crate::sites::Sites;
 use crate::yardstick::Yardstick;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -106,26 +105,5 @@ impl Scenario {
             overlapped: all_if(self.overlap),
             ..Changes::default()
         })
-    }
-}
-
-impl fmt::Display for Scenario {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let flags =
-            [(self.ideal_network, "an ideal network"), (self.balance, "balanced work"), (self.overlap, "full overlap")];
-        let mut parts: Vec<String> = flags.into_iter().filter(|flag| flag.0).map(|flag| flag.1.into()).collect();
-        parts.extend(self.machine.iter().map(|machine| match machine.on_host {
-            Some(_) => "the measured machine".into(),
-            None => "the measured machine, a host for each rank".into(),
-        }));
-        parts.extend(self.latency_ns.map(|ns| format!("a latency of {}", units::duration(units::seconds(ns)))));
-        parts.extend(self.bytes_per_s.map(|rate| format!("a bandwidth of {}/s", units::bytes(rate as u64))));
-        parts.extend(self.faster.iter().map(|(name, factor)| format!("{name} {factor}× as fast")));
-        parts.extend(
-            self.removed_barriers
-                .iter()
-                .map(|name| if name.is_empty() { "no barriers".into() } else { format!("no barrier at {name}") }),
-        );
-        out.write_str(&if parts.is_empty() { "nothing changed".into() } else { parts.join(" and ") })
     }
 }

@@ -3,10 +3,11 @@
 use rankscope_format::Signature;
 use rustc_hash::FxHashMap;
 
+use super::Changes;
 use super::balance::balance;
-use super::{Changes, Sites};
 use crate::rank::Rank;
 use crate::run::{Ns, Run};
+use crate::sites::Sites;
 use crate::window::Window;
 
 /// The new computation before each row of each rank of this process's share, or `None` if it is as measured.

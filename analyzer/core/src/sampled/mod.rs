@@ -1,36 +1,21 @@
 //! What ran between the MPI calls, from samples of each thread's program counter.
 
-mod guilty;
 mod teams;
 
 use std::collections::BTreeMap;
 
-use rankscope_format::record::SamplingState;
+pub use rankscope_model::{Code, Sample};
 use serde::{Deserialize, Serialize};
 
-pub use rankscope_model::{Code, Sample};
-
-pub use self::guilty::{Comparison, Guilty};
 pub use self::teams::{Team, Teams};
-use crate::findings::Location;
+use crate::location::Location;
 use crate::rank::Rank;
 use crate::run::Run;
 use crate::window::Window;
 
-/// What the user can do if computation has no names for want of samples.
-pub fn sampling_advice(run: &Run) -> Option<String> {
-    run.ranks.outlines().find_map(|rank| match rank.sampling.as_ref()? {
-            SamplingState::On => None,
-            SamplingState::Off => Some("to name the function, record without RANKSCOPE_SAMPLE=off".into()),
-            SamplingState::Refused(reason) => Some(format!(
-                "sampling was refused ({reason}); to name the function, have kernel.perf_event_paranoid set to 2 or less, or record with RANKSCOPE_SAMPLE=timer"
-            )),
-        })
-}
-
 /// CPU time by function and line.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Hot(BTreeMap<u32, f64>);
+pub struct Hot(pub(crate) BTreeMap<u32, f64>);
 
 impl Hot {
     pub fn add<'a>(&mut self, run: &Run, samples: impl IntoIterator<Item = &'a Sample>, factor: f64) {

@@ -1,6 +1,6 @@
 //! Finds the ranks that can never go on.
 //!
-//! Every doubt counts for the job: a rank that computes, polls, has another thread that might call MPI, or
+//! It errs towards no deadlock: a rank that computes, polls, has another thread that might call MPI, or
 //! whose calls are not all known, is taken to do whatever the others wait for.
 
 use serde::Serialize;
@@ -49,7 +49,7 @@ pub(super) fn find(run: &Run, positions: &[Position], conditions: &[Condition]) 
         let awaited = || position.blockers.iter().flat_map(|blocker| stuck_ranks(blocker.condition));
         next[position.rank as usize] = awaited().find(|&rank| rank != position.rank).or(awaited().next());
     }
-    let (ranks, cycle) = heart(&next, stuck.iter().map(|position| position.rank));
+    let (ranks, cycle) = chain_ends(&next, stuck.iter().map(|position| position.rank));
     let together = stuck
         .iter()
         .filter(|position| ranks.binary_search(&position.rank).is_ok())
@@ -98,7 +98,7 @@ fn release(size: usize, blocked: &[&Position], conditions: &[Condition], mut fre
 }
 
 /// Follows each stuck rank to where its chain ends. Returns the ranks there, in order, and the first cycle.
-fn heart(next: &[Option<u32>], stuck: impl Iterator<Item = u32>) -> (Vec<u32>, Vec<u32>) {
+fn chain_ends(next: &[Option<u32>], stuck: impl Iterator<Item = u32>) -> (Vec<u32>, Vec<u32>) {
     let (mut ranks, mut first_cycle) = (Vec::new(), Vec::new());
     let mut is_seen = vec![false; next.len()];
     for start in stuck {

@@ -3,19 +3,43 @@
 use std::collections::BTreeMap;
 
 use rankscope_format::Class;
-use serde::Serialize;
 
 use super::position::Position;
 use super::standing::State;
-use crate::describe::Describe;
 use crate::rank::Ending;
 use crate::run::Run;
-use crate::units;
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Group {
     pub ranks: Vec<u32>,
-    pub description: String,
+    /// `None` for the ranks that finished.
+    pub whereabouts: Option<Whereabouts>,
+}
+
+/// What the threads of a group have in common.
+#[derive(Clone, Debug)]
+pub struct Whereabouts {
+    pub state: State,
+    /// Says why, if the state is unknown.
+    pub ending: Ending,
+    pub site: u32,
+    pub threads: usize,
+    pub is_main_thread: bool,
+    /// The longest that any has been there.
+    pub longest_s: f64,
+    pub peer: Option<Peer>,
+    pub tag: Option<i32>,
+    pub waits_for: Vec<u32>,
+    /// Whether `waits_for` leaves ranks out.
+    pub waits_for_more: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Peer {
+    Rank(u32),
+    /// From each thread's own rank, modulo the size of the job.
+    Offset(i64),
+    AnySource,
 }
 
 /// The smallest groups come first: the odd ones out are the ones to look at.
@@ -28,7 +52,7 @@ pub(super) fn all(run: &Run, positions: &[Position]) -> Vec<Group> {
     let group = |same: Vec<&Position>| {
         let mut ranks: Vec<u32> = same.iter().map(|position| position.rank).collect();
         ranks.dedup();
-        Group { ranks, description: describe(run, &same) }
+        Group { ranks, whereabouts: Some(whereabouts(run, &same)) }
     };
     let mut groups: Vec<Group> = alike.into_values().map(group).collect();
     groups.sort_by_key(|group| (group.ranks.len(), group.ranks[0]));
@@ -39,52 +63,41 @@ pub(super) fn all(run: &Run, positions: &[Position]) -> Vec<Group> {
         .filter(|(rank, _)| rank.ending == Ending::Finalized)
         .map(|(_, number)| number)
         .collect();
-    groups.extend((!finished.is_empty()).then(|| Group { ranks: finished, description: "finished".into() }));
+    groups.extend((!finished.is_empty()).then(|| Group { ranks: finished, whereabouts: None }));
     groups
 }
 
-fn describe(run: &Run, same: &[&Position]) -> String {
+fn whereabouts(run: &Run, same: &[&Position]) -> Whereabouts {
     let first = same[0];
-    let site = run.describe_site(first.site);
-    let longest = units::duration(same.iter().map(|position| position.for_s).fold(0.0, f64::max));
-    let time = format!("for {}{longest}", if same.len() > 1 { "up to " } else { "" });
-    let mut text = match (first.state, run.ranks.outline(first.rank).ending) {
-        (State::InCall, _) => format!("in {site}{}, {time}", message(run, same)),
-        (State::Polling, _) => format!("polling with {site}{}, {time}", message(run, same)),
-        (State::Computing, _) => format!("outside MPI {time}, after {site}"),
-        (State::Exited, _) => format!("exited without MPI_Finalize, after {site}"),
-        (State::Unknown, Ending::Missing) => "unknown: no readable file".into(),
-        (State::Unknown, Ending::Open) => "outside MPI, or past the size limit".into(),
-        (State::Unknown, _) => "unknown: the trace stops early".into(),
-    };
-    let mut awaited: Vec<u32> = same.iter().flat_map(|position| &position.waits_for).copied().collect();
-    awaited.sort_unstable();
-    awaited.dedup();
-    if same.iter().any(|position| position.waits_for_more) {
-        text += &format!("; waiting for {}, among others", units::ranks(&awaited));
-    } else if awaited.len() > 1 && same.iter().map(|position| &position.rank).eq(&awaited) {
-        text += "; waiting for each other";
-    } else if !awaited.is_empty() {
-        text += &format!("; waiting for {}", units::ranks(&awaited));
+    let mut waits_for: Vec<u32> = same.iter().flat_map(|position| &position.waits_for).copied().collect();
+    waits_for.sort_unstable();
+    waits_for.dedup();
+    Whereabouts {
+        state: first.state,
+        ending: run.ranks.outline(first.rank).ending,
+        site: first.site,
+        threads: same.len(),
+        is_main_thread: first.thread == 0,
+        longest_s: same.iter().map(|position| position.for_s).fold(0.0, f64::max),
+        peer: shared_peer(run, same),
+        tag: shared(same, |position| position.tag),
+        waits_for,
+        waits_for_more: same.iter().any(|position| position.waits_for_more),
     }
-    if first.thread > 0 { format!("another thread {text}") } else { text }
 }
 
-/// The peer and tag, as far as the group shares them.
-fn message(run: &Run, same: &[&Position]) -> String {
-    let shared = |of: &dyn Fn(&Position) -> Option<i64>| {
-        of(same[0]).filter(|&first| same.iter().all(|position| of(position) == Some(first)))
-    };
+fn shared<T: Copy + PartialEq>(same: &[&Position], of: impl Fn(&Position) -> Option<T>) -> Option<T> {
+    of(same[0]).filter(|&first| same.iter().all(|position| of(position) == Some(first)))
+}
+
+fn shared_peer(run: &Run, same: &[&Position]) -> Option<Peer> {
     let size = run.ranks.count() as i64;
     let offset = |position: &Position| {
         Some((i64::from(position.peer?) - i64::from(position.rank) + size / 2).rem_euclid(size) - size / 2)
     };
-    let class = run.class(same[0].site);
-    let peer = match (shared(&|position| position.peer.map(i64::from)), shared(&offset)) {
-        (Some(peer), _) => format!(", peer {peer}"),
-        (None, Some(offset)) => format!(", peer rank{offset:+}"),
-        _ if same[0].peer.is_none() && matches!(class, Class::Receive | Class::Probe) => ", any source".into(),
-        _ => String::new(),
-    };
-    peer + &shared(&|position| position.tag.map(i64::from)).map_or(String::new(), |tag| format!(", tag {tag}"))
+    let is_wildcard = same[0].peer.is_none() && matches!(run.class(same[0].site), Class::Receive | Class::Probe);
+    shared(same, |position| position.peer)
+        .map(Peer::Rank)
+        .or(shared(same, offset).map(Peer::Offset))
+        .or(is_wildcard.then_some(Peer::AnySource))
 }

@@ -5,12 +5,10 @@ use std::collections::BTreeMap;
 use rankscope_format::{Function, Signature};
 use serde::Serialize;
 
-use crate::describe::Describe;
-use crate::findings::Location;
+use crate::location::Location;
 use crate::matching::Kind;
 use crate::rank::{Ending, Outline, Rank};
 use crate::run::Run;
-use crate::units;
 
 /// All the operations of one site that were left in the same way.
 #[derive(Clone, Debug, Serialize)]
@@ -22,13 +20,12 @@ pub struct LooseEnd {
     /// Of the first.
     pub peer: Option<u32>,
     pub tag: i32,
-    pub description: String,
 }
 
 /// The messages never received, and the requests never completed.
 pub(super) fn all(run: &Run) -> (Vec<LooseEnd>, Vec<LooseEnd>) {
     let is_over = |rank: &Outline| rank.ending == Ending::Finalized && rank.unsound.is_none();
-    // For each way and site: how many, and the first.
+    // For unreceived messages and for uncompleted requests, by site: how many there are, and the first.
     let of_rank = |rank: &Rank, _| {
         let mut found: [BTreeMap<u32, (u64, Signature)>; 2] = Default::default();
         for kind in Kind::ALL.into_iter().filter(|_| is_over(rank)) {
@@ -56,25 +53,11 @@ pub(super) fn all(run: &Run) -> (Vec<LooseEnd>, Vec<LooseEnd>) {
                     count: 0,
                     peer: first.peer.try_into().ok(),
                     tag: first.tag,
-                    description: String::new(),
                 });
                 end.count += count;
                 end.ranks.push(number);
             }
         }
     }
-    let [unreceived, uncompleted] = all;
-    let described = |ends: BTreeMap<u32, LooseEnd>, noun: &str, fate: &str| {
-        let describe = |(site, end): (u32, LooseEnd)| {
-            let first = if end.count > 1 { "the first with " } else { "" };
-            let partner = end.peer.map_or(String::new(), |peer| format!(" ({first}peer {peer}, tag {})", end.tag));
-            let (some, ranks) = (units::counted(end.count, noun), units::ranks(&end.ranks));
-            LooseEnd {
-                description: format!("{some} never {fate}: {} on {ranks}{partner}", run.describe_site(site)),
-                ..end
-            }
-        };
-        ends.into_iter().map(describe).collect()
-    };
-    (described(unreceived, "message", "received"), described(uncompleted, "request", "completed"))
+    all.map(|ends| ends.into_values().collect()).into()
 }

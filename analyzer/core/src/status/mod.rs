@@ -1,26 +1,30 @@
 //! A running, hung or dead job: where each rank is, who waits for whom, and what went wrong.
 
 mod deadlock;
+mod first_to_stop;
 mod groups;
 mod loose_ends;
 mod position;
 mod problems;
 mod standing;
 
+use rankscope_model::seconds;
 use serde::Serialize;
 
 pub use self::deadlock::Deadlock;
-pub use self::groups::Group;
+pub use self::first_to_stop::{FirstToStop, Stop};
+pub use self::groups::{Group, Peer, Whereabouts};
 pub use self::loose_ends::LooseEnd;
 pub use self::position::Position;
-pub use self::problems::{FirstToStop, Problem};
+pub use self::problems::{Endpoint, Party, Problem, ProblemKind};
 pub use self::standing::State;
 use crate::rank::Ending;
 use crate::run::Run;
-use crate::units;
 
-/// The tracer gives a sign of life every 100 ms.
+/// A rank that is silent for this long is taken for dead. The tracer gives a sign of life every 100 ms.
 const SILENCE_OF_THE_DEAD_MS: u64 = 1500;
+/// A job that has been silent for less than this may only be suspended, or behind with its writes.
+const SURELY_ENDED_MS: u64 = 60_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -31,16 +35,18 @@ pub enum JobState {
     Ended,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct Status {
     pub state: JobState,
-    /// One sentence on the whole job.
-    pub headline: String,
+    pub ranks: usize,
+    pub duration_s: f64,
+    /// Since the last sign of life, if the job fell silent only lately.
+    pub recent_silence_s: Option<f64>,
     pub deadlock: Option<Deadlock>,
     pub first_to_stop: Option<FirstToStop>,
-    /// The deadlock and its likely reasons, in words.
+    /// The deadlock and its likely reasons.
     pub problems: Vec<Problem>,
-    /// Like positions together.
+    /// The positions, with similar ones merged.
     pub groups: Vec<Group>,
     /// Each thread of each rank that has not finished.
     pub positions: Vec<Position>,
@@ -69,32 +75,16 @@ impl Status {
         let entries = run.entries(&standing::unfinished_collectives(run, &standings));
         let (positions, conditions) = position::all(run, standings, &unmatched, &entries);
         let deadlock = deadlock::find(run, &positions, &conditions);
-        let first_to_stop = problems::first_to_stop(run, state, &positions, deadlock.is_some());
-        let problems = problems::all(run, &positions, &unmatched, &entries, deadlock.as_ref(), first_to_stop.as_ref());
+        let first_to_stop = first_to_stop::find(run, state, &positions, deadlock.is_some());
+        let problems = problems::all(run, &positions, &unmatched, &entries, deadlock.as_ref(), first_to_stop);
         let (unreceived_messages, uncompleted_requests) = loose_ends::all(run);
-        let (ranks, length) = (
-            units::counted(run.ranks.count() as u64, "rank"),
-            units::duration(units::seconds(run.span.end - run.span.start)),
-        );
-        let headline = match (state, &deadlock) {
-            (JobState::Finished, _) => format!("The job finished after {length} on {ranks}."),
-            (JobState::Running, Some(_)) => format!("The job is deadlocked, {length} into its run on {ranks}."),
-            (JobState::Running, None) => format!("The job has been running for {length} on {ranks}."),
-            (JobState::Ended, Some(_)) => format!("The job was deadlocked when it ended, after {length} on {ranks}."),
-            (JobState::Ended, None) => match silence_ms.filter(|&ms| ms < 60_000) {
-                Some(ms) if ms >= SILENCE_OF_THE_DEAD_MS => {
-                    format!(
-                        "The job did not finish: after {length} on {ranks}, there has been no sign of life for {}.",
-                        units::duration(ms as f64 / 1e3)
-                    )
-                }
-                _ => format!("The job ended without finishing, after {length} on {ranks}."),
-            },
-        };
+        let recent_silence_ms = silence_ms.filter(|ms| (SILENCE_OF_THE_DEAD_MS..SURELY_ENDED_MS).contains(ms));
         let groups = groups::all(run, &positions);
         Self {
             state,
-            headline,
+            ranks: run.ranks.count(),
+            duration_s: seconds(run.span.end - run.span.start),
+            recent_silence_s: recent_silence_ms.map(|ms| ms as f64 / 1e3),
             deadlock,
             first_to_stop,
             problems,

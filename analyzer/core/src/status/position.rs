@@ -5,14 +5,14 @@ use std::ops::Range;
 
 use rankscope_format::function::Role;
 use rankscope_format::{Function, Signature, peer};
+use rankscope_model::seconds;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
 use super::standing::{Standing, Standings, State};
-use crate::findings::Location;
+use crate::location::Location;
 use crate::matching::{Kind, Operation};
 use crate::run::{CallRef, Ns, Run};
-use crate::units::seconds;
 
 /// How many of the ranks that a thread waits for are listed.
 const LISTED: usize = 32;

@@ -1,24 +1,23 @@
 //! The tables beyond the verdict. They take further passes over the run, so they are made on request.
 
 use rankscope_format::Function;
+use rankscope_model::seconds;
 use serde::Serialize;
 
 use super::{ScopeRow, Summary, UsageColumns};
-use crate::causes::Activity;
+use crate::activity::{Activity, LocatedActivity};
+use crate::causes::Guilty;
 use crate::critical_path::{CriticalPath, Leg};
-use crate::describe::Describe;
 use crate::distributions::Distributions;
-use crate::findings::Location;
+use crate::location::Location;
 use crate::overlap::{OverlapRow, overlap};
 use crate::profile::{Link, Usage};
 use crate::run::Run;
-use crate::sampled::{self, FunctionTime, Guilty};
-use crate::units::seconds;
+use crate::sampled::{self, FunctionTime};
 
 /// Longer lists of activities are cut here.
 const LISTED: usize = 50;
 
-#[derive(Serialize)]
 pub struct Details {
     pub causes: CauseTable,
     pub critical_path: PathTable,
@@ -33,36 +32,10 @@ pub struct Details {
     pub host_matrix: Vec<LinkRow>,
     pub overlap: Vec<OverlapRow>,
     pub distributions: Distributions,
-    #[serde(skip)]
     pub path: CriticalPath,
 }
 
-/// All that `summary --json` prints.
-#[derive(Serialize)]
-pub struct Everything<'a> {
-    #[serde(flatten)]
-    pub summary: &'a Summary,
-    #[serde(flatten)]
-    pub details: &'a Details,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct ActivityColumns {
-    pub activity: String,
-    /// The computation before the call, and not the call.
-    pub computation: bool,
-    pub function: Function,
-    pub at: Option<Location>,
-}
-
-impl ActivityColumns {
-    fn new(run: &Run, activity: Activity) -> Self {
-        let (function, at) = (run.function(activity.site()), run.caller(activity.site()).map(Location::from));
-        Self { activity: run.describe_activity(activity), computation: activity.is_computation(), function, at }
-    }
-}
-
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct CauseTable {
     /// The waiting that each rank causes. With the next two it sums to all waiting.
     pub by_rank_s: Vec<f64>,
@@ -75,7 +48,7 @@ pub struct CauseTable {
 #[derive(Clone, Debug, Serialize)]
 pub struct CauseRow {
     #[serde(flatten)]
-    pub what: ActivityColumns,
+    pub what: LocatedActivity,
     pub cost_s: f64,
     /// The part not passed down a chain of waits.
     pub direct_s: f64,
@@ -84,7 +57,7 @@ pub struct CauseRow {
     pub code: Option<Location>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct PathTable {
     pub length_s: f64,
     pub by_rank_s: Vec<f64>,
@@ -96,7 +69,7 @@ pub struct PathTable {
 #[derive(Clone, Debug, Serialize)]
 pub struct PathRow {
     #[serde(flatten)]
-    pub what: ActivityColumns,
+    pub what: LocatedActivity,
     pub time_s: f64,
     /// Its time on the path less its mean over the ranks.
     pub imbalance_s: f64,
@@ -180,7 +153,7 @@ fn cause_table(run: &Run, summary: &Summary) -> CauseTable {
         .for_each(|(&rank, cost)| by_rank_s[rank as usize] += cost.ns() / 1e9);
     causes.sort_by_key(|(_, cause)| std::cmp::Reverse(cause.cost));
     let row = |(&activity, cause): (&Activity, &crate::causes::Cause)| CauseRow {
-        what: ActivityColumns::new(run, activity),
+        what: LocatedActivity::new(run, activity),
         code: Guilty::of(run, &[(activity, cause)])
             .map(|guilty| Location::from(&run.places[guilty.code.place as usize])),
         cost_s: cause.cost.ns() / 1e9,
@@ -205,7 +178,7 @@ fn path_table(run: &Run, summary: &Summary, path: &CriticalPath) -> PathTable {
         let everywhere =
             if activity.is_computation() { profile.before_site[site] } else { usage.time.saturating_sub(usage.wait) };
         PathRow {
-            what: ActivityColumns::new(run, activity),
+            what: LocatedActivity::new(run, activity),
             time_s: seconds(time),
             imbalance_s: (seconds(time) - seconds(everywhere) / traced).max(0.0),
         }

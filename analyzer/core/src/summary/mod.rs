@@ -1,20 +1,18 @@
-//! Everything that is said about a window of a run. Serialised, it is `summary --json`.
+//! The main results for a window of a run.
 
 mod details;
-mod overview;
 mod scopes;
-mod sheets;
 mod tables;
 
 use rankscope_format::Signature;
-use serde::Serialize;
+use rankscope_model::seconds;
 
 pub use self::details::*;
 pub use self::scopes::ScopeRow;
 pub(crate) use self::scopes::subjects;
-pub use self::sheets::{Sheet, sheets};
 pub use self::tables::*;
-use crate::causes::{Activity, Causes};
+use crate::activity::Activity;
+use crate::causes::Causes;
 use crate::clock::ClockReport;
 use crate::efficiency::Efficiency;
 use crate::findings::{self, Facts, Finding};
@@ -28,13 +26,11 @@ use crate::regions::{self, RegionRow};
 use crate::replay::{Changes, Network, Replayer};
 use crate::run::Run;
 use crate::sampled::Teams;
+use crate::slow_transfers::{SlowTransfer, slow_transfers};
 use crate::status::Status;
-use crate::units::seconds;
-use crate::warnings::{self, Warning};
 use crate::window::Window;
-use crate::yardstick::{self, SlowTransfer, Yardstick};
+use crate::yardstick::Yardstick;
 
-#[derive(Serialize)]
 pub struct Summary {
     pub ranks: usize,
     pub complete: bool,
@@ -54,7 +50,8 @@ pub struct Summary {
     /// `None` unless ranks compute on several threads.
     pub threads: Option<Teams>,
     pub findings: Vec<Finding>,
-    pub warnings: Vec<Warning>,
+    /// The trace's anomalies, and those that the analysis adds.
+    pub warnings: Quality,
     /// `None` unless the run was judged by a measured machine.
     pub slow_transfers: Option<Vec<SlowTransfer>>,
     pub clock: ClockReport,
@@ -62,43 +59,29 @@ pub struct Summary {
     /// Costliest first, as are the tables below.
     pub waits: Vec<WaitRow>,
     pub functions: Vec<FunctionRow>,
-    #[serde(skip)]
     pub window: Window,
-    #[serde(skip)]
     pub profile: Profile,
-    #[serde(skip)]
     pub causes: Causes,
 }
 
 impl Summary {
-    /// What to say in place of findings, if there are none.
-    pub fn all_clear(&self) -> Option<&'static str> {
-        match self.efficiency {
-            _ if !self.findings.is_empty() => None,
-            None => Some("There are no events to look for bottlenecks in."),
-            _ if !self.complete || !self.warnings.is_empty() => Some("No bottleneck found in what the trace holds."),
-            Some(efficiency) if efficiency.parallel >= 0.8 => {
-                Some("The run is healthy: no bottleneck costs more than 3% of it.")
-            }
-            Some(_) => Some("No single bottleneck costs more than 3% of the run."),
-        }
+    pub fn calls(&self) -> u64 {
+        self.functions.iter().fold(0, |sum, row| sum.saturating_add(row.usage.calls))
     }
 
-    /// Marks the transfers that the machine can do much faster, and fits the advice on overlap to it.
+    /// Marks the transfers that the machine can do much faster, and adds its measurements to findings about overlap.
     pub fn judge_by(&mut self, run: &Run, yardstick: &Yardstick) {
         /// Of the run's time. Every machine holds up a message now and then.
         const WORTH_A_WARNING: f64 = 0.01;
         for finding in &mut self.findings {
-            yardstick::fit_advice(run, yardstick, finding);
+            finding.machine_overlap = findings::machine_overlap(run, yardstick, finding);
         }
-        let slow = yardstick::slow_transfers(run, &self.window, yardstick);
+        let slow = slow_transfers(run, &self.window, yardstick);
         let lost_s: f64 = slow.iter().map(|row| row.time_s - row.machine_s).sum();
         if let Some(worst) = slow.first().filter(|_| lost_s >= WORTH_A_WARNING * self.duration_s * self.ranks as f64) {
-            let mut quality = Quality::default();
-            quality.add(Anomaly::SlowTransfers, worst.slowest.rank, slow.iter().map(|row| row.messages).sum());
+            self.warnings.add(Anomaly::SlowTransfers, worst.slowest.rank, slow.iter().map(|row| row.messages).sum());
             let (site, time_s, machine_s) = (run.site_of(worst.slowest), worst.time_s, worst.machine_s);
-            quality.explain(Anomaly::SlowTransfers, Detail::Transfers { site, time_s, machine_s });
-            self.warnings.extend(warnings::of(run, &quality));
+            self.warnings.explain(Anomaly::SlowTransfers, Detail::Transfers { site, time_s, machine_s });
         }
         self.slow_transfers = Some(slow);
     }
@@ -117,7 +100,7 @@ impl Summary {
             let (profile, causes) = team.join(|| Profile::of(run, &window), || Causes::of(run, &window, &machine));
             let threads = Teams::of(run, &window, &profile);
             let (window, replayer, machine, teams) = (&window, &replayer, &machine, threads.as_ref());
-            // A finding's share is one of the window, and the whole profile also covers the time after events stopped.
+            // The whole profile also counts calls after events stopped, which lie outside the window that findings are about.
             let has_stopped = run.ranks.outlines().any(Outline::has_stopped_events);
             let inside = has_stopped.then(|| Profile::of(run, &window.during(window.times.clone())));
             let profile_inside = inside.as_ref().unwrap_or(&profile);
@@ -154,7 +137,7 @@ impl Summary {
             iterations,
             findings,
             from_s: seconds(window.times.start - run.span.start),
-            warnings: warnings::of(run, &quality),
+            warnings: quality,
             slow_transfers: None,
             regions,
             threads,

@@ -5,22 +5,20 @@ use std::cmp::Reverse;
 use rankscope_format::Signature;
 use rankscope_format::record::ScopeKind;
 use rustc_hash::{FxHashMap, FxHashSet};
-use serde::Serialize;
 
 use super::UsageColumns;
-use crate::describe::Describe;
 use crate::matching::Kind;
 use crate::profile::Usage;
 use crate::rank::Rank;
 use crate::run::Run;
 use crate::window::Window;
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug)]
 pub struct ScopeRow {
     pub kind: ScopeKind,
-    pub name: String,
+    /// The first of the scopes in this row.
+    pub scope: u32,
     pub ranks: usize,
-    #[serde(flatten)]
     pub usage: UsageColumns,
 }
 
@@ -48,7 +46,7 @@ impl ScopeRow {
         alike.sort_by_key(|&(_, (number, usage))| (Reverse(usage.time), number));
         let row = |((kind, _, ranks, _), (number, usage)): (_, (u32, Usage))| Self {
             kind,
-            name: run.describe_scope(number),
+            scope: number,
             ranks,
             usage: usage.into(),
         };

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use rankscope_format::{Class, Function};
+use rankscope_model::seconds;
 use serde::Serialize;
 
 use crate::profile::{Profile, Usage};
 use crate::quality::Anomaly;
 use crate::rank::{Ending, Outline, Rank};
 use crate::run::{Ns, Run};
-use crate::units::seconds;
 use crate::waits::Pattern;
 use crate::window::Window;
 

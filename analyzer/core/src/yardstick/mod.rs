@@ -1,16 +1,12 @@
 //! What a machine's MPI can do, as `trace-analyze bench` measured it. Serialised, it is `machine.json`.
 
-mod judge;
 mod progress;
 mod read;
-mod sheets;
 
 use rankscope_format::Collective;
 use serde::{Deserialize, Serialize};
 
-pub use self::judge::SlowTransfer;
-pub(crate) use self::judge::{fit_advice, slow_transfers};
-pub use self::progress::{Overlap, Phases, Polling};
+pub use self::progress::{Overlap, Phases, Polling, Progress};
 pub use self::read::YardstickError;
 use crate::distributions::Spread;
 
@@ -106,7 +102,7 @@ pub struct CollectiveSize {
     pub calls: Spread,
 }
 
-/// Straight between the measured sizes, and at the largest one's rate beyond it. There is at least one.
+/// Linear between the measured sizes, and at the largest one's rate beyond it.
 fn interpolate<T>(sizes: &[T], bytes: u64, point: impl Fn(&T) -> (u64, f64)) -> f64 {
     let after = sizes.partition_point(|size| point(size).0 < bytes);
     match (sizes[..after].last().map(&point), sizes.get(after).map(&point)) {
@@ -128,13 +124,6 @@ impl Yardstick {
 
     pub fn link(&self, crosses_hosts: bool) -> Option<&Link> {
         if crosses_hosts { self.between_hosts.as_ref() } else { self.on_host.as_ref() }
-    }
-
-    /// Those that were measured, by name.
-    pub fn links(&self) -> impl Iterator<Item = (&'static str, &Link)> {
-        [("on one host", false), ("between hosts", true)]
-            .into_iter()
-            .filter_map(|(name, crosses_hosts)| Some((name, self.link(crosses_hosts)?)))
     }
 
     /// `None` unless it was measured with as many members. `bytes` is the larger of what one sends and receives.

@@ -2,8 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::units::{self, duration, percent};
-
 /// Less time than this inside MPI is the cost of the calls, and not worth hiding.
 const NEGLIGIBLE_S: f64 = 5e-6;
 /// A transfer stalls if this share of it is left after ample work.
@@ -39,6 +37,14 @@ pub struct Polling {
     pub availability: f64,
 }
 
+/// Whether an operation's transfers go on while the rank computes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Progress {
+    StallsFrom { bytes: u64 },
+    TooQuickToTell,
+    Asynchronous,
+}
+
 impl Phases {
     pub fn inside_mpi_s(&self) -> f64 {
         self.post_s + self.wait_s
@@ -68,29 +74,13 @@ impl Overlap {
         all.iter().min_by(|a, b| distance(a).total_cmp(&distance(b)))
     }
 
-    pub(super) fn advice(&self) -> String {
-        let size = units::bytes(self.bytes);
-        match self.best_polling().filter(|_| self.stalls()) {
-            Some(polling) => format!(
-                "at {size}, MPI_Test every {} keeps the transfer moving and leaves {} of the processor meanwhile",
-                duration(polling.interval_s),
-                percent(polling.availability)
-            ),
-            None => {
-                format!("at {size}, enough work leaves {} inside MPI, with no MPI_Test", duration(self.exposed_s()[1]))
-            }
-        }
-    }
-
-    /// In plain words, for one operation's sizes, smallest first.
-    pub(super) fn verdict(all: &[Self]) -> Option<String> {
+    /// From one operation's sizes, smallest first.
+    pub fn progress(all: &[Self]) -> Option<Progress> {
         let largest = all.last()?;
-        let stalling = all.iter().rev().take_while(|overlap| overlap.stalls()).last();
-        let start = match stalling {
-            Some(smallest) => format!("no progress on its own from {} up", units::bytes(smallest.bytes)),
-            None if largest.exposed_s()[0] <= NEGLIGIBLE_S / MOSTLY_LEFT => "too quick to tell".into(),
-            None => "progresses on its own".into(),
-        };
-        Some(format!("{start}; {}", largest.advice()))
+        Some(match all.iter().rev().take_while(|overlap| overlap.stalls()).last() {
+            Some(smallest) => Progress::StallsFrom { bytes: smallest.bytes },
+            None if largest.exposed_s()[0] <= NEGLIGIBLE_S / MOSTLY_LEFT => Progress::TooQuickToTell,
+            None => Progress::Asynchronous,
+        })
     }
 }

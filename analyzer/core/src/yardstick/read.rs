@@ -54,7 +54,11 @@ impl Yardstick {
         check_signs(&value, "")?;
         let read: Self = parse(text)?;
         require(read.ranks >= 2, "ranks", "a measurement takes at least 2")?;
-        require(read.links().next().is_some(), "on_host", "this or `between_hosts` must be there")?;
+        require(
+            read.on_host.is_some() || read.between_hosts.is_some(),
+            "on_host",
+            "this or `between_hosts` must be there",
+        )?;
         for (field, link) in [("on_host.sizes", &read.on_host), ("between_hosts.sizes", &read.between_hosts)] {
             link.iter().try_for_each(|link| check_order(link.sizes.iter().map(|size| size.bytes).collect(), field))?;
         }

@@ -5,11 +5,13 @@ use rankscope_core::format::Function::*;
 use rankscope_core::format::synthetic::Job;
 use rankscope_core::summary::UsageColumns;
 use rankscope_core::{Details, Run, Summary, Window};
+use rankscope_present::describe;
+use rankscope_present::views::Views;
 
 use crate::{load, summarise};
 
 /// The rows of a view that have anything in some bins, sorted.
-fn summed(bins: &Bins, title: &str, range: &std::ops::Range<usize>) -> Vec<(String, Vec<u64>)> {
+fn summed(bins: &Views, title: &str, range: &std::ops::Range<usize>) -> Vec<(String, Vec<u64>)> {
     let views = bins.views.iter().filter(|view| view.title == title);
     let rows = views.flat_map(|view| {
         view.rows.iter().map(|row| {
@@ -31,11 +33,14 @@ fn ns(seconds: f64) -> u64 {
     (seconds * 1e9).round() as u64
 }
 
-fn assert_range(run: &Run, bins: &Bins, range: std::ops::Range<usize>, summary: &Summary) {
+fn assert_range(run: &Run, bins: &Views, range: std::ops::Range<usize>, summary: &Summary) {
     let (details, view) = (Details::of(run, summary), |title| summed(bins, title, &range));
     let usage = |it: UsageColumns| vec![it.calls, ns(it.time_s), ns(it.wait_s), it.bytes];
     assert_eq!(view("Functions"), tidy(summary.functions.iter().map(|it| (it.name.name().into(), usage(it.usage)))));
-    assert_eq!(view("Communicators"), tidy(details.scopes.iter().map(|it| (it.name.clone(), usage(it.usage)))));
+    assert_eq!(
+        view("Communicators"),
+        tidy(details.scopes.iter().map(|it| (describe::scope(run, it.scope), usage(it.usage))))
+    );
     let ranks = details.by_rank.iter().map(|it| {
         let times = [it.computing_s, it.usage.time_s, it.usage.wait_s].map(ns);
         (it.rank.to_string(), [&times[..], &[it.usage.calls, it.usage.bytes]].concat())
@@ -51,7 +56,7 @@ fn assert_range(run: &Run, bins: &Bins, range: std::ops::Range<usize>, summary: 
 }
 
 pub fn assert_bins_sum_to_summaries(run: &Run, summary: &Summary) {
-    let bins = Bins::of(run, summary, 2000);
+    let bins = Views::of(run, Bins::of(run, summary, 2000));
     let count = bins.edges.len() - 1;
     assert_range(run, &bins, 0..count + 1, summary);
     for range in [0..count, count / 3..count / 3 + 1, count / 2..count] {
@@ -69,7 +74,7 @@ fn too_many_sites_and_ranks_share_rows_and_keep_their_totals() {
         call.peer((rank as i32 + 1) % 130).tag(0).bytes(8).from((rank as i32 + 129) % 130, 0, 8);
     }
     let run = load(job.finish(3000));
-    let bins = Bins::of(&run, &summarise(&run), 100_000);
+    let bins = Views::of(&run, Bins::of(&run, &summarise(&run), 100_000));
     let view = |title| summed(&bins, title, &(0..bins.edges.len()));
     let paths: Vec<_> = view("Call paths").into_iter().filter(|row| row.0.starts_with("MPI_Sendrecv")).collect();
     assert!(paths.len() <= 1001 && paths.iter().any(|row| row.0 == "MPI_Sendrecv elsewhere"));

@@ -7,6 +7,7 @@ use rankscope_core::format::record::{Header, PingPong, Record};
 use rankscope_core::format::synthetic::{Job, Rank};
 use rankscope_core::quality::Anomaly;
 use rankscope_core::waits::Pattern;
+use rankscope_present::describe;
 
 use crate::{load, summarise, waits, warnings};
 
@@ -193,9 +194,5 @@ fn an_order_that_no_clock_explains_is_not_called_repaired() {
     }
     let clock = load(job.finish(100)).clock;
     assert_eq!((clock.violations_before_repair, clock.violations_after_repair), (2, 1));
-    assert!(
-        rankscope_core::describe::clock(&clock).ends_with("leaves 1 call in an impossible order"),
-        "{}",
-        rankscope_core::describe::clock(&clock)
-    );
+    assert!(describe::clock(&clock).ends_with("leaves 1 call in an impossible order"), "{}", describe::clock(&clock));
 }

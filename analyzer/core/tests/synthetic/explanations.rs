@@ -1,11 +1,14 @@
-use rankscope_core::causes::Activity;
-use rankscope_core::findings::FindingKind;
+use rankscope_core::activity::Activity;
+use rankscope_core::findings::{Evidence, FindingKind};
 use rankscope_core::format::Function::*;
 use rankscope_core::format::peer;
 use rankscope_core::format::synthetic::Job;
 use rankscope_core::overlap::Verdict;
+use rankscope_core::phases::PhaseKind;
 use rankscope_core::replay::{Replayer, Scenario};
 use rankscope_core::{Details, Run, Summary, Window};
+use rankscope_present::SummaryText;
+use rankscope_present::findings::FindingText;
 
 use crate::{load, summarise};
 
@@ -68,6 +71,9 @@ fn an_overloaded_rank_is_named_with_its_gain() {
     let run = steps(4, 10, Allreduce, |_, rank| if rank == 1 { 30 } else { 10 });
     let summary = summarise(&run);
     let [finding] = &summary.findings[..] else { panic!("{:?}", summary.findings) };
+    let Evidence::Delay(delay) = &finding.evidence else { panic!("{finding:?}") };
+    assert_eq!((delay.ratio, &delay.felt.ranks[..], delay.moves_between_ranks), (3.0, &[0, 2, 3][..], false));
+    let finding = FindingText::of(&run, finding);
     assert_eq!(finding.title, "Rank 1 holds everyone up: 48% of the run (150 ms) is lost waiting for it");
     assert_eq!(
         finding.evidence,
@@ -133,8 +139,9 @@ fn work_is_balanced_where_ranks_make_different_calls() {
 
 #[test]
 fn an_even_run_is_healthy() {
-    let summary = summarise(&steps(4, 10, Allreduce, |_, _| 50));
-    assert!(summary.all_clear().unwrap().contains("healthy"), "{:?}", summary.findings);
+    let run = steps(4, 10, Allreduce, |_, _| 50);
+    let summary = summarise(&run);
+    assert!(SummaryText::of(&run, &summary).all_clear().unwrap().contains("healthy"), "{:?}", summary.findings);
 }
 
 #[test]
@@ -150,9 +157,8 @@ fn phases_and_slow_iterations_come_from_the_sequence_of_calls() {
         }
     }
     let summary = summarise(&load(job.finish(now + 20 * MS)));
-    let phases: Vec<_> =
-        summary.phases.iter().map(|phase| (phase.name.as_str(), (phase.duration_s * 1e3).round())).collect();
-    assert_eq!(phases, [("start-up", 5.0), ("main loop", 107.0), ("ending", 20.0)]);
+    let phases: Vec<_> = summary.phases.iter().map(|phase| (phase.kind, (phase.duration_s * 1e3).round())).collect();
+    assert_eq!(phases, [(PhaseKind::StartUp, 5.0), (PhaseKind::MainLoop, 107.0), (PhaseKind::Ending, 20.0)]);
     let iterations = summary.iterations.unwrap();
     assert_eq!(
         (iterations.count, iterations.median_s, iterations.slow_count, iterations.slow[0].number),

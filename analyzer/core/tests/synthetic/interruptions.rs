@@ -1,5 +1,6 @@
 //! What interrupts a program or its recording: pauses, suspensions, kills and the tracer's own work.
 
+use rankscope_core::findings::Evidence;
 use rankscope_core::format::Function::*;
 use rankscope_core::format::record::{Notice, Record};
 use rankscope_core::format::synthetic::Job;
@@ -90,9 +91,11 @@ fn missed_samples_and_sums_that_stop_at_their_limit_are_told() {
     job.rank(1).record(&Record::Notice(Notice::ThreadUnsampled("Operation not permitted".into())));
     job.rank(0).call(Send, 10..20).peer(1).bytes(u64::MAX);
     job.rank(1).call(Recv, 10..20).peer(0);
-    let summary = summarise(&load(job.finish(100)));
+    let run = load(job.finish(100));
+    let summary = summarise(&run);
     assert_eq!(warnings(&summary), [Anomaly::MissedSamples, Anomaly::Saturated]);
-    assert!(summary.warnings[0].message.contains("rank 1") && summary.warnings[0].message.contains("not permitted"));
+    let warning = crate::first_warning(&run, &summary);
+    assert!(warning.contains("rank 1") && warning.contains("not permitted"));
 }
 
 #[test]
@@ -104,7 +107,8 @@ fn a_call_that_a_kill_cuts_short_does_not_lower_the_size_of_the_others() {
     }
     job.rank(0).enter(Send, 5_001_000, &[]).peer(1);
     let summary = summarise(&load(job.kill()));
-    assert!(summary.findings[0].evidence.contains("5,001 calls of 8 B each"), "{}", summary.findings[0].evidence);
+    let Evidence::CostlyCalls(costly) = &summary.findings[0].evidence else { panic!("{:?}", summary.findings) };
+    assert_eq!((costly.calls, costly.bytes_per_call), (5001, 8));
 }
 
 #[test]

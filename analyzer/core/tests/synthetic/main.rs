@@ -37,5 +37,9 @@ fn waits(run: &Run) -> Vec<(usize, Pattern, u64, u64, u32)> {
 }
 
 fn warnings(summary: &Summary) -> Vec<rankscope_core::quality::Anomaly> {
-    summary.warnings.iter().map(|warning| warning.name).collect()
+    summary.warnings.iter().map(|(anomaly, _)| anomaly).collect()
+}
+
+fn first_warning(run: &Run, summary: &Summary) -> String {
+    rankscope_present::warnings::all(run, &summary.warnings).remove(0).message
 }

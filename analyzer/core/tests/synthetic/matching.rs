@@ -113,5 +113,5 @@ fn an_unreadable_rank_is_named_and_the_rest_is_analysed() {
     let run = load(files);
     assert_eq!(waits(&run), [(0, Pattern::LateSender, 100, 500, 1)]);
     let summary = summarise(&run);
-    assert!(!summary.complete && summary.warnings[0].message.contains("rank 2"));
+    assert!(!summary.complete && crate::first_warning(&run, &summary).contains("rank 2"));
 }

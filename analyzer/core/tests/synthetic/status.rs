@@ -3,8 +3,9 @@ use rankscope_core::format::live::Life;
 use rankscope_core::format::peer;
 use rankscope_core::format::record::ScopeKind;
 use rankscope_core::format::synthetic::Job;
-use rankscope_core::status::{Deadlock, JobState, State, Status};
+use rankscope_core::status::{Deadlock, JobState, State, Status, Stop};
 use rankscope_core::{LoadError, LoadOptions, Run, Source};
+use rankscope_present::status::StatusText;
 
 use crate::load;
 
@@ -15,11 +16,17 @@ fn alive(job: &mut Job, rank: u32, tick: u64, callers: u64) {
 }
 
 /// Kills the job after five seconds.
-fn status(ranks: u32, build: impl FnOnce(&mut Job)) -> Status {
+fn killed(ranks: u32, build: impl FnOnce(&mut Job)) -> (Run, Status) {
     let mut job = Job::new(ranks);
     (0..ranks).for_each(|rank| alive(&mut job, rank, 5 * SECOND, 1));
     build(&mut job);
-    Status::of(&load(job.kill()))
+    let run = load(job.kill());
+    let status = Status::of(&run);
+    (run, status)
+}
+
+fn status(ranks: u32, build: impl FnOnce(&mut Job)) -> Status {
+    killed(ranks, build).1
 }
 
 fn ring(job: &mut Job, function: Function, entered: u64) {
@@ -28,14 +35,14 @@ fn ring(job: &mut Job, function: Function, entered: u64) {
     }
 }
 
-fn messages(status: &Status) -> Vec<&str> {
-    status.problems.iter().map(|problem| problem.message.as_str()).collect()
+fn messages(run: &Run, status: &Status) -> Vec<String> {
+    StatusText::of(run, status).problems.into_iter().map(|problem| problem.message).collect()
 }
 
 #[test]
 fn a_cycle_is_named_apart_from_those_stuck_behind_it() {
     for function in [Recv, Send] {
-        let status = status(4, |job| {
+        let (run, status) = killed(4, |job| {
             ring(job, function, 100);
             job.rank(3).enter(Finalize, 100, &[]);
         });
@@ -44,8 +51,11 @@ fn a_cycle_is_named_apart_from_those_stuck_behind_it() {
             Some(Deadlock { ranks: vec![0, 1, 2], cycle: vec![0, 1, 2], also_blocked: vec![3] })
         );
         let first = format!("Deadlock: rank 0 waits in {} in shift (ring.c:10) for rank 1", function.name());
-        assert_eq!(messages(&status), [first + "; rank 1 waits there for rank 2; rank 2 waits there for rank 0."]);
-        assert!(status.groups[1].description.ends_with("waiting for each other"));
+        assert_eq!(
+            messages(&run, &status),
+            [first + "; rank 1 waits there for rank 2; rank 2 waits there for rank 0."]
+        );
+        assert!(StatusText::of(&run, &status).groups[1].description.ends_with("waiting for each other"));
         assert_eq!((status.state, &status.groups[1].ranks[..]), (JobState::Ended, &[0, 1, 2][..]));
     }
 }
@@ -75,7 +85,7 @@ fn waiting_for_a_slow_rank_is_no_deadlock() {
         status.positions.iter().map(|position| position.state).collect::<Vec<_>>(),
         [State::InCall, State::InCall, State::Computing]
     );
-    assert_eq!(status.first_to_stop.map(|first| (first.rank, first.certain)), Some((2, false)));
+    assert_eq!(status.first_to_stop.map(|first| (first.rank, first.how)), Some((2, Stop::Awaited)));
 }
 
 #[test]
@@ -102,14 +112,14 @@ fn a_message_on_its_way_to_a_wildcard_blocks_nobody() {
 
 #[test]
 fn a_mismatched_collective_names_the_odd_rank() {
-    let status = status(3, |job| {
+    let (run, status) = killed(3, |job| {
         job.rank(0).enter(Barrier, 100, &[]);
         job.rank(1).at("solve", "a.c", 7).enter(Allreduce, 100, &[]);
         job.rank(2).enter(Barrier, 100, &[]);
     });
     assert!(status.deadlock.is_some());
     assert_eq!(
-        messages(&status)[1],
+        messages(&run, &status)[1],
         "Mismatched collective on MPI_COMM_WORLD: rank 1 entered MPI_Allreduce in solve (a.c:7), but ranks 0, 2 entered MPI_Barrier."
     );
 }
@@ -120,21 +130,21 @@ fn near_misses_name_the_tag_or_the_communicator() {
         (false, 8, "expects tag 7 at MPI_Recv, but rank 1 sent tag 8"),
         (true, 7, "expects a message on MPI_COMM_WORLD"),
     ] {
-        let status = status(2, |job| {
+        let (run, status) = killed(2, |job| {
             let copy = job.scope(ScopeKind::Communicator, &[0, 1], &[]);
             job.rank(0).enter(Recv, 100, &[]).peer(1).tag(7);
             job.rank(1).call(Send, 10..20).peer(0).tag(tag).scope(if other_scope { copy } else { 1 });
             job.rank(1).enter(Finalize, 100, &[]);
         });
         assert_eq!(status.deadlock.as_ref().map(|deadlock| &deadlock.ranks[..]), Some(&[0, 1][..]));
-        assert!(messages(&status).iter().any(|message| message.contains(words)), "{:?}", messages(&status));
+        assert!(messages(&run, &status).iter().any(|message| message.contains(words)), "{:?}", messages(&run, &status));
     }
 }
 
 #[test]
 fn the_rank_whose_signs_of_life_end_first_died_first() {
     let status = status(3, |job| alive(job, 1, SECOND, 1));
-    assert_eq!(status.first_to_stop.map(|first| (first.rank, first.certain)), Some((1, true)));
+    assert_eq!(status.first_to_stop.map(|first| (first.rank, first.is_certain())), Some((1, true)));
 }
 
 #[test]
@@ -151,16 +161,16 @@ fn a_running_rank_is_suspected_only_after_a_long_silence() {
             Ok::<_, LoadError>(imported)
         };
         let run = Run::of(read_at_5000, &options).unwrap();
-        assert_eq!(Status::of(&run).first_to_stop.map(|first| (first.rank, first.certain)), suspect);
+        assert_eq!(Status::of(&run).first_to_stop.map(|first| (first.rank, first.is_certain())), suspect);
     }
 }
 
 #[test]
 fn a_list_of_awaited_ranks_says_when_it_is_cut() {
-    let status = status(40, |job| {
+    let (run, status) = killed(40, |job| {
         job.rank(0).enter(Barrier, 100, &[]);
     });
-    assert!(status.groups[0].description.ends_with("waiting for ranks 1–32, among others"));
+    assert!(StatusText::of(&run, &status).groups[0].description.ends_with("waiting for ranks 1–32, among others"));
 }
 
 #[test]
@@ -168,7 +178,9 @@ fn a_finished_run_lists_its_loose_ends() {
     let mut job = Job::new(2);
     job.rank(0).at("tell", "a.c", 1).call(Send, 10..20).peer(1).tag(1);
     job.rank(1).at("hear", "a.c", 2).call(Irecv, 10..20).peer(0).tag(2).handle(1);
-    let status = Status::of(&load(job.finish(1000)));
+    let run = load(job.finish(1000));
+    let status = Status::of(&run);
+    let status = StatusText::of(&run, &status);
     assert_eq!(
         status.unreceived_messages[0].description,
         "1 message never received: MPI_Send in tell (a.c:1) on rank 0 (peer 1, tag 1)"

@@ -8,9 +8,10 @@ use rankscope_core::bins::Bins;
 use rankscope_core::format::Function::*;
 use rankscope_core::format::synthetic::Job;
 use rankscope_core::format::{RankFiles, peer};
-use rankscope_core::summary::Everything;
 use rankscope_core::team::{Carrier, Team};
 use rankscope_core::{Details, LoadOptions, Run, Source, Summary, Window};
+use rankscope_present::summary::SummaryJson;
+use rankscope_present::views::Views;
 
 /// Every result as JSON, and how many of the others' ranks it took.
 fn analyse(files: Vec<RankFiles>, team: Team) -> (String, usize) {
@@ -18,7 +19,8 @@ fn analyse(files: Vec<RankFiles>, team: Team) -> (String, usize) {
     let run = Run::load(Source::Memory(files), &options).unwrap();
     let summary = Summary::of(&run, Window::whole(&run));
     let (details, bins) = (Details::of(&run, &summary), Bins::of(&run, &summary, 1000));
-    let json = serde_json::to_string_pretty(&(Everything { summary: &summary, details: &details }, bins)).unwrap();
+    let json =
+        serde_json::to_string_pretty(&(SummaryJson::of(&run, &summary, &details), Views::of(&run, bins))).unwrap();
     run.team().meet();
     (json, run.ranks.copied())
 }

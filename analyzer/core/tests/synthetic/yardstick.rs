@@ -7,6 +7,8 @@ use rankscope_core::quality::Anomaly;
 use rankscope_core::replay::{Replayer, Scenario};
 use rankscope_core::yardstick::Yardstick;
 use rankscope_core::{Run, Window};
+use rankscope_present::findings::FindingText;
+use rankscope_present::machine_profile::conclusions;
 use serde_json::{Value, json};
 
 use crate::{load, summarise, warnings};
@@ -107,8 +109,9 @@ fn advice_on_overlap_names_the_machines_polling_interval() {
     let run = load(job.finish(6000 * US));
     let mut summary = summarise(&run);
     summary.judge_by(&run, &yardstick());
-    assert!(summary.findings[0].advice.contains("at 1.00 MB, MPI_Test every 250 µs"), "{:?}", summary.findings);
-    assert!(yardstick().conclusions()[1].contains("no progress on its own from 1.00 MB up"));
+    let advice = FindingText::of(&run, &summary.findings[0]).advice;
+    assert!(advice.contains("at 1.00 MB, MPI_Test every 250 µs"), "{advice}");
+    assert!(conclusions(&yardstick())[1].contains("no progress on its own from 1.00 MB up"));
 }
 
 #[test]

@@ -4,11 +4,11 @@ use rankscope_core::Run;
 use rankscope_core::names::Place;
 use rankscope_format::record::ScopeKind;
 use rankscope_format::{Class, Collective, Function, Members, Signature};
+use rankscope_present::describe;
 use rustc_hash::FxHashMap;
 
 use crate::otf2::Definition;
 use crate::otf2::vocabulary::{self as words, Extra, PARADIGM_MPI, UNDEFINED, group, role};
-use rankscope_core::describe::Describe;
 
 pub struct Definitions<'a> {
     run: &'a Run,
@@ -101,7 +101,7 @@ impl<'a> Definitions<'a> {
                 self.scopes.push(None);
                 continue;
             }
-            let (name, first) = (self.string(&run.describe_scope(number)), self.group(scope.members.iter()));
+            let (name, first) = (self.string(&describe::scope(run, number)), self.group(scope.members.iter()));
             let definition = if scope.remote.is_empty() {
                 Definition::Comm { id: comm, name, group: first, parent: UNDEFINED, flags: 0 }
             } else {

@@ -2,9 +2,10 @@
 
 use anyhow::Result;
 use plotters::style::text_anchor::HPos;
+use rankscope_core::Summary;
 use rankscope_core::format::Class;
 use rankscope_core::summary::FunctionRow;
-use rankscope_core::{Summary, units};
+use rankscope_present::units;
 
 use super::{Figure, Sketch, WIDTH_PX};
 use crate::activity::Activity;

@@ -1,8 +1,8 @@
 //! What a machine's MPI can do: times against size, their histograms, and the two views of overlap.
 
 use anyhow::Result;
-use rankscope_core::units;
 use rankscope_core::yardstick::{Link, Overlap, Transfer, Yardstick};
+use rankscope_present::{machine_profile, units};
 
 use super::plot::{COLOURS, HEIGHT_PX, Points, draw_axes, key_position, lines};
 use super::{Figure, Sketch};
@@ -72,10 +72,10 @@ fn overlap(name: &str, all: &[Overlap]) -> Result<[Figure; 2]> {
 
 pub fn machine(yardstick: &Yardstick) -> Result<Vec<Figure>> {
     let mut figures = Vec::new();
-    for (name, link) in yardstick.links() {
+    for (name, link) in machine_profile::links(yardstick) {
         figures.extend([times(name, link)?, histograms(name, link)?]);
     }
-    for (name, all) in yardstick.overlaps().filter(|(_, all)| !all.is_empty()) {
+    for (name, all) in machine_profile::overlaps(yardstick).filter(|(_, all)| !all.is_empty()) {
         figures.extend(overlap(&name, all)?);
     }
     let collectives = yardstick.collectives.iter().map(|times| {

@@ -2,8 +2,9 @@
 
 use anyhow::Result;
 use plotters::style::text_anchor::HPos;
+use rankscope_core::Summary;
 use rankscope_core::profile::Link;
-use rankscope_core::{Summary, units};
+use rankscope_present::units;
 
 use super::{Figure, Sketch};
 use crate::palette::{self, AMOUNTS};

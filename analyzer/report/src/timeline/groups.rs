@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use rankscope_core::{Ns, Run, Summary, units};
+use rankscope_core::{Ns, Run, Summary};
+use rankscope_present::units;
 use serde::Serialize;
 
 use super::manifest::{LevelEntry, Span};

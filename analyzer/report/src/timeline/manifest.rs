@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 use rankscope_core::waits::Pattern;
-use rankscope_core::{CallRef, Ns, Run, Summary, units};
+use rankscope_core::{CallRef, Ns, Run, Summary};
+use rankscope_present::{describe, units};
 use serde::Serialize;
 
 use super::groups::GroupEntry;
@@ -12,7 +13,6 @@ use super::story::{Link, Story};
 use super::tracks::{self, TrackEntry};
 use super::{block, pyramid};
 use crate::activity::Activity;
-use rankscope_core::describe::Describe;
 
 /// A [`ChunkEntry`] with the longest numbers, even if it does not deflate.
 pub const MOST_BYTES_PER_CHUNK: usize = 144;
@@ -175,7 +175,7 @@ impl Manifest {
             patterns: Pattern::ALL.iter().map(|pattern| pattern.label()).collect(),
             sites: run.sites.iter().zip(activities).map(site_entry).collect(),
             callers: names(places.iter().map(|&place| run.places[place as usize].to_string()), names_budget / 2),
-            scopes: names((0..run.scopes.len() as u32).map(|scope| run.describe_scope(scope)), names_budget / 4),
+            scopes: names((0..run.scopes.len() as u32).map(|scope| describe::scope(run, scope)), names_budget / 4),
             lanes: lanes.iter().map(lane_entry).collect(),
             stories: stories.iter().map(|story| story.as_ref().and_then(story_entry)).collect(),
             everyone: Vec::new(),

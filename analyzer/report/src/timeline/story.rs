@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use rankscope_core::describe::Describe;
 use rankscope_core::status::Position;
 use rankscope_core::waits::Wait;
-use rankscope_core::{CallRef, Ns, Rank, Run, Summary, units};
+use rankscope_core::{CallRef, Ns, Rank, Run, Summary};
+use rankscope_present::{describe, units};
 
 const MOST_LINKS: usize = 32;
 /// The late rank's own wait continues the chain if it covers this share of the wait that it causes.
@@ -50,7 +50,7 @@ impl Story {
         let waits = std::iter::successors(first, next);
         let link = |(rank, wait): (u32, Wait)| {
             let (waiter, late) = (CallRef { rank, row: wait.row }, wait.culprit);
-            let [within, awaited] = [waiter, late].map(|call| run.describe_site(look_up(run, call).0));
+            let [within, awaited] = [waiter, late].map(|call| describe::site(run, look_up(run, call).0));
             let length = units::duration(units::seconds(wait.length()));
             let text = format!("Rank {rank} waited {length} in {within} for rank {} to reach {awaited}", late.rank);
             Link { waiter, times: wait.from..wait.until, late, text }
@@ -73,7 +73,8 @@ impl Story {
             let (waiter, rank) = (stuck(position)?, *position.waits_for.first()?);
             let late = CallRef { rank, row: run.ranks.outline_of_peer(rank as i32)?.threads.first()?.end - 1 };
             let (site, times) = look_up(run, waiter);
-            let text = format!("Rank {} is still waiting in {} for rank {rank}", waiter.rank, run.describe_site(site));
+            let text =
+                format!("Rank {} is still waiting in {} for rank {rank}", waiter.rank, describe::site(run, site));
             Some(Link { waiter, times, late, text })
         };
         let cycle = summary.status.deadlock.as_ref().map_or(&[][..], |deadlock| &deadlock.cycle);

@@ -27,6 +27,10 @@ pub fn bytes(bytes: u64) -> String {
     found.map_or(format!("{bytes} B"), |(size, unit)| format!("{} {unit}", rounded(bytes as f64 / size)))
 }
 
+pub fn rate(bytes_per_s: f64) -> String {
+    format!("{}/s", bytes(bytes_per_s as u64))
+}
+
 pub fn count(number: u64) -> String {
     let digits = number.to_string();
     let groups = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy);

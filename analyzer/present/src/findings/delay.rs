@@ -1,29 +1,27 @@
-//! Words a diagnosis as a colleague would: the number, the place and the next step.
+//! Findings about ranks that wait for others.
 
-use super::delays::{Diagnosis, Remedy};
-use super::{Culprit, Facts, Finding, FindingKind, Location, stretch, with_prediction};
-use crate::units;
+use rankscope_core::Run;
+use rankscope_core::activity::LocatedActivity;
+use rankscope_core::findings::{Delay, Finding, FindingKind, LateCode};
+use rankscope_format::record::SamplingState;
 
-pub fn tell(
-    facts: &Facts,
-    &Diagnosis { kind, ref suspect, remedy: Remedy { prediction, .. }, knock_on }: &Diagnosis,
-) -> Finding {
+use super::{Wording, amount, felt};
+use crate::{describe, units};
+
+pub fn wording(run: &Run, finding: &Finding, delay: &Delay) -> Wording {
     use FindingKind::*;
-    let cause = suspect.causes[0].1;
-    let (ranks, cost, (site, _)) = (suspect.ranks(), suspect.cost() + knock_on, suspect.felt_most());
-    let named = stretch::name(facts, &suspect.causes, &ranks);
-    let (code, who, lost) = (&named.text, units::ranks(&ranks), format!("{} is lost", facts.amount(cost)));
-    let takes_turns = ranks.len() > 1 && 2 * ranks.len() > facts.traced_ranks();
-    let on_late = if takes_turns { "whichever rank is late" } else { &who };
-    let comparison = match named.ratio {
+    let (code, ranks) = (late_code(run, finding, delay.code), &finding.cause.ranks);
+    let (who, lost) = (units::ranks(ranks), format!("{} is lost", amount(run, finding)));
+    let on_late = if delay.moves_between_ranks { "whichever rank is late" } else { &who };
+    let comparison = match delay.ratio {
         ratio @ ..20.0 => format!("{code} takes {ratio:.1}× as long on {on_late} as on the others"),
         _ => format!("{code} takes time on {on_late} and next to none on the others"),
     };
     let (holds, it) = if ranks.len() == 1 { ("holds", "it") } else { ("hold", "them") };
-    let others = if facts.traced_ranks() == 2 { "the other" } else { "everyone" };
+    let others = if run.ranks.traced().count() == 2 { "the other" } else { "everyone" };
     let holds_up = format!("{} {holds} {others} up: {lost} waiting for {it}", units::capitalised(&who));
-    let (title, evidence, advice) = match kind {
-        Imbalance if takes_turns => (
+    let (title, evidence, remedy) = match finding.kind {
+        Imbalance if delay.moves_between_ranks => (
             format!("The overload moves between {who}: {lost} waiting for the busiest"),
             comparison,
             "spreading that work evenly, and again as it shifts",
@@ -60,17 +58,26 @@ pub fn tell(
         ),
         _ => (holds_up, comparison, "spreading that work evenly"),
     };
-    Finding {
-        kind,
-        title,
-        evidence: named.advice.iter().fold(evidence, |evidence, advice| format!("{evidence}; {advice}")),
-        felt: facts.where_felt(site, |usage| usage.wait),
-        advice: with_prediction(advice, &prediction, matches!(kind, SerialChain | BusyMaster | SlowCall | NoProgress)),
-        cost_s: cost / 1e9,
-        share: facts.share(cost),
-        prediction,
-        waiting_at: facts.run.caller(site).map(Location::from),
-        cause: Culprit { ranks, location: named.location, after: named.after },
-        worst: cause.worst(),
+    let hint = match &delay.sampling {
+        None | Some(SamplingState::On) => String::new(),
+        Some(SamplingState::Off) => "; to name the function, record without RANKSCOPE_SAMPLE=off".into(),
+        Some(SamplingState::Refused(reason)) => format!(
+            "; sampling was refused ({reason}); to name the function, have kernel.perf_event_paranoid set to 2 or less, \
+             or record with RANKSCOPE_SAMPLE=timer"
+        ),
+    };
+    Wording { title, evidence: evidence + &hint, felt: felt(run, &delay.felt), remedy }
+}
+
+fn late_code(run: &Run, finding: &Finding, code: LateCode) -> String {
+    match code {
+        LateCode::Sampled => finding.cause.location.text.clone(),
+        LateCode::Between { after, before } if after == before => {
+            format!("the code between calls of {}", describe::site(run, before))
+        }
+        LateCode::Between { after, before } => {
+            format!("the code between {} and {}", describe::site(run, after), describe::site(run, before))
+        }
+        LateCode::Activity(activity) => describe::activity(&LocatedActivity::new(run, activity)),
     }
 }

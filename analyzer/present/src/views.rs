@@ -1,16 +1,30 @@
-//! The tables with their words, ready to be summed and laid out.
+//! The binned profiles with their words, for the report's viewer to sum over a range of time.
 
 use std::hash::Hash;
 
+use rankscope_core::bins::{Bins, Cell, Keys, PathKey, ScopeKey, Sums, Table};
+use rankscope_core::{Ns, Run};
 use rankscope_format::Function;
 use serde::Serialize;
 
-use super::keys::{Keys, PathKey, ScopeKey};
-use super::sums::Sums;
-use super::table::{Cell, Table};
-use crate::describe::Describe;
-use crate::run::Run;
-use crate::units;
+use crate::{describe, units};
+
+/// The first three fields are those of [`Bins`].
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Views {
+    pub origin: Ns,
+    pub edges: Vec<Ns>,
+    pub is_whole: bool,
+    /// Those that have any rows.
+    pub views: Vec<View>,
+}
+
+impl Views {
+    pub fn of(run: &Run, Bins { origin, edges, is_whole, keys, sums }: Bins) -> Self {
+        Self { origin, edges, is_whole, views: all(run, &keys, sums) }
+    }
+}
 
 #[derive(Serialize)]
 pub struct View {
@@ -81,7 +95,7 @@ impl View {
         self,
         table: Table<Key>,
         columns: &[Column],
-        describe: impl Fn(Key) -> (Vec<String>, [u32; 2]),
+        label: impl Fn(Key) -> (Vec<String>, [u32; 2]),
     ) -> Self {
         let mut rows: Vec<(Key, Vec<Cell>)> = table.rows.into_iter().collect();
         rows.sort_unstable_by_key(|row| row.0);
@@ -91,7 +105,7 @@ impl View {
                 cells.push(bin);
                 cells.extend(columns.iter().map(|column| cell[column.2]));
             }
-            let (labels, at) = describe(key);
+            let (labels, at) = label(key);
             (!cells.is_empty()).then_some(Row { labels, at, cells })
         };
         let rows = rows.into_iter().filter_map(row).collect();
@@ -99,9 +113,9 @@ impl View {
     }
 }
 
-pub fn all(run: &Run, keys: &Keys, sums: Sums) -> Vec<View> {
+fn all(run: &Run, keys: &Keys, sums: Sums) -> Vec<View> {
     let text = |label: String| (vec![label], [0; 2]);
-    let scope = |key: ScopeKey| key.map_or("all others".into(), |scope| units::shortened(&run.describe_scope(scope)));
+    let scope = |key: ScopeKey| key.map_or("all others".into(), |scope| units::shortened(&describe::scope(run, scope)));
     let in_scope = |(key, function): (ScopeKey, Function)| (vec![scope(key), function.name().into()], [0; 2]);
     let ranks = |row: u32, per_row: u32| match (row * per_row, ((row + 1) * per_row).min(run.ranks.count() as u32) - 1)
     {
@@ -175,7 +189,7 @@ fn describe_path(run: &Run, (function, site): PathKey) -> String {
     let Some(site) = site else { return format!("{} elsewhere", function.name()) };
     let callers = run.sites[site as usize].path.iter().take(CALLERS_SHOWN).skip(1);
     let callers: String = callers.map(|&place| format!(" ← {}", run.places[place as usize])).collect();
-    units::shortened(&(run.describe_site(site) + &callers))
+    units::shortened(&(describe::site(run, site) + &callers))
 }
 
 fn describe_sizes(most: u64) -> String {

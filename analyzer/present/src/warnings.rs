@@ -4,18 +4,38 @@ use rankscope_format::record::Shortage;
 use rankscope_model::{Anomaly, Detail, Quality, Tally, Trace, seconds};
 use serde::Serialize;
 
-use crate::describe::Describe;
-use crate::units;
+use crate::{describe, units};
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Warning {
+pub struct WarningText {
     pub name: Anomaly,
     pub message: String,
     pub count: u64,
 }
 
-pub fn of(trace: &Trace, quality: &Quality) -> Vec<Warning> {
-    let warning = |(name, tally): (Anomaly, &Tally)| Warning {
+impl WarningText {
+    /// Whether the verdict's part on the state of the job says the same.
+    pub fn is_said_by_verdict(&self) -> bool {
+        self.name == Anomaly::Unfinished
+    }
+
+    /// Whether `status` says the same, in more detail.
+    pub fn is_said_by_status(&self) -> bool {
+        use Anomaly::*;
+        matches!(
+            self.name,
+            Unfinished | UnmatchedSends | UncompletedRequests | UnmatchedCollectives | MismatchedCollectives
+        )
+    }
+}
+
+/// Those that are known without a summary.
+pub fn of_trace(trace: &Trace) -> Vec<WarningText> {
+    all(trace, &trace.quality)
+}
+
+pub fn all(trace: &Trace, quality: &Quality) -> Vec<WarningText> {
+    let warning = |(name, tally): (Anomaly, &Tally)| WarningText {
         name,
         message: message(trace, name, tally),
         count: tally.count.max(1),
@@ -34,7 +54,7 @@ fn phrase(trace: &Trace, detail: &Detail) -> String {
         Detail::Share(share) => units::percent(share),
         Detail::Function(function) => function.name().into(),
         Detail::Entered(ref entries) => {
-            let entry = |&(rank, site): &(u32, u32)| format!("rank {rank} called {}", trace.describe_site(site));
+            let entry = |&(rank, site): &(u32, u32)| format!("rank {rank} called {}", describe::site(trace, site));
             entries.iter().map(entry).collect::<Vec<_>>().join(", and ")
         }
         Detail::SamplesLost => "the tracer could not collect them in time".into(),
@@ -47,7 +67,7 @@ fn phrase(trace: &Trace, detail: &Detail) -> String {
         ),
         Detail::Transfers { site, time_s, machine_s } => {
             let (took, needed) = (units::duration(time_s), units::duration(machine_s));
-            format!("most of all from {}: {took} in place of {needed}", trace.describe_site(site))
+            format!("most of all from {}: {took} in place of {needed}", describe::site(trace, site))
         }
     }
 }

@@ -1,15 +1,14 @@
 //! Start-up, the main loop with its iterations, and the ending.
 
-pub(crate) mod main_loop;
-
+use rankscope_model::seconds;
 use serde::Serialize;
 
 use crate::efficiency::Efficiency;
+use crate::main_loop;
 use crate::rank::Rank;
 use crate::regions::RegionRow;
 use crate::replay::Replay;
 use crate::run::{Ns, Run};
-use crate::units::seconds;
 use crate::window::{Window, overlap};
 
 /// An iteration that takes this many times the median is slow.
@@ -19,9 +18,19 @@ const REGIONS_AS_PHASES: usize = 8;
 /// Longer series are averaged down to this many points.
 const SERIES_POINTS: usize = 1000;
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PhaseKind {
+    StartUp,
+    MainLoop,
+    Ending,
+    /// Indexes [`Run::regions`].
+    Region(u32),
+}
+
 #[derive(Clone, Debug, Serialize)]
 pub struct Phase {
-    pub name: String,
+    #[serde(skip)]
+    pub kind: PhaseKind,
     /// From the start of the run.
     pub start_s: f64,
     pub duration_s: f64,
@@ -114,7 +123,8 @@ fn useful_between(rank: &Rank, boundaries: &[Ns]) -> Vec<Ns> {
     useful
 }
 
-/// The three that a main loop makes, if there is one, and then the longest regions. `ideal` is the replay on an instant network.
+/// Start-up, main loop and ending, if there is a main loop, and then the longest regions.
+/// `ideal` is the replay on an instant network.
 pub fn phases(
     run: &Run,
     window: &Window,
@@ -122,16 +132,19 @@ pub fn phases(
     regions: &[RegionRow],
     ideal: &Replay,
 ) -> Vec<Phase> {
-    let mut windows: Vec<(&str, Window)> = Vec::new();
+    let mut windows: Vec<(PhaseKind, Window)> = Vec::new();
     if let Some(Iterations { boundaries, count, .. }) = iterations {
         let (first, last) = (boundaries[0], boundaries[*count]);
         windows.extend(
-            [("start-up", 0..first), ("main loop", first..last), ("ending", last..Ns::MAX)]
-                .map(|(name, times)| (name, window.during(times))),
+            [(PhaseKind::StartUp, 0..first), (PhaseKind::MainLoop, first..last), (PhaseKind::Ending, last..Ns::MAX)]
+                .map(|(kind, times)| (kind, window.during(times))),
         );
     }
     windows.extend(
-        regions.iter().take(REGIONS_AS_PHASES).map(|row| (row.name.as_str(), window.in_region(run, row.region))),
+        regions
+            .iter()
+            .take(REGIONS_AS_PHASES)
+            .map(|row| (PhaseKind::Region(row.region), window.in_region(run, row.region))),
     );
     windows.retain(|(_, window)| window.length() > 0);
     if windows.is_empty() {
@@ -145,8 +158,8 @@ pub fn phases(
         useful
     };
     let useful = run.ranks.map(of_rank);
-    let phase = |(index, (name, window)): (usize, &(&str, Window))| Phase {
-        name: (*name).into(),
+    let phase = |(index, (kind, window)): (usize, &(PhaseKind, Window))| Phase {
+        kind: *kind,
         start_s: seconds(window.times.start - run.span.start),
         duration_s: seconds(window.length()),
         efficiency: Efficiency::new(

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Code, Hot, Sample};
-use crate::causes::{Activity, Cause, Cost};
+use super::{Cause, Cost};
+use crate::activity::Activity;
 use crate::run::Run;
+use crate::sampled::{Code, Hot, Sample};
 
 /// A function is named as a cause only on this many samples' evidence.
 const LEAST_SAMPLES: f64 = 5.0;

@@ -1,18 +1,16 @@
-//! A trace beside what its machine can do.
+//! The messages that took far longer than a measured machine needs.
 
 use std::collections::BTreeMap;
 
+use rankscope_model::seconds;
 use serde::{Deserialize, Serialize};
 
-use super::{Overlap, Yardstick};
 use crate::distributions::one_way_times;
-use crate::findings::{Finding, FindingKind, Location};
-use crate::format::{Class, Collective, Function};
-use crate::matching::Kind;
-use crate::rank::of_rows;
+use crate::format::Function;
+use crate::location::Location;
 use crate::run::{CallRef, Ns, Run};
-use crate::units::seconds;
 use crate::window::Window;
+use crate::yardstick::Yardstick;
 
 /// A message is slow if it takes this many times what nine in ten took with the machine busy…
 const MUCH_SLOWER: f64 = 3.0;
@@ -34,7 +32,7 @@ pub struct SlowTransfer {
     pub slowest: CallRef,
 }
 
-/// A row travels between processes before it is named.
+/// Rows are sent between processes before they get their location, so there is none to read.
 fn unnamed<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Option<Location>, D::Error> {
     Option::<()>::deserialize(from).map(|_| None)
 }
@@ -76,27 +74,4 @@ pub(crate) fn slow_transfers(run: &Run, window: &Window, yardstick: &Yardstick) 
     let mut rows: Vec<SlowTransfer> = all.into_iter().map(named).collect();
     rows.sort_by(|a, b| (b.time_s - b.machine_s).total_cmp(&(a.time_s - a.machine_s)));
     rows
-}
-
-/// Adds to a finding about overlap what the machine does with transfers of that size.
-pub(crate) fn fit_advice(run: &Run, yardstick: &Yardstick, finding: &mut Finding) -> Option<()> {
-    let call = finding.worst.filter(|_| matches!(finding.kind, FindingKind::NoProgress | FindingKind::NoOverlap))?;
-    let rank = &run.ranks[call.rank as usize];
-    let needs = of_rows(&rank.needs, call.row..call.row + 1, |need| need.row);
-    let messages = needs.iter().filter_map(|need| {
-        run.message(
-            call.rank,
-            need.pattern.kind().filter(|kind| matches!(kind, Kind::Send | Kind::Receive))?,
-            need.operation,
-        )
-    });
-    let own = rank.signature_of(call.row);
-    let bytes = messages.map(|message| message.signature.bytes).fold(own.bytes, u64::max);
-    let measured = match run.class(own.site) {
-        Class::Collective(Collective::Alltoall) => &yardstick.ialltoall_overlap,
-        Class::Collective(_) => &yardstick.iallreduce_overlap,
-        _ => &yardstick.link(run.job.hosts.len() > 1)?.overlap,
-    };
-    finding.advice += &format!(". On this machine, {}", Overlap::nearest(measured, bytes)?.advice());
-    Some(())
 }

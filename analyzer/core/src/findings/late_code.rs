@@ -1,26 +1,28 @@
-//! Puts a name to an activity that makes ranks late.
+//! Finds the code that makes ranks late: a sampled function, or else what lies between two MPI calls.
 
 use std::collections::BTreeMap;
 
-use super::{Facts, Location};
-use crate::causes::{Activity, Cause};
-use crate::describe::Describe;
+use rankscope_format::record::SamplingState;
+
+use super::{Facts, LateCode};
+use crate::activity::Activity;
+use crate::causes::{Cause, Guilty};
+use crate::location::Location;
 use crate::profile::RankProfile;
 use crate::rank::Rank;
-use crate::sampled::{self, Guilty, Sample};
+use crate::sampled::{self, Sample};
 
-pub struct Named {
-    pub text: String,
+/// The parts of a [`Delay`](super::Delay) and its [`Culprit`](super::Culprit) that are about code.
+pub struct Identified {
+    pub code: LateCode,
     pub location: Location,
     pub after: Option<Location>,
-    /// Its time on the late ranks over its time on the others.
     pub ratio: f64,
-    /// How to get a better name.
-    pub advice: Option<String>,
+    pub sampling: Option<SamplingState>,
 }
 
 /// `causes` come costliest first.
-pub fn name(facts: &Facts, causes: &[(Activity, &Cause)], late: &[u32]) -> Named {
+pub fn identify(facts: &Facts, causes: &[(Activity, &Cause)], late: &[u32]) -> Identified {
     let (activity, cause) = causes[0];
     let (run, site) = (facts.run, activity.site());
     let location = |site| run.caller(site).map(Location::from);
@@ -33,35 +35,27 @@ pub fn name(facts: &Facts, causes: &[(Activity, &Cause)], late: &[u32]) -> Named
         });
         let place = &run.places[code.place as usize];
         let ratio = ratio(facts, late, |rank| times[rank as usize]).unwrap_or(in_intervals);
-        return Named {
-            text: place.to_string(),
+        return Identified {
+            code: LateCode::Sampled,
             location: place.into(),
             after: after.and_then(location),
             ratio,
-            advice: None,
+            sampling: None,
         };
     }
-    let text = match after {
-        Some(after) if after == site => format!("the code between calls of {}", run.describe_site(site)),
-        Some(after) => format!("the code between {} and {}", run.describe_site(after), run.describe_site(site)),
-        None => run.describe_activity(activity),
-    };
+    let code = after.map_or(LateCode::Activity(activity), |after| LateCode::Between { after, before: site });
+    let mut states = run.ranks.outlines().filter_map(|rank| rank.sampling.as_ref());
+    let sampling = states.find(|state| activity.is_computation() && !matches!(state, SamplingState::On)).cloned();
     let own_time = |rank: &RankProfile| match activity.is_computation() {
         true => rank.before_site.get(&site).copied().unwrap_or(0),
         false => rank.by_site.get(&site).map_or(0, |usage| usage.time.saturating_sub(usage.wait)),
     };
     let ratio = ratio(facts, late, |rank| own_time(&facts.profile.ranks[rank as usize]) as f64)
         .unwrap_or(cause.late_time as f64 / cause.waiter_time as f64);
-    Named {
-        text,
-        location: location(site).unwrap_or_default(),
-        after: after.and_then(location),
-        ratio,
-        advice: sampled::sampling_advice(run).filter(|_| activity.is_computation()),
-    }
+    Identified { code, location: location(site).unwrap_or_default(), after: after.and_then(location), ratio, sampling }
 }
 
-/// The late ranks' mean time over the others', if the whole window shows it. An overload that moves does not.
+/// The late ranks' mean time over the others'. `None` if it is about 1, as when the overload moves between ranks.
 fn ratio(facts: &Facts, late: &[u32], time_on: impl Fn(u32) -> f64) -> Option<f64> {
     let (late, others): (Vec<u32>, Vec<u32>) =
         facts.run.ranks.traced().partition(|rank| late.binary_search(rank).is_ok());

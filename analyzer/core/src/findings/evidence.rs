@@ -1,0 +1,67 @@
+//! The numbers and places that a finding rests on.
+
+use rankscope_format::record::SamplingState;
+
+use crate::activity::Activity;
+
+#[derive(Clone, Debug)]
+pub enum Evidence {
+    Delay(Delay),
+    CostlyCalls(CostlyCalls),
+    IdleThreads(IdleThreads),
+}
+
+/// Ranks wait for others that are late.
+#[derive(Clone, Debug)]
+pub struct Delay {
+    pub code: LateCode,
+    /// That code's time on the late ranks over its time on the others.
+    pub ratio: f64,
+    /// Most ranks are late at some time.
+    pub moves_between_ranks: bool,
+    /// Why there are no samples to name the function, if that is the reason.
+    pub sampling: Option<SamplingState>,
+    pub felt: Felt,
+}
+
+/// What the late ranks were doing.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum LateCode {
+    /// The function at the finding's `cause`, known from samples.
+    Sampled,
+    /// The computation between the calls of two sites.
+    Between {
+        after: u32,
+        before: u32,
+    },
+    Activity(Activity),
+}
+
+/// Time inside MPI that is not waiting. The numbers are those of the site that is most to blame.
+#[derive(Clone, Debug)]
+pub struct CostlyCalls {
+    pub site: u32,
+    pub calls: u64,
+    pub bytes: u64,
+    pub bytes_per_call: u64,
+    /// On one rank.
+    pub bytes_per_s: f64,
+    pub felt: Felt,
+}
+
+/// One thread of each rank runs the function at the finding's `cause`, and the others have no work.
+#[derive(Clone, Debug)]
+pub struct IdleThreads {
+    /// On the rank that has most.
+    pub threads: u32,
+    /// Shares of the threads' time outside MPI.
+    pub busy: f64,
+    pub spinning: f64,
+}
+
+/// Where the time is lost.
+#[derive(Clone, Debug)]
+pub struct Felt {
+    pub site: u32,
+    pub ranks: Vec<u32>,
+}

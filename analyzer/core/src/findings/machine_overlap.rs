@@ -1,0 +1,31 @@
+//! Looks up what a measured machine does with the transfers of a finding about overlap.
+
+use rankscope_format::{Class, Collective};
+
+use super::{Finding, FindingKind};
+use crate::matching::Kind;
+use crate::rank::of_rows;
+use crate::run::Run;
+use crate::yardstick::{Overlap, Yardstick};
+
+/// The measurement nearest in size to the finding's worst call.
+pub(crate) fn machine_overlap(run: &Run, yardstick: &Yardstick, finding: &Finding) -> Option<Overlap> {
+    let call = finding.worst.filter(|_| matches!(finding.kind, FindingKind::NoProgress | FindingKind::NoOverlap))?;
+    let rank = &run.ranks[call.rank as usize];
+    let needs = of_rows(&rank.needs, call.row..call.row + 1, |need| need.row);
+    let messages = needs.iter().filter_map(|need| {
+        run.message(
+            call.rank,
+            need.pattern.kind().filter(|kind| matches!(kind, Kind::Send | Kind::Receive))?,
+            need.operation,
+        )
+    });
+    let own = rank.signature_of(call.row);
+    let bytes = messages.map(|message| message.signature.bytes).fold(own.bytes, u64::max);
+    let measured = match run.class(own.site) {
+        Class::Collective(Collective::Alltoall) => &yardstick.ialltoall_overlap,
+        Class::Collective(_) => &yardstick.iallreduce_overlap,
+        _ => &yardstick.link(run.job.hosts.len() > 1)?.overlap,
+    };
+    Overlap::nearest(measured, bytes).cloned()
+}

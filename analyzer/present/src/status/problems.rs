@@ -1,0 +1,101 @@
+//! What has gone wrong, one sentence for each problem.
+
+use rankscope_core::Run;
+use rankscope_core::status::{Endpoint, FirstToStop, Party, Problem, ProblemKind, Stop};
+use serde::Serialize;
+
+use crate::{describe, units};
+
+/// Of a deadlock's cycle.
+const STEPS_SHOWN: usize = 6;
+
+#[derive(Serialize)]
+pub struct ProblemText {
+    kind: ProblemKind,
+    ranks: Vec<u32>,
+    pub message: String,
+}
+
+#[derive(Serialize)]
+pub struct FirstToStopText {
+    rank: u32,
+    certain: bool,
+    message: String,
+}
+
+impl FirstToStopText {
+    pub fn of(run: &Run, first: FirstToStop) -> Self {
+        Self { rank: first.rank, certain: first.is_certain(), message: first_to_stop(run, first) }
+    }
+}
+
+impl ProblemText {
+    pub(super) fn of(run: &Run, problem: &Problem) -> Self {
+        let party =
+            |Party { site, ranks }: &Party| format!("{} entered {}", units::ranks(ranks), describe::site(run, *site));
+        let message = match problem {
+            Problem::Deadlock { cycle, .. } => deadlock(run, cycle),
+            Problem::AwaitsFinishedRank { ranks, site } => {
+                format!(
+                    "Deadlock: rank {} waits in {} for a rank that has finished.",
+                    ranks[0],
+                    describe::site(run, *site)
+                )
+            }
+            Problem::FirstToStop(first) => first_to_stop(run, *first),
+            Problem::MismatchedCollective { scope, parties } => {
+                let parties: Vec<String> = parties.iter().map(party).collect();
+                format!("Mismatched collective on {}: {}.", describe::scope(run, *scope), parties.join(", but "))
+            }
+            Problem::IncompleteCollective { scope, entered, absent } => {
+                let (scope, absent) = (describe::scope(run, *scope), units::ranks(absent));
+                format!("Incomplete collective on {scope}: {}, but not {absent}.", party(entered))
+            }
+            Problem::NearMiss { receive, send } => near_miss(run, receive, send),
+        };
+        Self { kind: problem.kind(), ranks: problem.ranks(), message }
+    }
+}
+
+fn first_to_stop(run: &Run, FirstToStop { rank, how, site, is_in_call }: FirstToStop) -> String {
+    let what = match how {
+        Stop::Aborted => "ended the job",
+        Stop::Silent => "has died, is suspended, or its host's writes have not arrived: it was last seen",
+        Stop::ExitedFirst => "exited first, without MPI_Finalize,",
+        Stop::Exited => "exited without MPI_Finalize,",
+        Stop::Died => "died first,",
+        Stop::DiedOrLostWrites => "died first, or its last writes were lost: it was last seen",
+        Stop::Awaited => {
+            "died first, or was still at work when the job was killed: others wait for it, and it was last seen"
+        }
+    };
+    format!("Rank {rank} {what} {} {}.", if is_in_call { "in" } else { "after" }, describe::site(run, site))
+}
+
+fn deadlock(run: &Run, cycle: &[(u32, u32)]) -> String {
+    let place = |index: usize| describe::site(run, cycle[index].1);
+    let step = |index: usize| {
+        let is_as_before = index > 0 && place(index - 1) == place(index);
+        let place = if is_as_before { "there".into() } else { format!("in {}", place(index)) };
+        format!("rank {} waits {place} for rank {}", cycle[index].0, cycle[(index + 1) % cycle.len()].0)
+    };
+    let steps = (0..cycle.len().min(STEPS_SHOWN)).map(step).collect::<Vec<_>>().join("; ");
+    match cycle.len() {
+        ..=STEPS_SHOWN => format!("Deadlock: {steps}."),
+        length => format!("Deadlock: {steps}; and so on round a cycle of {length} ranks."),
+    }
+}
+
+fn near_miss(run: &Run, receive: &Endpoint, send: &Endpoint) -> String {
+    let (wanted, got) = if receive.scope == send.scope {
+        (format!("tag {}", receive.tag), format!("tag {}", send.tag))
+    } else {
+        let [wanted, got] = [receive, send].map(|end| describe::scope(run, end.scope));
+        (format!("a message on {wanted}"), format!("it on {got}"))
+    };
+    let [receiving, sending] = [receive, send].map(|end| describe::site(run, end.site));
+    format!(
+        "Near miss: rank {} expects {wanted} at {receiving}, but rank {} sent {got} at {sending}.",
+        receive.rank, send.rank
+    )
+}

@@ -1,0 +1,156 @@
+//! What `summary --json` prints. `docs/reference.md` describes the fields.
+
+use rankscope_core::activity::LocatedActivity;
+use rankscope_core::clock::ClockReport;
+use rankscope_core::distributions::Distributions;
+use rankscope_core::efficiency::Efficiency;
+use rankscope_core::overlap::OverlapRow;
+use rankscope_core::phases::{Iterations, Phase};
+use rankscope_core::regions::RegionRow;
+use rankscope_core::sampled::{FunctionTime, Teams};
+use rankscope_core::slow_transfers::SlowTransfer;
+use rankscope_core::summary::{
+    CallPathRow, CauseRow, FunctionRow, LinkRow, Messages, PathRow, RankRow, ScopeRow, TimeSplit, UsageColumns, WaitRow,
+};
+use rankscope_core::{Details, Job, Run, Summary};
+use rankscope_format::record::ScopeKind;
+use serde::Serialize;
+
+use super::SummaryText;
+use crate::describe;
+use crate::findings::FindingText;
+use crate::status::StatusText;
+use crate::warnings::WarningText;
+
+#[derive(Serialize)]
+pub struct SummaryJson<'a> {
+    ranks: usize,
+    complete: bool,
+    duration_s: f64,
+    suspended_s: f64,
+    from_s: f64,
+    job: &'a Job,
+    status: StatusText<'a>,
+    time: &'a TimeSplit,
+    efficiency: Option<Efficiency>,
+    phases: Vec<PhaseJson<'a>>,
+    iterations: &'a Option<Iterations>,
+    regions: &'a [RegionRow],
+    threads: &'a Option<Teams>,
+    findings: Vec<FindingText<'a>>,
+    warnings: Vec<WarningText>,
+    slow_transfers: &'a Option<Vec<SlowTransfer>>,
+    clock: &'a ClockReport,
+    messages: &'a Messages,
+    waits: &'a [WaitRow],
+    functions: &'a [FunctionRow],
+    causes: CausesJson<'a>,
+    critical_path: PathJson<'a>,
+    code: &'a [FunctionTime],
+    call_paths: &'a [CallPathRow],
+    scopes: Vec<ScopeJson>,
+    by_rank: &'a [RankRow],
+    rank_matrix: &'a [LinkRow],
+    host_matrix: &'a [LinkRow],
+    overlap: &'a [OverlapRow],
+    distributions: &'a Distributions,
+}
+
+#[derive(Serialize)]
+struct PhaseJson<'a> {
+    name: &'a str,
+    #[serde(flatten)]
+    phase: &'a Phase,
+}
+
+#[derive(Serialize)]
+struct CausesJson<'a> {
+    by_rank_s: &'a [f64],
+    unexplained_s: f64,
+    machine_s: f64,
+    activities: Vec<ActivityJson<'a, CauseRow>>,
+}
+
+#[derive(Serialize)]
+struct PathJson<'a> {
+    length_s: f64,
+    by_rank_s: &'a [f64],
+    activities: Vec<ActivityJson<'a, PathRow>>,
+    code: &'a [FunctionTime],
+}
+
+#[derive(Serialize)]
+struct ActivityJson<'a, Row> {
+    activity: String,
+    #[serde(flatten)]
+    row: &'a Row,
+}
+
+#[derive(Serialize)]
+struct ScopeJson {
+    kind: ScopeKind,
+    name: String,
+    ranks: usize,
+    #[serde(flatten)]
+    usage: UsageColumns,
+}
+
+fn activities<Row>(rows: &[Row], what: fn(&Row) -> &LocatedActivity) -> Vec<ActivityJson<'_, Row>> {
+    rows.iter().map(|row| ActivityJson { activity: describe::activity(what(row)), row }).collect()
+}
+
+impl<'a> SummaryJson<'a> {
+    pub fn of(run: &'a Run, summary: &'a Summary, details: &'a Details) -> Self {
+        let SummaryText { status, findings, warnings, .. } = SummaryText::of(run, summary);
+        let Details { causes, critical_path: path, .. } = details;
+        let phase = |phase: &'a Phase| PhaseJson { name: describe::phase(run, phase.kind), phase };
+        let scope = |&ScopeRow { kind, scope, ranks, usage }| ScopeJson {
+            kind,
+            name: describe::scope(run, scope),
+            ranks,
+            usage,
+        };
+        Self {
+            ranks: summary.ranks,
+            complete: summary.complete,
+            duration_s: summary.duration_s,
+            suspended_s: summary.suspended_s,
+            from_s: summary.from_s,
+            job: &summary.job,
+            status,
+            time: &summary.time,
+            efficiency: summary.efficiency,
+            phases: summary.phases.iter().map(phase).collect(),
+            iterations: &summary.iterations,
+            regions: &summary.regions,
+            threads: &summary.threads,
+            findings,
+            warnings,
+            slow_transfers: &summary.slow_transfers,
+            clock: &summary.clock,
+            messages: &summary.messages,
+            waits: &summary.waits,
+            functions: &summary.functions,
+            causes: CausesJson {
+                by_rank_s: &causes.by_rank_s,
+                unexplained_s: causes.unexplained_s,
+                machine_s: causes.machine_s,
+                activities: activities(&causes.activities, |row| &row.what),
+            },
+            critical_path: PathJson {
+                length_s: path.length_s,
+                by_rank_s: &path.by_rank_s,
+                activities: activities(&path.activities, |row| &row.what),
+                code: &path.code,
+            },
+            code: &details.code,
+            call_paths: &details.call_paths,
+            scopes: details.scopes.iter().map(scope).collect(),
+            by_rank: &details.by_rank,
+            rank_matrix: &details.rank_matrix,
+            host_matrix: &details.host_matrix,
+            overlap: &details.overlap,
+            distributions: &details.distributions,
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! The run in a few labelled lines.
+
+use rankscope_core::Summary;
+use rankscope_core::phases::{Iteration, Iterations};
+use rankscope_format::Class;
+
+use crate::describe;
+use crate::units::{bytes, count, counted, duration, percent};
+
+pub fn overview(summary: &Summary) -> Vec<(&'static str, String)> {
+    let lines = [
+        ("run", Some(run_line(summary))),
+        ("time", time_line(summary)),
+        ("parallel", efficiency_line(summary)),
+        (
+            "threads",
+            summary
+                .threads
+                .as_ref()
+                .map(|teams| format!("{} busy while their ranks compute", percent(teams.efficiency))),
+        ),
+        ("loop", summary.iterations.as_ref().map(iterations)),
+        ("MPI", Some(mpi_line(summary))),
+        ("clock", (summary.clock.clocks > 1).then(|| describe::clock(&summary.clock))),
+    ];
+    lines.into_iter().filter_map(|(label, line)| Some((label, line?))).collect()
+}
+
+fn run_line(summary: &Summary) -> String {
+    let from = if summary.window.is_whole { String::new() } else { format!(" from {}", duration(summary.from_s)) };
+    let (ranks, hosts) = (counted(summary.ranks as u64, "rank"), counted(summary.job.hosts.len() as u64, "host"));
+    format!("{}{from} on {ranks}, {hosts}: {}", duration(summary.duration_s), summary.job.command)
+}
+
+fn time_line(summary: &Summary) -> Option<String> {
+    let time = &summary.time;
+    let [computing, waiting, rest, stuck, tracer] =
+        [time.computing_s, time.waiting_s, time.communicating_s, time.stuck_s, time.tracer_s]
+            .map(|part| percent(part / time.total_s()));
+    let stuck = if time.stuck_s > 0.0 { format!(", {stuck} in calls that never returned") } else { String::new() };
+    let tracer =
+        if time.tracer_s >= 0.005 * time.total_s() { format!(", {tracer} in the tracer") } else { String::new() };
+    (time.total_s() > 0.0)
+        .then(|| format!("{computing} computing, {waiting} waiting, {rest} communicating{stuck}{tracer}"))
+}
+
+fn efficiency_line(summary: &Summary) -> Option<String> {
+    let figures = summary.efficiency?;
+    let [parallel, balance, serialisation, transfer] =
+        [figures.parallel, figures.load_balance, figures.serialisation, figures.transfer].map(percent);
+    Some(format!("{parallel} efficient = {balance} load balance × {serialisation} serialisation × {transfer} transfer"))
+}
+
+fn mpi_line(summary: &Summary) -> String {
+    let in_run = summary.functions.iter().filter(|row| !matches!(row.name.class(), Class::Init | Class::Finalize));
+    let costliest: Vec<String> =
+        in_run.take(3).map(|row| format!("{} {}", row.name.name(), duration(row.usage.time_s))).collect();
+    let (calls, messages) = (counted(summary.calls(), "call"), counted(summary.messages.matched, "message"));
+    let costliest = if costliest.is_empty() { String::new() } else { format!("; {}", costliest.join(", ")) };
+    format!("{calls}, {messages}, {}{costliest}", bytes(summary.messages.bytes))
+}
+
+pub fn iterations(all: &Iterations) -> String {
+    let slowest = |slow: &Iteration| {
+        format!("; {} slow, up to {} (number {})", count(all.slow_count as u64), duration(slow.duration_s), slow.number)
+    };
+    format!(
+        "{}, typically of {}{}",
+        counted(all.count as u64, "iteration"),
+        duration(all.median_s),
+        all.slow.first().map(slowest).unwrap_or_default()
+    )
+}
