@@ -10,7 +10,6 @@ use crate::location::Location;
 use crate::matching::{Kind, Operation};
 use crate::rank::Rank;
 use crate::run::{Ns, Run};
-use crate::waits::Pattern;
 use crate::window::Window;
 
 /// A completing call that spends no longer than this on an operation found it done.
@@ -135,7 +134,7 @@ pub(crate) fn for_each_operation(rank: &Rank, window: &Window, mut visit: impl F
         let partner_waits = waits
             .within(&rank.waits, first_row..row + 1, |wait| wait.row)
             .iter()
-            .filter(|wait| wait.pattern != Pattern::NoProgress);
+            .filter(|wait| !wait.pattern.is_stall());
         let (exposed, wait) = (rank.times(row).end - from, partner_waits.map(|wait| wait.length()).sum::<Ns>());
         for (&(_, started), nth) in together.iter().zip(0..) {
             // Whole nanoseconds that sum to `time`.

@@ -1,5 +1,7 @@
 //! The pass over each rank that fills the tables. Tests hold it equal to the summary of any run of bins.
 
+use std::ops::Range;
+
 use rankscope_format::{Class, Function, Signature};
 use serde::{Deserialize, Serialize};
 
@@ -7,17 +9,16 @@ use super::grid::Grid;
 use super::keys::{Keys, PathKey, ScopeKey};
 use super::table::{Cell, Table, only};
 use crate::distributions::size_class;
-use crate::matching::Kind;
 use crate::overlap;
+use crate::profile::{self, Counter, Usage};
 use crate::rank::Rank;
-use crate::run::Run;
-use crate::waits::Pattern;
+use crate::run::{Ns, Run};
+use crate::waits::Wait;
 
-/// Columns. Messages use the first four too.
+/// Columns, of which the first four are a [`Usage`], for calls and messages alike.
 const COUNT: usize = 0;
 const TIME: usize = 1;
 const WAIT: usize = 2;
-const BYTES: usize = 3;
 const COMPUTING: usize = 4;
 
 #[derive(Serialize, Deserialize)]
@@ -76,20 +77,35 @@ struct Pass<'a> {
     rank: &'a Rank,
     /// By row, the signature that says what the call is about.
     subjects: Vec<u32>,
+    /// The first of the rank's polls that is not before the current row.
+    next_polls: usize,
+    /// Kept between calls for its allocation.
+    cells: Vec<(usize, Cell)>,
     sums: &'a mut Sums,
+}
+
+fn cell(Usage { calls, time, wait, bytes }: Usage) -> Cell {
+    [calls, time, wait, bytes, 0]
 }
 
 impl<'a> Pass<'a> {
     fn new(run: &'a Run, grid: &'a Grid, keys: &'a Keys, number: u32, sums: &'a mut Sums) -> Self {
         let rank = &run.ranks[number as usize];
-        Self { run, grid, keys, number, rank, subjects: crate::summary::subjects(rank), sums }
+        Self {
+            run,
+            grid,
+            keys,
+            number,
+            rank,
+            subjects: profile::subjects(rank),
+            next_polls: 0,
+            cells: Vec::new(),
+            sums,
+        }
     }
 
     fn add_all(&mut self) {
-        self.add_calls();
-        self.add_calls_without_rows();
-        self.add_bytes();
-        self.add_waits();
+        profile::count(self.rank, self.grid.window, self);
         self.add_messages();
         self.add_computing();
         self.add_overlap();
@@ -121,76 +137,21 @@ impl<'a> Pass<'a> {
         table.add((scope, self.run.function(site)), cells.iter().copied());
     }
 
-    fn add_calls(&mut self) {
-        let (rank, grid, mut cells) = (self.rank, self.grid, Vec::new());
-        let mut polls = rank.polls.iter().map(|polls| polls.call).peekable();
-        for row in rank.rows() {
-            let (times, site) = (rank.times(row), rank.signature_of(row).site);
-            let (length, bin) = (times.end - times.start, grid.bin_of(times.start));
-            let outside = grid.window.counted(times.clone()) - grid.window.overlap(times.clone());
-            cells.clear();
-            cells.extend(bin.map(|bin| (bin, only(COUNT, 1))));
-            cells.extend((outside > 0).then(|| (grid.bins, only(TIME, outside))));
-            grid.spread(times, |bin, time| cells.push((bin, only(TIME, time))));
-            self.add_to_row(row, self.subjects[row as usize], &cells);
-
-            let has_length = polls.next_if_eq(&row).is_none() && !rank.is_in_progress(row);
-            if has_length && !matches!(self.run.class(site), Class::Tracer | Class::Init | Class::Finalize) {
-                let key = (self.keys.sites[site as usize], length.max(1).ilog2());
-                self.sums.lengths.add(key, bin.map(|bin| (bin, [1, length, 0, 0, 0])));
-            }
-        }
-    }
-
-    fn add_calls_without_rows(&mut self) {
-        let rank = self.rank;
-        for polls in &rank.polls {
-            let bin = self.grid.bin_of(rank.times(polls.call).start);
-            let further = bin.map(|bin| (bin, only(COUNT, polls.count.saturating_sub(1))));
-            self.add_to_row(polls.call, self.subjects[polls.call as usize], further.as_slice());
-        }
-        for &(site, total) in rank.totals.iter().filter(|_| self.grid.window.is_whole) {
-            let cell = [total.calls, total.ticks, 0, total.bytes, 0];
-            self.add_to_site(site, &[(self.grid.bins, cell)]);
-        }
-    }
-
-    fn add_bytes(&mut self) {
-        let rank = self.rank;
-        let operations = [Kind::Send, Kind::Collective, Kind::Transfer].map(|kind| rank.operations.of(kind));
-        for operation in operations.into_iter().flatten().filter(|operation| !operation.is_void()) {
-            let bin = self.grid.bin_of(rank.times(operation.started).start);
-            let moved = bin.map(|bin| (bin, only(BYTES, rank.signature_for(operation).bytes)));
-            self.add_to_row(operation.started, operation.signature, moved.as_slice());
-        }
+    /// Rows must be asked for in order.
+    fn is_polls(&mut self, row: u32) -> bool {
+        self.next_polls += self.rank.polls[self.next_polls..].iter().take_while(|polls| polls.call < row).count();
+        self.rank.polls.get(self.next_polls).is_some_and(|polls| polls.call == row)
     }
 
     fn link(&self, sender: u32, receiver: u32) -> (u32, u32) {
         (sender / self.keys.ranks_per_matrix_row, receiver / self.keys.ranks_per_matrix_row)
     }
 
-    fn add_waits(&mut self) {
-        let mut cells = Vec::new();
-        for wait in &self.rank.waits {
-            cells.clear();
-            self.grid.spread(wait.times(), |bin, time| cells.push((bin, only(WAIT, time))));
-            self.add_to_row(wait.row, self.subjects[wait.row as usize], &cells);
-            let link = match wait.pattern {
-                Pattern::LateSender => self.link(wait.culprit.rank, self.number),
-                Pattern::LateReceiver => self.link(self.number, wait.culprit.rank),
-                _ => continue,
-            };
-            self.sums.links.add(link, cells.iter().copied());
-        }
-    }
-
     fn add_messages(&mut self) {
-        for message in self.run.messages_to(self.number) {
-            let (sent, bytes) = (self.run.start(message.sent()), message.signature.bytes);
-            let time = message.receive.completed().map_or(0, |row| self.rank.times(row).end.saturating_sub(sent));
-            let cell = self.grid.bin_of(sent).map(|bin| (bin, [1, time, 0, bytes, 0]));
-            self.sums.links.add(self.link(message.sender, self.number), cell);
-            self.sums.sizes.add(size_class(bytes), cell);
+        for (sent, message) in profile::messages_to(self.run, self.number, self.grid.window) {
+            let cell = self.grid.bin_of(sent).map(|bin| (bin, [1, message.time, 0, message.bytes, 0]));
+            self.sums.links.add(self.link(message.sender, message.receiver), cell);
+            self.sums.sizes.add(size_class(message.bytes), cell);
         }
     }
 
@@ -207,5 +168,46 @@ impl<'a> Pass<'a> {
             let bin = self.grid.bin_of(self.rank.times(completed).start);
             self.sums.overlap.add(self.keys.sites[site as usize], bin.map(|bin| (bin, cell)));
         });
+    }
+}
+
+impl Counter for Pass<'_> {
+    #[inline]
+    fn call(&mut self, row: u32, times: Range<Ns>) {
+        let (grid, site, mut cells) = (self.grid, self.rank.signature_of(row).site, std::mem::take(&mut self.cells));
+        let (length, bin) = (times.end - times.start, grid.bin_of(times.start));
+        let outside = grid.window.counted(times.clone()) - grid.window.overlap(times.clone());
+        cells.clear();
+        cells.extend(bin.map(|bin| (bin, only(COUNT, 1))));
+        cells.extend((outside > 0).then(|| (grid.bins, only(TIME, outside))));
+        grid.spread(times, |bin, time| cells.push((bin, only(TIME, time))));
+        self.add_to_row(row, self.subjects[row as usize], &cells);
+        self.cells = cells;
+
+        let has_length = !self.is_polls(row) && !self.rank.is_in_progress(row);
+        if has_length && !matches!(self.run.class(site), Class::Tracer | Class::Init | Class::Finalize) {
+            let key = (self.keys.sites[site as usize], length.max(1).ilog2());
+            self.sums.lengths.add(key, bin.map(|bin| (bin, [1, length, 0, 0, 0])));
+        }
+    }
+
+    fn at_start(&mut self, row: u32, subject: Option<u32>, usage: Usage) {
+        let counted = self.grid.bin_of(self.rank.times(row).start).map(|bin| (bin, cell(usage)));
+        self.add_to_row(row, subject.unwrap_or(self.subjects[row as usize]), counted.as_slice());
+    }
+
+    fn wait(&mut self, wait: &Wait) {
+        let mut cells = std::mem::take(&mut self.cells);
+        cells.clear();
+        self.grid.spread(wait.times(), |bin, time| cells.push((bin, only(WAIT, time))));
+        self.add_to_row(wait.row, self.subjects[wait.row as usize], &cells);
+        if let Some((sender, receiver)) = profile::pair_of(self.number, wait) {
+            self.sums.links.add(self.link(sender, receiver), cells.iter().copied());
+        }
+        self.cells = cells;
+    }
+
+    fn total(&mut self, site: u32, usage: Usage) {
+        self.add_to_site(site, &[(self.grid.bins, cell(usage))]);
     }
 }

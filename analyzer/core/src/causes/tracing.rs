@@ -175,7 +175,7 @@ impl Tracing<'_> {
         let nearby = late_rows_back(wait.culprit).max(rows_back(rank, row));
         let reach = entry.ended.saturating_sub((REACH * entry.ended.saturating_sub(wait.from) as f64) as Ns);
         // A stalled transfer is held up by the one computation that it waits out.
-        let since = if wait.pattern == Pattern::NoProgress { wait.from } else { synchronised.max(nearby.min(reach)) };
+        let since = if wait.pattern.is_stall() { wait.from } else { synchronised.max(nearby.min(reach)) };
         let (times, waiter) = (since..entry.ended, CallRef { rank: entry.waiter, row: wait.row });
         self.waiter.clear();
         self.waiter.add_times(rank, row, &times, &mut self.cursors[place][0], |_, _| ());

@@ -5,7 +5,7 @@ use rankscope_format::{Class, Collective};
 use super::suspect::Suspect;
 use super::{Culprit, Delay, Evidence, Facts, Finding, FindingKind, late_code};
 use crate::location::Location;
-use crate::profile::Link;
+use crate::profile::Traffic;
 use crate::replay::{Changes, Prediction};
 use crate::sites::Sites;
 use crate::waits::Pattern;
@@ -152,7 +152,7 @@ fn try_remedies(facts: &Facts, suspect: &Suspect) -> (Option<FindingKind>, Remed
         };
         Sites::of(run, run.ranks.map(of_rank).into_iter().flatten())
     };
-    if pattern == Pattern::NoProgress {
+    if pattern.is_stall() {
         return (
             Some(FindingKind::NoProgress),
             predict(Changes { overlapped: everywhere(pattern), ..Changes::default() }),
@@ -192,9 +192,9 @@ fn try_remedies(facts: &Facts, suspect: &Suspect) -> (Option<FindingKind>, Remed
 fn is_master(facts: &Facts, late: &[u32]) -> bool {
     let &[master] = late else { return false };
     let links = &facts.profile.links;
-    let (own, others): (Vec<&Link>, Vec<&Link>) =
+    let (own, others): (Vec<&Traffic>, Vec<&Traffic>) =
         links.iter().partition(|link| link.sender == master || link.receiver == master);
-    let messages = |links: &[&Link]| links.iter().map(|link| link.messages as f64).sum::<f64>();
+    let messages = |links: &[&Traffic]| links.iter().map(|link| link.messages as f64).sum::<f64>();
     let clients = own.iter().filter(|link| link.receiver == master && link.sender != master).count();
     // In a line of three, the middle rank is at one end of every message too.
     let serves_all = clients >= 3 || (clients == 2 && master == 0);

@@ -63,8 +63,7 @@ pub fn gather<'a>(facts: &Facts<'a>, is_covered: impl Fn(u32) -> bool) -> Vec<Su
         if !activity.is_computation() && (is_covered(activity.site()) || activity.site() == 0) {
             continue;
         }
-        let (ranks, is_stall) =
-            (late_ranks([cause].into_iter()), felt([cause].into_iter())[0].0.1 == Pattern::NoProgress);
+        let (ranks, is_stall) = (late_ranks([cause].into_iter()), felt([cause].into_iter())[0].0.1.is_stall());
         let is_spread = is_stall || facts.is_most_ranks(&ranks);
         let call = (!activity.is_computation()).then_some(activity);
         let group = groups

@@ -16,7 +16,7 @@ use crate::schedule::Timing;
 use crate::waits::Pattern;
 use crate::window::Window;
 
-/// A call that need not wait, and was seen to for less than this, only met its partner by chance.
+/// If a call may return without its partner, a shorter measured wait than this is taken for coincidence.
 const CHANCE_NS: Ns = 10_000;
 
 pub struct Replayed<'a> {
@@ -143,26 +143,78 @@ impl Timing for Replayed<'_> {
         if treatment == Treatment::Special || !rank.spins.is_empty() {
             return self.end_in_general(rank, call, start, needs, time_of);
         }
-        let is_instant = treatment != Treatment::AsMeasured && self.window.overlap(measured.clone()) > 0;
-        let (mut measured_ready, mut ready) = (measured.start, start);
-        for (need, entered) in self.binding(needs, &measured) {
-            measured_ready = measured_ready.max(entered);
-            if !(is_instant && treatment == Treatment::Ideal && need.pattern == Pattern::NoProgress) {
-                ready = ready.max(time_of(need.source));
-            }
-        }
-        if is_instant { ready } else { ready.saturating_add(measured.end - measured_ready) }
+        let is_changed = treatment != Treatment::AsMeasured && self.window.overlap(measured.clone()) > 0;
+        let effects = Effects {
+            is_instant: is_changed,
+            skips_stalls: is_changed && treatment == Treatment::Ideal,
+            ..Effects::NONE
+        };
+        self.end_with(effects, call, measured, start, needs, time_of).end
     }
 }
 
+/// What the changes do to one call.
+#[derive(Clone, Copy)]
+struct Effects<'a> {
+    /// It takes no time of its own.
+    is_instant: bool,
+    skips_stalls: bool,
+    skips_late_receivers: bool,
+    /// Its data takes this network's time in place of the measured one.
+    network: Option<&'a Network>,
+}
+
+impl Effects<'_> {
+    const NONE: Self = Self { is_instant: false, skips_stalls: false, skips_late_receivers: false, network: None };
+}
+
+struct NewTimes {
+    /// When all that the call needs has begun.
+    ready: Ns,
+    end: Ns,
+}
+
 impl Replayed<'_> {
-    /// The needs that hold a call in a replay, each with when it was met.
-    #[inline]
-    fn binding<'n>(&self, needs: &'n [Need], measured: &Range<Ns>) -> impl Iterator<Item = (&'n Need, Ns)> {
-        let timed = needs.iter().map(|need| (need, self.run.entered(need.source).min(measured.end)));
-        timed.filter(|(need, entered)| need.certainty != Certainty::Possible || *entered >= measured.start + CHANCE_NS)
+    /// The rule of the replay. It is inlined, so that the short cut keeps only the parts that its effects can reach.
+    #[inline(always)]
+    fn end_with(
+        &self,
+        effects: Effects,
+        call: CallRef,
+        measured: Range<Ns>,
+        start: Ns,
+        needs: &[Need],
+        time_of: impl Fn(Source) -> Ns,
+    ) -> NewTimes {
+        let costs = effects.network.and_then(|network| self.costs(network));
+        let (mut measured_ready, mut ready, mut arrived) = (measured.start, start, None);
+        for need in needs {
+            let entered = self.run.entered(need.source).min(measured.end);
+            if need.certainty == Certainty::Possible && entered < measured.start + CHANCE_NS {
+                continue;
+            }
+            measured_ready = measured_ready.max(entered);
+            let is_skipped = (effects.skips_stalls && need.pattern.is_stall())
+                || (effects.skips_late_receivers && need.pattern == Pattern::LateReceiver)
+                || costs.is_some_and(|costs| costs.lifts(call.rank, need));
+            if is_skipped {
+                continue;
+            }
+            ready = ready.max(time_of(need.source));
+            if let Some(network) = effects.network.filter(|_| !need.pattern.is_stall()) {
+                arrived = arrived.max(Some(self.arrival(network, call, need, ready, &time_of)));
+            }
+        }
+        let busy_until = costs.and_then(|costs| costs.busy_ns(call, needs)).map(|busy| start.saturating_add(busy));
+        let end = match arrived.max(busy_until) {
+            _ if effects.is_instant => ready,
+            Some(arrived) => ready.max(arrived),
+            None => ready.saturating_add(measured.end - measured_ready),
+        };
+        NewTimes { ready, end }
     }
 
+    /// Also for ranks that spin, and for every kind of change.
     #[inline(never)]
     fn end_in_general(
         &self,
@@ -172,7 +224,6 @@ impl Replayed<'_> {
         needs: &[Need],
         time_of: impl Fn(Source) -> Ns,
     ) -> Ns {
-        let (run, changes) = (self.run, self.changes);
         if self.is_absorbed(call.rank, call.row) {
             return start;
         }
@@ -181,41 +232,21 @@ impl Replayed<'_> {
             let spin = rank.spin_rows(rank.waiting_from(call.row).0..call.row);
             measured.start -= spin.map(|row| rank.times(row).end - rank.times(row).start).sum::<Ns>();
         }
-        let site = rank.signature_of(call.row).site;
+        let (changes, site) = (self.changes, rank.signature_of(call.row).site);
         let is_changed = self.window.overlap(measured.clone()) > 0;
-        let network = changes.network.as_ref().filter(|_| is_changed && !is_off_the_network(run, site));
-        let is_ideal = network.is_some_and(Network::is_ideal);
-        let costs = network.and_then(|network| self.costs(network));
-        let is_overlapped = is_changed && changes.overlapped.has(site);
         if is_changed && changes.removed.has(site) {
             return start;
         }
-
-        let (mut measured_ready, mut ready, mut arrived) = (measured.start, start, None);
-        for (need, entered) in self.binding(needs, &measured) {
-            measured_ready = measured_ready.max(entered);
-            let is_lifted = match need.pattern {
-                Pattern::NoProgress => is_overlapped || is_ideal,
-                Pattern::LateReceiver => is_overlapped || (is_changed && changes.posted_early.has(site)),
-                _ => false,
-            };
-            if !is_lifted && !costs.is_some_and(|costs| costs.lifts(call.rank, need)) {
-                ready = ready.max(time_of(need.source));
-                arrived = arrived.max(
-                    network
-                        .filter(|_| !is_ideal && need.pattern != Pattern::NoProgress)
-                        .map(|network| self.arrival(network, call, need, ready, &time_of)),
-                );
-            }
-        }
-        arrived =
-            arrived.max(costs.and_then(|costs| costs.busy_ns(call, needs)).map(|busy| start.saturating_add(busy)));
-        let own = measured.end - measured_ready;
-        let end = match arrived {
-            _ if is_ideal || (is_changed && changes.instant.has(site)) => ready,
-            Some(arrived) => ready.max(arrived),
-            None => ready.saturating_add(own),
+        let network = changes.network.as_ref().filter(|_| is_changed && !is_off_the_network(self.run, site));
+        let is_ideal = network.is_some_and(Network::is_ideal);
+        let is_overlapped = is_changed && changes.overlapped.has(site);
+        let effects = Effects {
+            is_instant: is_ideal || (is_changed && changes.instant.has(site)),
+            skips_stalls: is_overlapped || is_ideal,
+            skips_late_receivers: is_overlapped || (is_changed && changes.posted_early.has(site)),
+            network: network.filter(|_| !is_ideal),
         };
+        let NewTimes { ready, end } = self.end_with(effects, call, measured, start, needs, time_of);
         if is_overlapped && !needs.is_empty() {
             end.saturating_sub(self.room_to_overlap(rank, call.row, needs)).max(ready)
         } else {

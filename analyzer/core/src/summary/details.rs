@@ -11,7 +11,7 @@ use crate::critical_path::{CriticalPath, Leg};
 use crate::distributions::Distributions;
 use crate::location::Location;
 use crate::overlap::{OverlapRow, overlap};
-use crate::profile::{Link, Usage};
+use crate::profile::{Traffic, Usage};
 use crate::run::Run;
 use crate::sampled::{self, FunctionTime};
 
@@ -27,9 +27,9 @@ pub struct Details {
     pub scopes: Vec<ScopeRow>,
     pub by_rank: Vec<RankRow>,
     /// Point-to-point, for the pairs that exchanged any.
-    pub rank_matrix: Vec<LinkRow>,
+    pub rank_matrix: Vec<TrafficRow>,
     /// Hosts are numbered as in `job.hosts`.
-    pub host_matrix: Vec<LinkRow>,
+    pub host_matrix: Vec<TrafficRow>,
     pub overlap: Vec<OverlapRow>,
     pub distributions: Distributions,
     pub path: CriticalPath,
@@ -95,7 +95,7 @@ pub struct RankRow {
 }
 
 #[derive(Clone, Copy, Debug, Serialize)]
-pub struct LinkRow {
+pub struct TrafficRow {
     pub sender: u32,
     pub receiver: u32,
     pub messages: u64,
@@ -104,8 +104,8 @@ pub struct LinkRow {
     pub wait_s: f64,
 }
 
-impl From<&Link> for LinkRow {
-    fn from(&Link { sender, receiver, messages, bytes, time, wait }: &Link) -> Self {
+impl From<&Traffic> for TrafficRow {
+    fn from(&Traffic { sender, receiver, messages, bytes, time, wait }: &Traffic) -> Self {
         Self { sender, receiver, messages, bytes, time_s: seconds(time), wait_s: seconds(wait) }
     }
 }
@@ -130,8 +130,8 @@ impl Details {
             call_paths: call_paths(run, summary),
             scopes,
             by_rank: run.ranks.outlines().zip(&profile.ranks).zip(0..).map(rank_row).collect(),
-            rank_matrix: profile.links.iter().map(LinkRow::from).collect(),
-            host_matrix: profile.host_links(run).iter().map(LinkRow::from).collect(),
+            rank_matrix: profile.links.iter().map(TrafficRow::from).collect(),
+            host_matrix: profile.host_links(run).iter().map(TrafficRow::from).collect(),
             overlap,
             distributions,
             path,

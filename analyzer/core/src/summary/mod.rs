@@ -9,7 +9,6 @@ use rankscope_model::seconds;
 
 pub use self::details::*;
 pub use self::scopes::ScopeRow;
-pub(crate) use self::scopes::subjects;
 pub use self::tables::*;
 use crate::activity::Activity;
 use crate::causes::Causes;

@@ -1,16 +1,17 @@
 //! The profile by communicator, window and file.
 
 use std::cmp::Reverse;
+use std::ops::Range;
 
 use rankscope_format::Signature;
 use rankscope_format::record::ScopeKind;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::UsageColumns;
-use crate::matching::Kind;
-use crate::profile::Usage;
+use crate::profile::{self, Counter, Usage};
 use crate::rank::Rank;
-use crate::run::Run;
+use crate::run::{Ns, Run};
+use crate::waits::Wait;
 use crate::window::Window;
 
 #[derive(Clone, Debug)]
@@ -54,54 +55,34 @@ impl ScopeRow {
     }
 }
 
-/// By row, the signature that names its scope. `MPI_Start` and `MPI_Wait` name none, so they take a request's.
-pub(crate) fn subjects(rank: &Rank) -> Vec<u32> {
-    let mut subjects = rank.signature.clone();
-    for operation in Kind::ALL.into_iter().flat_map(|kind| rank.operations.of(kind)).filter(|it| !it.is_void()) {
-        let rows = [operation.started].into_iter().chain(operation.completed());
-        rows.for_each(|row| subjects[row as usize] = operation.signature);
-    }
-    if !rank.polls.is_empty() {
-        give_failed_tests_a_subject(rank, &mut subjects);
-    }
-    subjects
-}
-
-/// A failed test names no request, so it takes that of the next test from its line that succeeds.
-fn give_failed_tests_a_subject(rank: &Rank, subjects: &mut [u32]) {
-    let (mut polls, mut succeeded) = (rank.polls.iter().rev().peekable(), FxHashMap::default());
-    let polling_sites: FxHashSet<u32> = rank.polls.iter().map(|polls| rank.signature_of(polls.call).site).collect();
-    for row in rank.rows().rev() {
-        let (own, subject) = (rank.signature_of(row), &mut subjects[row as usize]);
-        match polls.next_if(|polls| polls.call == row) {
-            Some(_) if own.scope == Signature::NO_SCOPE => *subject = *succeeded.get(&own.site).unwrap_or(subject),
-            None if polling_sites.contains(&own.site) => *succeeded.entry(own.site).or_default() = *subject,
-            _ => {}
-        }
-    }
-}
-
 fn of_rank(rank: &Rank, window: &Window) -> FxHashMap<u32, Usage> {
-    let scopes: Vec<u32> = subjects(rank).into_iter().map(|subject| rank.signatures[subject as usize].scope).collect();
-    let mut usages: FxHashMap<u32, Usage> = FxHashMap::default();
-    for kind in Kind::ALL {
-        for operation in rank.operations.of(kind).iter().filter(|operation| !operation.is_void()) {
-            let &Signature { scope, bytes, .. } = rank.signature_for(operation);
-            if kind != Kind::Receive && window.counts(rank.times(operation.started).start) {
-                *usages.entry(scope).or_default() += Usage { bytes, ..Usage::default() };
-            }
-        }
+    let mut counter = ByScope { rank, window, subjects: profile::subjects(rank), usages: FxHashMap::default() };
+    profile::count(rank, window, &mut counter);
+    counter.usages
+}
+
+struct ByScope<'a> {
+    rank: &'a Rank,
+    window: &'a Window,
+    subjects: Vec<u32>,
+    usages: FxHashMap<u32, Usage>,
+}
+
+impl Counter for ByScope<'_> {
+    fn call(&mut self, row: u32, times: Range<Ns>) {
+        self.at_start(row, None, Usage::of_call(self.window, times));
     }
-    for (row, &scope) in rank.rows().zip(&scopes) {
-        let (calls, time) = (window.counts(rank.times(row).start).into(), window.counted(rank.times(row)));
-        *usages.entry(scope).or_default() += Usage { calls, time, ..Usage::default() };
+
+    #[inline]
+    fn at_start(&mut self, row: u32, subject: Option<u32>, usage: Usage) {
+        let subject = subject.unwrap_or(self.subjects[row as usize]);
+        *self.usages.entry(self.rank.signatures[subject as usize].scope).or_default() += usage;
     }
-    for polls in rank.polls.iter().filter(|polls| window.counts(rank.times(polls.call).start)) {
-        *usages.entry(scopes[polls.call as usize]).or_default() +=
-            Usage { calls: polls.count.saturating_sub(1), ..Usage::default() };
+
+    fn wait(&mut self, wait: &Wait) {
+        self.at_start(wait.row, None, Usage { wait: self.window.overlap(wait.times()), ..Usage::default() });
     }
-    for wait in &rank.waits {
-        usages.entry(scopes[wait.row as usize]).or_default().wait += window.overlap(wait.times());
-    }
-    usages
+
+    /// Totals do not record their scope.
+    fn total(&mut self, _site: u32, _usage: Usage) {}
 }

@@ -10,7 +10,8 @@ use rankscope_core::regions::RegionRow;
 use rankscope_core::sampled::{FunctionTime, Teams};
 use rankscope_core::slow_transfers::SlowTransfer;
 use rankscope_core::summary::{
-    CallPathRow, CauseRow, FunctionRow, LinkRow, Messages, PathRow, RankRow, ScopeRow, TimeSplit, UsageColumns, WaitRow,
+    CallPathRow, CauseRow, FunctionRow, Messages, PathRow, RankRow, ScopeRow, TimeSplit, TrafficRow, UsageColumns,
+    WaitRow,
 };
 use rankscope_core::{Details, Job, Run, Summary};
 use rankscope_format::record::ScopeKind;
@@ -50,8 +51,8 @@ pub struct SummaryJson<'a> {
     call_paths: &'a [CallPathRow],
     scopes: Vec<ScopeJson>,
     by_rank: &'a [RankRow],
-    rank_matrix: &'a [LinkRow],
-    host_matrix: &'a [LinkRow],
+    rank_matrix: &'a [TrafficRow],
+    host_matrix: &'a [TrafficRow],
     overlap: &'a [OverlapRow],
     distributions: &'a Distributions,
 }

@@ -5,7 +5,7 @@ use rankscope_core::efficiency::Efficiency;
 use rankscope_core::location::Location;
 use rankscope_core::overlap::Verdict;
 use rankscope_core::sampled::FunctionTime;
-use rankscope_core::summary::{LinkRow, UsageColumns};
+use rankscope_core::summary::{TrafficRow, UsageColumns};
 use rankscope_core::{Details, Run, Summary};
 
 use crate::describe::{self, call};
@@ -121,7 +121,7 @@ impl List {
         });
     }
 
-    fn add_busiest_pairs(&mut self, title: &'static str, pairs: &[LinkRow], name: impl Fn(u32) -> String) {
+    fn add_busiest_pairs(&mut self, title: &'static str, pairs: &[TrafficRow], name: impl Fn(u32) -> String) {
         let mut pairs = pairs.to_vec();
         pairs.sort_by_key(|pair| std::cmp::Reverse(pair.bytes));
         self.add(title, &["messages", "bytes", "waiting", "pair"], &pairs, |pair| {

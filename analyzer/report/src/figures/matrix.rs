@@ -3,7 +3,7 @@
 use anyhow::Result;
 use plotters::style::text_anchor::HPos;
 use rankscope_core::Summary;
-use rankscope_core::profile::Link;
+use rankscope_core::profile::Traffic;
 use rankscope_present::units;
 
 use super::{Figure, Sketch};
@@ -26,7 +26,7 @@ pub enum Measure {
 }
 
 impl Measure {
-    fn of(self, link: &Link) -> u64 {
+    fn of(self, link: &Traffic) -> u64 {
         match self {
             Self::Messages => link.messages,
             Self::Bytes => link.bytes,
@@ -87,7 +87,7 @@ pub fn matrix_of(summary: &Summary, measure: Measure) -> Result<Figure> {
 }
 
 impl Matrix {
-    fn of(ranks: usize, links: &[Link], measure: Measure) -> Self {
+    fn of(ranks: usize, links: &[Traffic], measure: Measure) -> Self {
         let ranks_per_bin = ranks.div_ceil(MOST_BINS);
         let bins = ranks.div_ceil(ranks_per_bin);
         let mut amounts = vec![None::<u64>; bins * bins];
@@ -158,7 +158,8 @@ mod tests {
 
     #[test]
     fn many_ranks_are_binned_and_no_byte_is_lost() {
-        let ring = |sender| Link { sender, receiver: (sender + 1) % 1000, messages: 1, bytes: 8, ..Link::default() };
+        let ring =
+            |sender| Traffic { sender, receiver: (sender + 1) % 1000, messages: 1, bytes: 8, ..Traffic::default() };
         let matrix = Matrix::of(1000, &(0..1000).map(ring).collect::<Vec<_>>(), Measure::Bytes);
         assert_eq!((matrix.ranks_per_bin, matrix.bins), (16, 63));
         assert_eq!(matrix.amounts[..3], [Some(15 * 8), Some(8), None]);
