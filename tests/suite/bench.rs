@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Command;
 
-use rankscope_core::yardstick::Yardstick;
+use rankscope_core::machine_profile::MachineProfile;
 use rankscope_tests::{Cluster, Host, Mpi, Sandbox, debian_library, matrix_mpis, mpich, open_mpi, trace_analyze};
 
 const QUICK: [&str; 5] = ["bench", "--max-size", "64KiB", "--patience", "0"];
@@ -14,8 +14,8 @@ fn bench(mpi: &Mpi, ranks: usize) -> Command {
     command
 }
 
-fn written(sandbox: &Sandbox) -> Yardstick {
-    Yardstick::from_json(&fs::read_to_string(sandbox.path("machine.json")).unwrap()).unwrap()
+fn written(sandbox: &Sandbox) -> MachineProfile {
+    MachineProfile::from_json(&fs::read_to_string(sandbox.path("machine.json")).unwrap()).unwrap()
 }
 
 #[test]

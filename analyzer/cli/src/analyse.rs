@@ -87,11 +87,11 @@ pub fn window(run: &Run, stretch: &Stretch) -> Result<Window> {
 }
 
 pub fn summarise(selection: &Selection, progress: &Progress) -> Result<(&'static Run, Summary)> {
-    let yardstick = selection.machine.as_deref().map(crate::bench::read).transpose()?;
+    let machine = selection.machine.as_deref().map(crate::bench::read).transpose()?;
     let (run, window) = load_window(selection, progress)?;
     progress.show("finding causes", 0, 1);
     let mut summary = Summary::of(run, window);
-    yardstick.iter().for_each(|yardstick| summary.judge_by(run, yardstick));
+    machine.iter().for_each(|machine| summary.judge_by(run, machine));
     Ok((run, summary))
 }
 

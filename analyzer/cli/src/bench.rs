@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow, bail};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use rankscope_core::yardstick::Yardstick;
+use rankscope_core::machine_profile::MachineProfile;
 use rankscope_netbench::{Settings, Temperature};
 use rankscope_present::machine_profile::{conclusions, headline, tables};
 use rankscope_present::terminal::{self, plain};
@@ -71,28 +71,28 @@ pub fn bench(arguments: Bench) -> Result<()> {
     let settings =
         Settings { largest_bytes: arguments.max_size, patience_ns: arguments.patience, buffers: arguments.buffers };
     let bar = (world.rank == 0).then(growing_bar);
-    let yardstick = rankscope_netbench::measure(&world, &settings, &|share| bar.iter().for_each(|bar| bar(share)));
+    let machine = rankscope_netbench::measure(&world, &settings, &|share| bar.iter().for_each(|bar| bar(share)));
     world.finish();
     if bar.is_none() {
         return Ok(());
     }
-    let conclusions: String = conclusions(&yardstick).iter().map(|line| plain(line) + "\n").collect();
-    let (headline, tables) = (plain(&headline(&yardstick)), tables(&yardstick, true));
+    let conclusions: String = conclusions(&machine).iter().map(|line| plain(line) + "\n").collect();
+    let (headline, tables) = (plain(&headline(&machine)), tables(&machine, true));
     output::print(format_args!("{headline}\n{}\n{conclusions}", terminal::tables(&tables)))?;
-    output::write_file(&arguments.output, &serde_json::to_vec_pretty(&yardstick)?)?;
-    output::write_file(&page, rankscope_report::machine_page(&yardstick)?.as_bytes())?;
+    output::write_file(&arguments.output, &serde_json::to_vec_pretty(&machine)?)?;
+    output::write_file(&page, rankscope_report::machine_page(&machine)?.as_bytes())?;
     output::note(format_args!("machine: {}\npage:    {}", arguments.output.display(), page.display()));
     Ok(())
 }
 
-pub fn read(path: &Path) -> Result<Yardstick> {
+pub fn read(path: &Path) -> Result<MachineProfile> {
     let name = path.display();
     let text =
         fs::read_to_string(path).map_err(|error| anyhow!("cannot read {name}: {error}. Make it with: {USAGE}"))?;
-    let yardstick = Yardstick::from_json(&text)
+    let machine = MachineProfile::from_json(&text)
         .map_err(|error| anyhow!("{name}: {error}. Mend that, or measure again: {USAGE}"))?;
-    if yardstick.oversubscribed {
+    if machine.oversubscribed {
         output::warning(&format!("{name} was measured with more ranks than processors, so its times are too long."));
     }
-    Ok(yardstick)
+    Ok(machine)
 }

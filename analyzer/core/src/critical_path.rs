@@ -27,7 +27,7 @@ pub struct CriticalPath {
     pub by_activity: BTreeMap<Activity, Ns>,
 }
 
-/// Where the walk stands. It passes from process to process with the path.
+/// The state of the backward walk. It is sent on when the path reaches a rank of another process.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 struct Walker {
     at: CallRef,
@@ -64,7 +64,7 @@ impl CriticalPath {
 }
 
 impl Walker {
-    /// To `start`, or to a rank of another process.
+    /// Walks back until it reaches `start`, or a rank of another process.
     fn walk_back(self, run: &Run, start: Ns, tally: &mut Tally, cursors: &mut [Cursor], legs: &mut Vec<Leg>) -> Self {
         let Self { mut at, mut now, mut jumps_left } = self;
         while now > start
@@ -82,7 +82,7 @@ impl Walker {
             tally.add_times(rank, at.row, &times, near, |_, _| ());
             now = times.start;
             legs.extend((!times.is_empty()).then_some(Leg { rank: at.rank, thread, times }));
-            // Another thread than the first was started by that one.
+            // Other threads are taken to have been started by the main one, where the path goes on.
             at = wait.map_or_else(|| CallRef { row: row_after(rank, now), ..at }, |wait| wait.culprit);
             jumps_left = jumps_left.saturating_sub(1);
         }

@@ -1,7 +1,7 @@
 //! Finds the main loop in one thread's sequence of calls.
 //!
-//! A site that is called k times an iteration comes back after the same number of calls, every kth time.
-//! Each such site votes for its number of iterations, with the time that passes before its calls.
+//! If a site is called k times an iteration, a constant number of calls lies between each of its calls and the kth
+//! next. Each site with such a period votes for a number of iterations, weighted by the time spent at and before it.
 
 use rankscope_format::Signature;
 use rankscope_model::{Number, Numbered};
@@ -65,7 +65,7 @@ pub fn boundaries(rank: &Rank, window: &Window) -> Vec<Ns> {
     };
     let Some(&(marker, (burst, period))) = rhythms.iter().rev().max_by_key(votes) else { return Vec::new() };
 
-    // The iteration begins as many calls before the marker as repeat one period later.
+    // The marker need not be an iteration's first call: go back from it for as long as the calls repeat a period later.
     let marks: Vec<usize> = marker.places.chunks_exact(burst).map(|calls| calls[0] as usize).collect();
     let repeats = |place: usize| place > 0 && place + period < rows.len() && site(place) == site(place + period);
     let lead = (1..period).take_while(|&back| marks[0].checked_sub(back).is_some_and(repeats)).count();

@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use crate::distributions::one_way_times;
 use crate::format::Function;
 use crate::location::Location;
+use crate::machine_profile::MachineProfile;
 use crate::run::{CallRef, Ns, Run};
 use crate::window::Window;
-use crate::yardstick::Yardstick;
 
 /// A message is slow if it takes this many times what nine in ten took with the machine busy…
 const MUCH_SLOWER: f64 = 3.0;
@@ -49,13 +49,13 @@ fn add(all: &mut BySite, site: u32, (more, longest): (SlowTransfer, Ns)) {
 }
 
 /// Among the messages whose time of flight is known. The greatest loss first.
-pub(crate) fn slow_transfers(run: &Run, window: &Window, yardstick: &Yardstick) -> Vec<SlowTransfer> {
+pub(crate) fn slow_transfers(run: &Run, window: &Window, machine: &MachineProfile) -> Vec<SlowTransfer> {
     let clock_error_s = run.clock.error_bound_s.unwrap_or(f64::INFINITY);
     let of_receiver = |_: &crate::Rank, receiver: u32| {
         let mut by_site = BySite::new();
         for (message, time) in one_way_times(run, receiver, window) {
             let crosses_hosts = run.crosses_hosts(&message);
-            let Some(link) = yardstick.link(crosses_hosts) else { continue };
+            let Some(link) = machine.link(crosses_hosts) else { continue };
             let (site, bytes, time_s) = (message.signature.site, message.signature.bytes, seconds(time));
             let busy_s = link.seconds(bytes, |size| size.one_way.p90_s.max(size.all_pairs.p90_s));
             if time_s > MUCH_SLOWER * busy_s + LEAST_EXCESS_S + if crosses_hosts { clock_error_s } else { 0.0 } {

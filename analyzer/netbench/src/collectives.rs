@@ -6,10 +6,10 @@ use std::cell::Cell;
 
 use rankscope_abi::Traffic;
 use rankscope_core::distributions::Times;
-use rankscope_core::yardstick::{CollectiveSize, CollectiveTimes, Operation};
+use rankscope_core::machine_profile::{CollectiveSize, CollectiveTimes, Operation};
 
 use crate::gather::gather;
-use crate::rig::Rig;
+use crate::harness::Harness;
 use crate::statistics::median;
 
 const OPERATIONS: [(Operation, Traffic); 6] = [
@@ -27,17 +27,17 @@ const NOTICE_NS: f64 = 100e3;
 /// In place of a time: the rank was not ready when the window opened.
 const LATE: f64 = -1.0;
 
-fn in_windows(rig: &mut Rig, traffic: Traffic, bytes: usize) -> CollectiveSize {
-    let average = rig.loop_average(&[traffic], bytes);
+fn in_windows(harness: &mut Harness, traffic: Traffic, bytes: usize) -> CollectiveSize {
+    let average = harness.loop_average(&[traffic], bytes);
     let window_ns = Cell::new(3.0 * average.ns.unwrap_or(0.0) + SLACK_NS);
-    let batch = |rig: &mut Rig, calls: usize| {
-        let first = gather(rig.world, &[rig.clock.now()]).concat().into_iter().fold(0.0, f64::max) + NOTICE_NS;
+    let batch = |harness: &mut Harness, calls: usize| {
+        let first = gather(harness.world, &[harness.clock.now()]).concat().into_iter().fold(0.0, f64::max) + NOTICE_NS;
         let call = |index: usize| {
             let opens = first + (index + 1) as f64 * window_ns.get();
-            let is_late = rig.clock.now() > opens;
-            rig.spin_until(opens);
-            rig.run(traffic, bytes);
-            if is_late { LATE } else { rig.clock.now() - opens }
+            let is_late = harness.clock.now() > opens;
+            harness.spin_until(opens);
+            harness.run(traffic, bytes);
+            if is_late { LATE } else { harness.clock.now() - opens }
         };
         (0..calls).map(call).collect()
     };
@@ -51,14 +51,14 @@ fn in_windows(rig: &mut Rig, traffic: Traffic, bytes: usize) -> CollectiveSize {
         on_time.iter().flat_map(|&call| ranks(call)).for_each(|time| times.add(time as u64));
         median(on_time.iter().map(|&call| ranks(call).fold(0.0, f64::max)))
     };
-    rig.align_clocks();
-    let last_rank_s = rig.repeat(batch, digest).ns.map(|ns| ns / 1e9);
+    harness.align_clocks();
+    let last_rank_s = harness.repeat(batch, digest).ns.map(|ns| ns / 1e9);
     CollectiveSize { bytes: bytes as u64, loop_average_s: average.seconds(), last_rank_s, calls: times.spread() }
 }
 
-pub fn all(rig: &mut Rig, progress: &dyn Fn(f64)) -> Vec<CollectiveTimes> {
+pub fn all(harness: &mut Harness, progress: &dyn Fn(f64)) -> Vec<CollectiveTimes> {
     let measure = |(index, (operation, traffic)): (usize, (Operation, Traffic))| {
-        let most = (rig.settings.largest_bytes / rig.world.room(traffic, 1)).max(1);
+        let most = (harness.settings.largest_bytes / harness.world.room(traffic, 1)).max(1);
         let sizes = match operation {
             Operation::Barrier => vec![0],
             _ => std::iter::successors(Some(SIZE_STEP.min(most)), |bytes| {
@@ -66,7 +66,7 @@ pub fn all(rig: &mut Rig, progress: &dyn Fn(f64)) -> Vec<CollectiveTimes> {
             })
             .collect(),
         };
-        let sizes = sizes.into_iter().map(|bytes| in_windows(rig, traffic, bytes)).collect();
+        let sizes = sizes.into_iter().map(|bytes| in_windows(harness, traffic, bytes)).collect();
         progress((index + 1) as f64 / OPERATIONS.len() as f64);
         CollectiveTimes { operation, sizes }
     };

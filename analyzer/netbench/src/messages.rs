@@ -2,11 +2,11 @@
 
 use rankscope_abi::Traffic::{self, ExchangeWith, ReceiveFrom, SendTo};
 use rankscope_core::distributions::{Spread, Times};
-use rankscope_core::yardstick::Transfer;
+use rankscope_core::machine_profile::Transfer;
 
 use crate::gather::gather;
+use crate::harness::Harness;
 use crate::hosts::Pairing;
-use crate::rig::Rig;
 use crate::statistics::median;
 
 /// An eager send has completed after this many round trips, however slow or busy the machine is.
@@ -25,13 +25,13 @@ pub fn round_trip(rank: usize, partner: Option<usize>) -> Vec<Traffic> {
 }
 
 /// Whether a send completes while its receiver is inside MPI but has not posted the receive. No clock is involved.
-fn is_eager(rig: &mut Rig, pairing: &Pairing, bytes: usize) -> bool {
-    let (world, [sender, receiver]) = (rig.world, pairing.0[0]);
+fn is_eager(harness: &mut Harness, pairing: &Pairing, bytes: usize) -> bool {
+    let (world, [sender, receiver]) = (harness.world, pairing.0[0]);
     let trip = round_trip(world.rank, pairing.alone(world.rank));
     let talk = || trip.iter().for_each(|&traffic| world.run(traffic, 0, (&[], &mut [])));
     let mut completed = false;
     if world.rank == sender {
-        rig.during(SendTo(receiver), bytes, |_, send| {
+        harness.during(SendTo(receiver), bytes, |_, send| {
             for _ in 0..TRIPS_FOR_EAGER_SEND {
                 talk();
                 completed = send.is_done();
@@ -41,41 +41,41 @@ fn is_eager(rig: &mut Rig, pairing: &Pairing, bytes: usize) -> bool {
     } else if world.rank == receiver {
         (0..TRIPS_FOR_EAGER_SEND).for_each(|_| talk());
         world.run(ReceiveFrom(sender), 0, (&[], &mut []));
-        rig.during(ReceiveFrom(sender), bytes, |_, _| ());
+        harness.during(ReceiveFrom(sender), bytes, |_, _| ());
     }
     gather(world, &[completed.into()])[sender][0] > 0.0
 }
 
 /// To the byte, by bisection.
-pub fn eager_limit(rig: &mut Rig, pairing: &Pairing) -> usize {
-    let (mut eager, mut waiting) = (0, rig.settings.largest_bytes + 1);
+pub fn eager_limit(harness: &mut Harness, pairing: &Pairing) -> usize {
+    let (mut eager, mut waiting) = (0, harness.settings.largest_bytes + 1);
     while waiting - eager > 1 {
         let middle = eager.midpoint(waiting);
-        *(if is_eager(rig, pairing, middle) { &mut eager } else { &mut waiting }) = middle;
+        *(if is_eager(harness, pairing, middle) { &mut eager } else { &mut waiting }) = middle;
     }
     eager
 }
 
 /// Times every call of `turn`. `flights` finds the one-way times among all ranks' starts and ends.
 fn distribution(
-    rig: &mut Rig,
+    harness: &mut Harness,
     (turn, calls_in_turn): (&[Traffic], usize),
     bytes: usize,
     mut flights: impl FnMut(&[Vec<f64>]) -> Vec<f64>,
 ) -> Spread {
     let mut times = Times::default();
-    let batch = |rig: &mut Rig, turns: usize| {
+    let batch = |harness: &mut Harness, turns: usize| {
         let mut stamps = vec![0.0; 2 * calls_in_turn * (turns + 1)];
         stamps
             .as_chunks_mut()
             .0
             .iter_mut()
             .zip(turn.iter().cycle())
-            .for_each(|(call, &traffic)| *call = rig.timed(traffic, bytes));
+            .for_each(|(call, &traffic)| *call = harness.timed(traffic, bytes));
         // In the first turn a rank may still be leaving the barrier.
         stamps.split_off(2 * calls_in_turn)
     };
-    rig.repeat(batch, |all| median(flights(all).into_iter().inspect(|&flight| times.add(flight as u64))));
+    harness.repeat(batch, |all| median(flights(all).into_iter().inspect(|&flight| times.add(flight as u64))));
     times.spread()
 }
 
@@ -85,35 +85,39 @@ fn calls(all: &[Vec<f64>], [a, b]: [usize; 2]) -> impl Iterator<Item = ([f64; 2]
 }
 
 /// The time in a receive that is posted well after its send.
-fn late_receive_s(rig: &mut Rig, pairing: &Pairing, bytes: usize, delay_ns: f64) -> f64 {
-    let (rank, [sender, receiver]) = (rig.world.rank, pairing.0[0]);
-    let once = |rig: &mut Rig| {
+fn late_receive_s(harness: &mut Harness, pairing: &Pairing, bytes: usize, delay_ns: f64) -> f64 {
+    let (rank, [sender, receiver]) = (harness.world.rank, pairing.0[0]);
+    let once = |harness: &mut Harness| {
         if rank == sender {
-            rig.run(SendTo(receiver), bytes);
-            rig.run(ReceiveFrom(receiver), 0);
+            harness.run(SendTo(receiver), bytes);
+            harness.run(ReceiveFrom(receiver), 0);
         } else if rank == receiver {
-            rig.spin_until(rig.clock.now() + delay_ns);
-            let [start, end] = rig.timed(ReceiveFrom(sender), bytes);
-            rig.run(SendTo(sender), 0);
+            harness.spin_until(harness.clock.now() + delay_ns);
+            let [start, end] = harness.timed(ReceiveFrom(sender), bytes);
+            harness.run(SendTo(sender), 0);
             return end - start;
         }
         0.0
     };
-    rig.repeat(|rig, calls| (0..calls).map(|_| once(rig)).collect(), |all| median(all[receiver].iter().copied()))
+    harness
+        .repeat(
+            |harness, calls| (0..calls).map(|_| once(harness)).collect(),
+            |all| median(all[receiver].iter().copied()),
+        )
         .seconds()
 }
 
-fn transfer(rig: &mut Rig, pairing: &Pairing, bytes: usize, is_eager: bool) -> Transfer {
-    let rank = rig.world.rank;
+fn transfer(harness: &mut Harness, pairing: &Pairing, bytes: usize, is_eager: bool) -> Transfer {
+    let rank = harness.world.rank;
     let trip = round_trip(rank, pairing.alone(rank));
     let exchange = Vec::from_iter(pairing.partner(rank).map(ExchangeWith));
-    let round_trips = rig.loop_average(&trip, bytes);
+    let round_trips = harness.loop_average(&trip, bytes);
     let loop_average_s = round_trips.seconds() / 2.0;
-    let exchange_s = rig.loop_average(&exchange, bytes).seconds();
+    let exchange_s = harness.loop_average(&exchange, bytes).seconds();
 
-    rig.align_clocks();
+    harness.align_clocks();
     let ([a, b], mut sends) = (pairing.0[0], Vec::new());
-    let one_way = distribution(rig, (&trip, 2), bytes, |all| {
+    let one_way = distribution(harness, (&trip, 2), bytes, |all| {
         let there_and_back = calls(all, [a.min(b), a.max(b)]).zip([false, true].into_iter().cycle());
         let in_order = there_and_back.map(|((low, high), is_back)| if is_back { (high, low) } else { (low, high) });
         in_order
@@ -121,7 +125,7 @@ fn transfer(rig: &mut Rig, pairing: &Pairing, bytes: usize, is_eager: bool) -> T
             .map(|(send, receive)| receive[1] - send[0])
             .collect()
     });
-    let all_pairs = distribution(rig, (&exchange, 1), bytes, |all| {
+    let all_pairs = distribution(harness, (&exchange, 1), bytes, |all| {
         let both_ways = pairing.0.iter().flat_map(|&pair| calls(all, pair));
         both_ways.flat_map(|(a, b)| [b[1] - a[0], a[1] - b[0]]).collect()
     });
@@ -132,7 +136,11 @@ fn transfer(rig: &mut Rig, pairing: &Pairing, bytes: usize, is_eager: bool) -> T
         exchange_s,
         send_s: median(sends).unwrap_or(0.0) / 1e9,
         // Above the limit, nothing moves before the receive is posted.
-        receive_s: if is_eager { late_receive_s(rig, pairing, bytes, 4e9 * loop_average_s) } else { loop_average_s },
+        receive_s: if is_eager {
+            late_receive_s(harness, pairing, bytes, 4e9 * loop_average_s)
+        } else {
+            loop_average_s
+        },
         one_way,
         all_pairs,
     }
@@ -151,8 +159,8 @@ fn inside_jump(points: &[(u64, f64)]) -> Option<u64> {
 }
 
 /// Powers of two, both sides of the eager limit, and more sizes wherever the time jumps.
-pub fn curve(rig: &mut Rig, pairing: &Pairing, eager_limit: usize, progress: &dyn Fn(f64)) -> Vec<Transfer> {
-    let largest = rig.settings.largest_bytes;
+pub fn curve(harness: &mut Harness, pairing: &Pairing, eager_limit: usize, progress: &dyn Fn(f64)) -> Vec<Transfer> {
+    let largest = harness.settings.largest_bytes;
     let mut sizes: Vec<usize> = (0..=largest.ilog2()).map(|power| 1 << power).collect();
     sizes.extend([0, eager_limit, largest.min(eager_limit + 1), largest]);
     sizes.sort_unstable();
@@ -161,7 +169,7 @@ pub fn curve(rig: &mut Rig, pairing: &Pairing, eager_limit: usize, progress: &dy
     for step in 0..steps {
         let points: Vec<_> = curve.iter().map(|size| (size.bytes, size.loop_average_s)).collect();
         let Some(bytes) = sizes.get(step).copied().or_else(|| Some(inside_jump(&points)? as usize)) else { break };
-        curve.push(transfer(rig, pairing, bytes, bytes <= eager_limit));
+        curve.push(transfer(harness, pairing, bytes, bytes <= eager_limit));
         curve.sort_by_key(|size| size.bytes);
         progress((step + 1) as f64 / steps as f64);
     }

@@ -3,9 +3,9 @@
 use std::hint::black_box;
 
 use rankscope_abi::Traffic;
-use rankscope_core::yardstick::{Overlap, Phases, Polling};
+use rankscope_core::machine_profile::{Overlap, Phases, Polling};
 
-use crate::rig::Rig;
+use crate::harness::Harness;
 use crate::statistics::median;
 
 const SMALLEST_BYTES: usize = 1024;
@@ -21,26 +21,26 @@ fn work(steps: u64) {
     black_box((0..black_box(steps)).fold(1u64, |state, step| (state ^ (state >> 7) ^ step).wrapping_mul(0x9e37_79b9)));
 }
 
-fn step_ns(rig: &Rig) -> f64 {
+fn step_ns(harness: &Harness) -> f64 {
     let once = |_| {
-        let start = rig.clock.now();
+        let start = harness.clock.now();
         work(CALIBRATION_STEPS);
-        (rig.clock.now() - start) / CALIBRATION_STEPS as f64
+        (harness.clock.now() - start) / CALIBRATION_STEPS as f64
     };
     median((0..9).map(once)).unwrap_or(1.0)
 }
 
 /// Repeats `once` on the ranks that have traffic, and gives the median of each of its numbers. The first decides when to stop.
 fn medians<const N: usize>(
-    rig: &mut Rig,
+    harness: &mut Harness,
     traffic: Option<Traffic>,
-    mut once: impl FnMut(&mut Rig, Traffic) -> [f64; N],
+    mut once: impl FnMut(&mut Harness, Traffic) -> [f64; N],
 ) -> [f64; N] {
     let mut samples: Vec<[f64; N]> = Vec::new();
-    let batch = |rig: &mut Rig, calls: usize| {
-        (0..calls).flat_map(|_| traffic.map_or([f64::NAN; N], |traffic| once(rig, traffic))).collect()
+    let batch = |harness: &mut Harness, calls: usize| {
+        (0..calls).flat_map(|_| traffic.map_or([f64::NAN; N], |traffic| once(harness, traffic))).collect()
     };
-    rig.repeat(batch, |all| {
+    harness.repeat(batch, |all| {
         let before = samples.len();
         samples.extend(all.iter().flat_map(|own| own.as_chunks::<N>().0).filter(|sample| !sample[0].is_nan()));
         median(samples[before..].iter().map(|sample| sample[0]))
@@ -48,48 +48,53 @@ fn medians<const N: usize>(
     std::array::from_fn(|index| median(samples.iter().map(|sample| sample[index])).unwrap_or(0.0))
 }
 
-fn post_work_wait(rig: &mut Rig, traffic: Option<Traffic>, bytes: usize, work_ns: f64) -> Phases {
-    let steps = (work_ns / step_ns(rig)) as u64;
-    let [_, post_s, work_s, wait_s] = medians(rig, traffic, |rig, traffic| {
-        let start = rig.clock.now();
-        let (posted, worked) = rig.during(traffic, bytes, |clock, _| {
+fn post_work_wait(harness: &mut Harness, traffic: Option<Traffic>, bytes: usize, work_ns: f64) -> Phases {
+    let steps = (work_ns / step_ns(harness)) as u64;
+    let [_, post_s, work_s, wait_s] = medians(harness, traffic, |harness, traffic| {
+        let start = harness.clock.now();
+        let (posted, worked) = harness.during(traffic, bytes, |clock, _| {
             let posted = clock.now();
             work(steps);
             (posted, clock.now())
         });
-        let end = rig.clock.now();
+        let end = harness.clock.now();
         [end - start, posted - start, worked - posted, end - worked].map(|ns| ns / 1e9)
     });
     Phases { post_s, work_s, wait_s }
 }
 
-fn polling(rig: &mut Rig, traffic: Option<Traffic>, bytes: usize, interval_ns: f64) -> Polling {
-    let steps = (interval_ns / step_ns(rig)) as u64;
-    let [took_ns, availability] = medians(rig, traffic, |rig, traffic| {
-        let start = rig.clock.now();
-        let polls = rig.during(traffic, bytes, |_, pending| {
+fn polling(harness: &mut Harness, traffic: Option<Traffic>, bytes: usize, interval_ns: f64) -> Polling {
+    let steps = (interval_ns / step_ns(harness)) as u64;
+    let [took_ns, availability] = medians(harness, traffic, |harness, traffic| {
+        let start = harness.clock.now();
+        let polls = harness.during(traffic, bytes, |_, pending| {
             let is_done_after_work = |_: &u64| {
                 work(steps);
                 pending.is_done()
             };
             (1..).find(is_done_after_work).unwrap_or(0)
         });
-        let took_ns = rig.clock.now() - start;
+        let took_ns = harness.clock.now() - start;
         [took_ns, (polls as f64 * interval_ns / took_ns).min(1.0)]
     });
     Polling { interval_s: interval_ns / 1e9, bytes_per_s: 1e9 * bytes as f64 / took_ns.max(1.0), availability }
 }
 
 /// `traffic` is `None` on a rank that only stands by.
-pub fn by_size(rig: &mut Rig, traffic: Option<Traffic>, largest: usize, progress: &dyn Fn(f64)) -> Vec<Overlap> {
+pub fn by_size(
+    harness: &mut Harness,
+    traffic: Option<Traffic>,
+    largest: usize,
+    progress: &dyn Fn(f64),
+) -> Vec<Overlap> {
     let sizes: Vec<usize> = std::iter::successors(Some(SMALLEST_BYTES), |bytes| Some(bytes * SIZE_STEP))
         .take_while(|&bytes| bytes <= largest)
         .collect();
     let measure = |(index, &bytes): (usize, &usize)| {
-        let alone = post_work_wait(rig, traffic, bytes, 0.0);
+        let alone = post_work_wait(harness, traffic, bytes, 0.0);
         let alone_ns = 1e9 * alone.inside_mpi_s();
-        let with_work = WORK.map(|times| post_work_wait(rig, traffic, bytes, times * alone_ns));
-        let polling = INTERVALS.map(|times| polling(rig, traffic, bytes, times * alone_ns)).into();
+        let with_work = WORK.map(|times| post_work_wait(harness, traffic, bytes, times * alone_ns));
+        let polling = INTERVALS.map(|times| polling(harness, traffic, bytes, times * alone_ns)).into();
         progress((index + 1) as f64 / sizes.len() as f64);
         Overlap { bytes: bytes as u64, post_work_wait: [&[alone][..], &with_work].concat(), polling }
     };

@@ -1,10 +1,10 @@
 //! Finds the pairs of ranks that talk more slowly than others of their kind: a bad cable, a crowded socket.
 
-use rankscope_core::yardstick::SlowLink;
+use rankscope_core::machine_profile::SlowLink;
 
+use crate::harness::Harness;
 use crate::hosts::Pairing;
 use crate::messages::round_trip;
-use crate::rig::Rig;
 use crate::statistics::median;
 
 /// Up to this many ranks, every pair is tried. Beyond, each rank meets this many others.
@@ -24,15 +24,15 @@ fn rounds(ranks: usize) -> impl Iterator<Item = Pairing> {
     })
 }
 
-fn time_pairs(rig: &mut Rig, pairing: &Pairing, bytes: usize) -> Vec<Timed> {
-    let trip = round_trip(rig.world.rank, pairing.partner(rig.world.rank));
+fn time_pairs(harness: &mut Harness, pairing: &Pairing, bytes: usize) -> Vec<Timed> {
+    let trip = round_trip(harness.world.rank, pairing.partner(harness.world.rank));
     let mut timed: Vec<Timed> = pairing.0.iter().map(|&pair| (pair, f64::INFINITY)).collect();
     // A pair's best batch counts: a slow link is slow every time.
     let digest = |all: &[Vec<f64>]| {
         timed.iter_mut().for_each(|(pair, best)| *best = best.min(all[pair[0]][0]));
         median(pairing.0.iter().map(|pair| all[pair[0]][0]))
     };
-    rig.repeat(|rig, turns| vec![rig.time_loop(&trip, bytes, turns)], digest);
+    harness.repeat(|harness, turns| vec![harness.time_loop(&trip, bytes, turns)], digest);
     timed
 }
 
@@ -44,13 +44,14 @@ fn standing_out(timed: &[Timed], host_of: &[usize]) -> Vec<Timed> {
     relative.filter(|&(_, slowdown)| slowdown >= SLOW).collect()
 }
 
-pub fn find(rig: &mut Rig) -> Vec<SlowLink> {
+pub fn find(harness: &mut Harness) -> Vec<SlowLink> {
     let mut slow = Vec::new();
-    for bytes in [0, LARGE_BYTES.min(rig.settings.largest_bytes)] {
-        let timed: Vec<Timed> = rounds(rig.world.size).flat_map(|pairing| time_pairs(rig, &pairing, bytes)).collect();
-        slow.extend(standing_out(&timed, &rig.hosts.of_rank).into_iter().map(|(ranks, slowdown)| SlowLink {
+    for bytes in [0, LARGE_BYTES.min(harness.settings.largest_bytes)] {
+        let timed: Vec<Timed> =
+            rounds(harness.world.size).flat_map(|pairing| time_pairs(harness, &pairing, bytes)).collect();
+        slow.extend(standing_out(&timed, &harness.hosts.of_rank).into_iter().map(|(ranks, slowdown)| SlowLink {
             ranks,
-            hosts: ranks.map(|rank| rig.hosts.names[rig.hosts.of_rank[rank]].clone()),
+            hosts: ranks.map(|rank| harness.hosts.names[harness.hosts.of_rank[rank]].clone()),
             bytes: bytes as u64,
             slowdown,
         }));

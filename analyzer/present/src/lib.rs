@@ -16,6 +16,7 @@ mod table;
 pub mod terminal;
 pub mod units;
 pub mod views;
+pub mod wait_chain;
 pub mod warnings;
 pub mod whatif;
 

@@ -1,7 +1,7 @@
 //! A measured machine in words and tables, for the terminal and the page to lay out.
 
 use rankscope_core::distributions::Spread;
-use rankscope_core::yardstick::{Link, Overlap, Progress, Yardstick};
+use rankscope_core::machine_profile::{Link, MachineProfile, Overlap, Progress};
 
 use crate::table::TextTable;
 use crate::units::{self, duration, percent, rate};
@@ -29,26 +29,26 @@ fn link_in_words(link: &Link) -> String {
 }
 
 /// The links that were measured, by name.
-pub fn links(machine: &Yardstick) -> impl Iterator<Item = (&'static str, &Link)> {
+pub fn links(machine: &MachineProfile) -> impl Iterator<Item = (&'static str, &Link)> {
     [("on one host", false), ("between hosts", true)]
         .into_iter()
         .filter_map(|(name, crosses_hosts)| Some((name, machine.link(crosses_hosts)?)))
 }
 
-pub fn headline(machine: &Yardstick) -> String {
+pub fn headline(machine: &MachineProfile) -> String {
     let (ranks, hosts) =
         (units::counted(machine.ranks as u64, "rank"), units::counted(machine.hosts.len() as u64, "host"));
     format!("{}, {ranks} on {hosts}, {} buffers", machine.mpi, machine.buffers)
 }
 
 /// Each operation whose overlap was measured, by name.
-pub fn overlaps(machine: &Yardstick) -> impl Iterator<Item = (String, &[Overlap])> {
+pub fn overlaps(machine: &MachineProfile) -> impl Iterator<Item = (String, &[Overlap])> {
     let collectives = [("MPI_Iallreduce", &machine.iallreduce_overlap), ("MPI_Ialltoall", &machine.ialltoall_overlap)];
     let messages = links(machine).map(|(name, link)| (format!("MPI_Isend {name}"), &link.overlap[..]));
     messages.chain(collectives.map(|(name, all)| (name.into(), &all[..])))
 }
 
-pub fn conclusions(machine: &Yardstick) -> Vec<String> {
+pub fn conclusions(machine: &MachineProfile) -> Vec<String> {
     let mut lines: Vec<String> =
         links(machine).map(|(name, link)| format!("{}: {}.", units::capitalised(name), link_in_words(link))).collect();
     lines.extend(overlaps(machine).filter_map(|(name, all)| Some(format!("{name}: {}.", progress(all)?))));
@@ -66,14 +66,14 @@ pub fn conclusions(machine: &Yardstick) -> Vec<String> {
 }
 
 /// With `is_brief`, a few sizes and no detail of the overlap.
-pub fn tables(machine: &Yardstick, is_brief: bool) -> Vec<TextTable> {
+pub fn tables(machine: &MachineProfile, is_brief: bool) -> Vec<TextTable> {
     let is_shown = |bytes: u64| !is_brief || [0, 8, 1 << 9, 1 << 15, 1 << 21].contains(&bytes);
     let mut tables = vec![messages(machine, is_shown), collectives(machine, is_shown)];
     tables.extend(overlap_tables(machine).into_iter().filter(|_| !is_brief));
     tables
 }
 
-fn messages(machine: &Yardstick, is_shown: impl Fn(u64) -> bool) -> TextTable {
+fn messages(machine: &MachineProfile, is_shown: impl Fn(u64) -> bool) -> TextTable {
     let mut rows = Vec::new();
     for (name, link) in links(machine) {
         for row in link.sizes.iter().filter(|row| is_shown(row.bytes)) {
@@ -86,7 +86,7 @@ fn messages(machine: &Yardstick, is_shown: impl Fn(u64) -> bool) -> TextTable {
     TextTable { title: "One-way times", heads, rows }
 }
 
-fn collectives(machine: &Yardstick, is_shown: impl Fn(u64) -> bool) -> TextTable {
+fn collectives(machine: &MachineProfile, is_shown: impl Fn(u64) -> bool) -> TextTable {
     let mut rows = Vec::new();
     for times in &machine.collectives {
         for row in times.sizes.iter().filter(|row| is_shown(row.bytes)) {
@@ -102,7 +102,7 @@ fn collectives(machine: &Yardstick, is_shown: impl Fn(u64) -> bool) -> TextTable
     }
 }
 
-fn overlap_tables(machine: &Yardstick) -> [TextTable; 2] {
+fn overlap_tables(machine: &MachineProfile) -> [TextTable; 2] {
     let (mut phases, mut polls) = (Vec::new(), Vec::new());
     for (name, all) in overlaps(machine) {
         for overlap in all {

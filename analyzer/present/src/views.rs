@@ -146,7 +146,7 @@ fn all(run: &Run, keys: &Keys, sums: Sums) -> Vec<View> {
             "Point-to-point messages, counted when sent. Time runs from the send to the receive’s end; \
              waiting is that of either side for the other.",
         )
-        .with(sums.links, &[MESSAGES, BYTES, TIME, WAITING], |(from, to)| (vec![side(from), side(to)], [from, to])),
+        .with(sums.traffic, &[MESSAGES, BYTES, TIME, WAITING], |(from, to)| (vec![side(from), side(to)], [from, to])),
         View::new("Communicators", Shape::Profile, &["name"], "All calls, by communicator, window and file.").with(
             sums.scopes,
             USAGE,

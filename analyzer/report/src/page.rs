@@ -3,14 +3,14 @@
 use anyhow::Result;
 use askama::Template;
 use rankscope_core::{Details, Run, Summary};
-use rankscope_present::summary::tables;
-use rankscope_present::{SummaryText, TextTable, describe, units};
+use rankscope_present::summary::{efficiencies, facts, iterations, tables};
+use rankscope_present::{SummaryText, TextTable, units};
 
 use crate::activity::Activity;
 use crate::assets::Assets;
 use crate::excerpt::Excerpt;
 use crate::figures::{self, Figure};
-use crate::timeline::{Story, Timeline};
+use crate::timeline::{Timeline, WaitChain};
 
 const ROWS_SHOWN: usize = 200;
 
@@ -26,14 +26,14 @@ pub struct Page<'a> {
     figures: [Figure; 2],
     text: SummaryText<'a>,
     tables: Vec<TextTable>,
-    /// As [`Story::all`] orders them.
+    /// As [`WaitChain::all`] orders them.
     accounts: Vec<Option<Account>>,
     pub timeline: Timeline,
     /// The markup of `templates/views.html`.
     pub views: String,
 }
 
-/// A [`Story`] in words, with the source lines that it is about.
+/// A [`WaitChain`] in words, with the source lines that it is about.
 struct Account {
     chain: Vec<String>,
     excerpts: Vec<(&'static str, Excerpt)>,
@@ -41,20 +41,20 @@ struct Account {
 
 impl Account {
     fn all(run: &Run, summary: &Summary) -> Vec<Option<Self>> {
-        let account = |(index, story): (usize, Option<Story>)| {
-            let (finding, called) = (summary.findings.get(index), |story: &Story| run.caller(story.site));
+        let account = |(index, chain): (usize, Option<WaitChain>)| {
+            let (finding, called) = (summary.findings.get(index), |chain: &WaitChain| run.caller(chain.site));
             let mut places = match finding {
                 Some(it) => vec![("Felt at", it.waiting_at.clone()), ("Cause", Some(it.cause.location.clone()))],
-                None => vec![("Stuck at", story.as_ref().and_then(called).map(Into::into))],
+                None => vec![("Stuck at", chain.as_ref().and_then(called).map(Into::into))],
             };
             places.dedup_by_key(|(_, place)| place.as_ref().map(|place| place.text.clone()));
             let started = summary.job.started_unix_s;
             let excerpts: Vec<_> =
                 places.into_iter().filter_map(|(role, place)| Some((role, Excerpt::at(&place?, started)?))).collect();
-            let chain: Vec<_> = story.into_iter().flat_map(|story| story.chain).map(|link| link.text).collect();
+            let chain: Vec<_> = chain.into_iter().flat_map(|chain| chain.steps).map(|step| step.text).collect();
             (chain.len() + excerpts.len() > 0).then_some(Self { chain, excerpts })
         };
-        Story::all(run, summary).into_iter().enumerate().map(account).collect()
+        WaitChain::all(run, summary).into_iter().enumerate().map(account).collect()
     }
 }
 
@@ -87,32 +87,6 @@ impl<'a> Page<'a> {
         let mut html = String::with_capacity(self.timeline.size() + (1 << 20));
         self.render_into(&mut html)?;
         Ok(html)
-    }
-
-    fn facts(&self) -> Vec<String> {
-        let Summary { job, ranks, messages, duration_s, .. } = self.summary;
-        let mut facts = vec![
-            units::duration(*duration_s),
-            format!("{} on {}", units::counted(*ranks as u64, "rank"), units::counted(job.hosts.len() as u64, "host")),
-            units::counted(self.summary.calls(), "MPI call"),
-            format!("{}, {}", units::counted(messages.matched, "message"), units::bytes(messages.bytes)),
-            job.mpi.clone(),
-        ];
-        facts.extend((self.summary.clock.clocks > 1).then(|| describe::clock(&self.summary.clock)));
-        facts.retain(|fact| !fact.is_empty());
-        facts
-    }
-
-    /// Name, value and meaning. The first is the product of the others.
-    fn efficiencies(&self) -> Vec<(&'static str, f64, &'static str)> {
-        self.summary.efficiency.map_or(Vec::new(), |it| {
-            vec![
-                ("parallel efficiency", it.parallel, "the share of time spent computing"),
-                ("load balance", it.load_balance, "low if some ranks have more work"),
-                ("serialisation", it.serialisation, "low if ranks take turns"),
-                ("transfer", it.transfer, "low if moving data takes long"),
-            ]
-        })
     }
 
     fn time_parts(&self) -> Vec<TimePart> {

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use askama::Template;
-use rankscope_core::yardstick::Yardstick;
+use rankscope_core::machine_profile::MachineProfile;
 use rankscope_present::TextTable;
 use rankscope_present::machine_profile::{conclusions, headline, tables};
 
@@ -23,8 +23,7 @@ pub fn table_page(headline: &str, notes: &[String], tables: &[TextTable]) -> Res
     Ok(TablePage { assets: Assets::new()?, headline, notes, figures: &[], tables }.render()?)
 }
 
-pub fn machine_page(yardstick: &Yardstick) -> Result<String> {
-    let (headline, notes, tables) = (&headline(yardstick), &conclusions(yardstick), &tables(yardstick, false));
-    Ok(TablePage { assets: Assets::new()?, headline, notes, figures: &figures::machine(yardstick)?, tables }
-        .render()?)
+pub fn machine_page(machine: &MachineProfile) -> Result<String> {
+    let (headline, notes, tables) = (&headline(machine), &conclusions(machine), &tables(machine, false));
+    Ok(TablePage { assets: Assets::new()?, headline, notes, figures: &figures::machine(machine)?, tables }.render()?)
 }

@@ -51,7 +51,7 @@ impl Keys {
         let rows_expected = ROWS_PER_SITE * sites.len().min(MOST_SITES)
             + 3 * firsts.len()
             + ranks.min(MOST_RANK_ROWS)
-            + summary.profile.links.len().min(MOST_MATRIX_SIDE.pow(2));
+            + summary.profile.traffic.len().min(MOST_MATRIX_SIDE.pow(2));
         Self {
             sites,
             scopes,

@@ -29,7 +29,7 @@ pub struct Sums {
     pub collectives: Table<(ScopeKey, Function)>,
     pub files: Table<(ScopeKey, Function)>,
     /// By sender and receiver.
-    pub links: Table<(u32, u32)>,
+    pub traffic: Table<(u32, u32)>,
     pub sizes: Table<u64>,
     /// By the power of two at or below a call's nanoseconds.
     pub lengths: Table<(PathKey, u32)>,
@@ -49,7 +49,7 @@ impl Sums {
             scopes: Table::new(bins),
             collectives: Table::new(bins),
             files: Table::new(bins),
-            links: Table::new(bins),
+            traffic: Table::new(bins),
             sizes: Table::new(bins),
             lengths: Table::new(bins),
             overlap: Table::new(bins),
@@ -62,7 +62,7 @@ impl Sums {
         self.scopes.absorb(other.scopes);
         self.collectives.absorb(other.collectives);
         self.files.absorb(other.files);
-        self.links.absorb(other.links);
+        self.traffic.absorb(other.traffic);
         self.sizes.absorb(other.sizes);
         self.lengths.absorb(other.lengths);
         self.overlap.absorb(other.overlap);
@@ -143,14 +143,14 @@ impl<'a> Pass<'a> {
         self.rank.polls.get(self.next_polls).is_some_and(|polls| polls.call == row)
     }
 
-    fn link(&self, sender: u32, receiver: u32) -> (u32, u32) {
+    fn pair(&self, sender: u32, receiver: u32) -> (u32, u32) {
         (sender / self.keys.ranks_per_matrix_row, receiver / self.keys.ranks_per_matrix_row)
     }
 
     fn add_messages(&mut self) {
         for (sent, message) in profile::messages_to(self.run, self.number, self.grid.window) {
             let cell = self.grid.bin_of(sent).map(|bin| (bin, [1, message.time, 0, message.bytes, 0]));
-            self.sums.links.add(self.link(message.sender, message.receiver), cell);
+            self.sums.traffic.add(self.pair(message.sender, message.receiver), cell);
             self.sums.sizes.add(size_class(message.bytes), cell);
         }
     }
@@ -202,7 +202,7 @@ impl Counter for Pass<'_> {
         self.grid.spread(wait.times(), |bin, time| cells.push((bin, only(WAIT, time))));
         self.add_to_row(wait.row, self.subjects[wait.row as usize], &cells);
         if let Some((sender, receiver)) = profile::pair_of(self.number, wait) {
-            self.sums.links.add(self.link(sender, receiver), cells.iter().copied());
+            self.sums.traffic.add(self.pair(sender, receiver), cells.iter().copied());
         }
         self.cells = cells;
     }

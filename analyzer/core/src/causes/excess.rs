@@ -53,13 +53,13 @@ impl Comparison {
 }
 
 /// The function with the greatest excess in some causes.
-pub struct Guilty {
+pub struct ExcessFunction {
     pub code: Code,
     /// Its time on the late ranks over its time on their waiters.
     pub ratio: f64,
 }
 
-impl Guilty {
+impl ExcessFunction {
     pub fn of(run: &Run, causes: &[(Activity, &Cause)]) -> Option<Self> {
         let mut all = Comparison::default();
         causes.iter().for_each(|(_, cause)| all.absorb(&cause.sampled));

@@ -15,10 +15,10 @@ use std::ops::AddAssign;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-pub use self::excess::{Comparison, Guilty};
+pub use self::excess::{Comparison, ExcessFunction};
 pub(crate) use self::tally::Tally;
 use crate::activity::Activity;
-use crate::machine::Machine;
+use crate::contention::CpuContention;
 use crate::run::{CallRef, Run};
 use crate::waits::Pattern;
 use crate::window::Window;
@@ -57,14 +57,14 @@ pub struct Cause {
     pub direct: Cost,
     /// By late rank.
     pub by_rank: FxHashMap<u32, Cost>,
-    /// By the site and pattern of the waits that it causes first.
+    /// By the site and pattern of the waits that it causes directly.
     pub felt: FxHashMap<(u32, Pattern), Cost>,
     /// The activity's time on the late ranks and on their waiters, over the compared intervals.
     pub late_time: u128,
     pub waiter_time: u128,
     /// The largest share of one wait, and that wait: of equal ones, the first.
     worst: Option<(Cost, std::cmp::Reverse<(crate::Ns, CallRef)>)>,
-    /// Over the intervals in which it had a fair part of the excess.
+    /// The samples of the intervals in which it made up a tenth of the late rank's excess, or more.
     pub sampled: Comparison,
 }
 
@@ -85,7 +85,7 @@ impl Cause {
     }
 }
 
-/// The ranks that cause a fair share of what the worst one does.
+/// The ranks that cause at least a quarter of the waiting that the worst one does.
 pub fn late_ranks<'a>(causes: impl Iterator<Item = &'a Cause>) -> Vec<u32> {
     const NAMED: f64 = 0.25;
     let mut by_rank: BTreeMap<u32, f64> = BTreeMap::new();
@@ -104,8 +104,8 @@ pub struct Causes {
 }
 
 impl Causes {
-    pub(crate) fn of(run: &Run, window: &Window, machine: &Machine) -> Self {
-        run.team().merge(tracing::own_causes(run, window, &machine.blame), |all, more| {
+    pub(crate) fn of(run: &Run, window: &Window, contention: &CpuContention) -> Self {
+        run.team().merge(tracing::own_causes(run, window, &contention.blame), |all, more| {
             more.by_activity
                 .into_iter()
                 .for_each(|(activity, cause)| all.by_activity.entry(activity).or_default().absorb(cause));

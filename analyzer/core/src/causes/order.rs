@@ -48,7 +48,7 @@ pub fn entries(run: &Run, window: &Window, start: impl Fn(CallRef) -> Ns) -> Vec
     entries
 }
 
-/// By scope, when its members met, in order. Scope 0 stands for every scope that spans the job.
+/// By scope, when its members synchronised, in order. Scope 0 stands for every scope that spans the job.
 pub struct Meetings(FxHashMap<u32, (Vec<Ns>, Cursor)>);
 
 impl Meetings {
@@ -61,7 +61,7 @@ impl Meetings {
         Self(meetings)
     }
 
-    /// The last of a scope or of the whole job.
+    /// The last synchronisation of a scope, or of the whole job.
     pub fn last(&mut self, scope: u32, before: Ns) -> Ns {
         let mut last = |scope: u32| {
             let (times, cursor) = self.0.get_mut(&scope)?;

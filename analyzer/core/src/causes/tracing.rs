@@ -1,4 +1,5 @@
-//! Traces each wait in two halves: the waiter's process makes a claim, and the late rank's settles it.
+//! Traces each wait in two halves, which may be on different processes: the waiter's side says what it did
+//! (a `Claim`), and the late rank's side compares that with its own times and shares out the cost.
 
 use std::cmp::Reverse;
 use std::collections::VecDeque;
@@ -23,6 +24,7 @@ const SHORTEST_TRACED_NS: f64 = 1000.0;
 /// `REACH` times the wait. This keeps the work linear.
 const LEAST_ROWS: u32 = 64;
 const REACH: f64 = 64.0;
+/// Samples are compared only for an activity with this share of the excess.
 const FAIR_PART: f64 = 0.1;
 
 #[derive(Serialize, Deserialize)]
@@ -30,15 +32,15 @@ struct Claim {
     waiter: CallRef,
     late: CallRef,
     felt: (u32, Pattern),
-    /// The wait's own length, and that with what later waits have passed to it.
+    /// The wait's own length; `cost` adds what later waits have passed to it.
     own: f64,
     cost: f64,
-    /// In which the two ranks are compared.
+    /// The interval over which the two ranks are compared.
     times: Range<Ns>,
 }
 
 /// A claim with what the waiter did in its time, or `None` if the wait is too short to trace.
-type Letter = Option<(Claim, Vec<(Activity, Ns)>, Vec<Sample>)>;
+type Message = Option<(Claim, Vec<(Activity, Ns)>, Vec<Sample>)>;
 
 struct Tracing<'a> {
     run: &'a Run,
@@ -51,7 +53,7 @@ struct Tracing<'a> {
     late: Tally,
     waiter: Tally,
     late_waits: Vec<(usize, Ns)>,
-    /// What `late` holds. All members that wait in one collective ask for the same.
+    /// The call and start time that `late` was filled for. All who wait in one collective can reuse it.
     late_interval: Option<(CallRef, Ns)>,
     causes: Vec<Cause>,
     unexplained: Cost,
@@ -65,7 +67,7 @@ fn rows_back(rank: &Rank, row: u32) -> Ns {
     back.map_or(0, |back| rank.times(back).start)
 }
 
-/// Those that this process's ranks are to blame for.
+/// The causes that lie on this process's ranks.
 pub fn own_causes(run: &Run, window: &Window, blame: &[f64]) -> Causes {
     let (ranks, team) = (&run.ranks, run.team());
     let culprits = || ranks.own().iter().flat_map(|rank| &rank.waits).map(|wait| wait.culprit);
@@ -86,11 +88,11 @@ pub fn own_causes(run: &Run, window: &Window, blame: &[f64]) -> Causes {
         blame,
         machine: Cost::default(),
     };
-    let mut post = Post { run, unsent: Vec::new(), unread: (0..team.size).map(|_| VecDeque::new()).collect() };
+    let mut mailbox = Mailbox { run, unsent: Vec::new(), unread: (0..team.size).map(|_| VecDeque::new()).collect() };
     for (index, entry) in entries.iter().enumerate().rev() {
         tracing.look_ahead(&entries[..index]);
         let Some(waiter) = ranks.place(entry.waiter).map(|place| &ranks.own()[place]) else {
-            if let Some((claim, times, samples)) = post.next_from(ranks.owner(entry.waiter)) {
+            if let Some((claim, times, samples)) = mailbox.next_from(ranks.owner(entry.waiter)) {
                 tracing.waiter.clear();
                 times.into_iter().for_each(|(activity, time)| tracing.waiter.add(activity, time));
                 tracing.settle(&claim, &samples);
@@ -102,32 +104,33 @@ pub fn own_causes(run: &Run, window: &Window, blame: &[f64]) -> Causes {
         if ranks.place(entry.late).is_some() {
             claim.inspect(|claim| tracing.settle(claim, samples));
         } else {
-            let letter = claim.map(|claim| (claim, tracing.waiter.times(), samples.to_vec()));
-            post.unsent.push((ranks.owner(entry.late), letter));
+            let message = claim.map(|claim| (claim, tracing.waiter.times(), samples.to_vec()));
+            mailbox.unsent.push((ranks.owner(entry.late), message));
         }
     }
-    post.flush();
+    mailbox.flush();
     let by_activity = Activity::in_order().zip(tracing.causes).filter(|(_, cause)| cause.worst.is_some()).collect();
     Causes { by_activity, unexplained: tracing.unexplained, machine: tracing.machine }
 }
 
-/// Letters travel in batches. None is held back by a process that waits, and all go in one order, so none is stuck.
-struct Post<'a> {
+/// Sends messages in batches. It cannot deadlock: all processes take the waits in the same order, and each sends
+/// what it holds before it blocks.
+struct Mailbox<'a> {
     run: &'a Run,
     /// Each with its process.
-    unsent: Vec<(usize, Letter)>,
+    unsent: Vec<(usize, Message)>,
     /// By process.
-    unread: Vec<VecDeque<Letter>>,
+    unread: Vec<VecDeque<Message>>,
 }
 
-impl Post<'_> {
+impl Mailbox<'_> {
     fn flush(&mut self) {
-        let mut batches: std::collections::BTreeMap<usize, Vec<Letter>> = Default::default();
-        self.unsent.drain(..).for_each(|(process, letter)| batches.entry(process).or_default().push(letter));
+        let mut batches: std::collections::BTreeMap<usize, Vec<Message>> = Default::default();
+        self.unsent.drain(..).for_each(|(process, message)| batches.entry(process).or_default().push(message));
         batches.iter().for_each(|(&process, batch)| self.run.team().send(process, batch));
     }
 
-    fn next_from(&mut self, process: usize) -> Letter {
+    fn next_from(&mut self, process: usize) -> Message {
         if self.unread[process].is_empty() {
             self.flush();
             self.unread[process] = self.run.team().receive(process);
@@ -142,7 +145,7 @@ impl Tracing<'_> {
         self.cursors[place][1].within(&rank.samples, times.clone(), |sample| sample.time)
     }
 
-    /// Each step fetches what the next one reads, for the last of the entries that are left.
+    /// Prefetches in two stages: the wait that is traced eight turns from now, and the calls of the one in four.
     #[inline]
     fn look_ahead(&self, left: &[Entry]) {
         let ahead = |turns: usize| {
@@ -174,7 +177,7 @@ impl Tracing<'_> {
         let synchronised = entry.met.max(self.meetings.last(signature.scope, wait.from)).min(wait.from);
         let nearby = late_rows_back(wait.culprit).max(rows_back(rank, row));
         let reach = entry.ended.saturating_sub((REACH * entry.ended.saturating_sub(wait.from) as f64) as Ns);
-        // A stalled transfer is held up by the one computation that it waits out.
+        // Only what the partner does during a stall can be its cause.
         let since = if wait.pattern.is_stall() { wait.from } else { synchronised.max(nearby.min(reach)) };
         let (times, waiter) = (since..entry.ended, CallRef { rank: entry.waiter, row: wait.row });
         self.waiter.clear();

@@ -1,8 +1,8 @@
-//! Tells what kind of bottleneck a suspect is, by replaying the remedies that might fit.
+//! Tells what kind of bottleneck a group of causes is, by replaying the remedies that might fit.
 
 use rankscope_format::{Class, Collective};
 
-use super::suspect::Suspect;
+use super::cause_group::CauseGroup;
 use super::{Culprit, Delay, Evidence, Facts, Finding, FindingKind, late_code};
 use crate::location::Location;
 use crate::profile::Traffic;
@@ -11,7 +11,7 @@ use crate::sites::Sites;
 use crate::waits::Pattern;
 
 /// Trying one takes a replay or two.
-const SUSPECTS_TRIED: usize = 8;
+const GROUPS_TRIED: usize = 8;
 /// A group that costs this many times too little to report may still be one step of a serial chain.
 const WORTH_TRYING: f64 = 3.0;
 /// A remedy cures if it wins back this share of the time lost.
@@ -23,9 +23,9 @@ const STAR: f64 = 0.9;
 
 struct Diagnosis<'a> {
     kind: FindingKind,
-    suspect: Suspect<'a>,
+    group: CauseGroup<'a>,
     remedy: Remedy,
-    /// The cost of other suspects that the same remedy makes vanish.
+    /// The cost of other groups that the same remedy makes vanish.
     knock_on: f64,
 }
 
@@ -40,26 +40,26 @@ impl Remedy {
     }
 }
 
-/// Whether a gain wins back enough of the time that a suspect loses.
-fn cures(facts: &Facts, suspect: &Suspect, gain_s: f64) -> bool {
-    gain_s >= CURES * suspect.cost() / 1e9 / facts.traced_ranks() as f64
+/// Whether a gain wins back enough of the time that a group loses.
+fn cures(facts: &Facts, group: &CauseGroup, gain_s: f64) -> bool {
+    gain_s >= CURES * group.cost() / 1e9 / facts.traced_ranks() as f64
 }
 
-pub fn diagnose(facts: &Facts, suspects: Vec<Suspect>) -> Vec<Finding> {
+pub fn diagnose(facts: &Facts, groups: Vec<CauseGroup>) -> Vec<Finding> {
     let mut diagnoses: Vec<Diagnosis> = Vec::new();
     let mut uncured: Vec<Diagnosis> = Vec::new();
-    if !facts.is_worth_telling(suspects.iter().map(Suspect::cost).sum()) {
+    if !facts.is_worth_reporting(groups.iter().map(CauseGroup::cost).sum()) {
         return Vec::new();
     }
-    let is_worth_trying = |suspect: &Suspect| facts.is_worth_telling(WORTH_TRYING * suspect.cost());
-    let suspects: Vec<Suspect> = suspects.into_iter().take(SUSPECTS_TRIED).filter(is_worth_trying).collect();
-    let remedies = facts.run.team().map(&suspects, |suspect| try_remedies(facts, suspect));
-    for (suspect, (kind, remedy)) in suspects.into_iter().zip(remedies) {
+    let is_worth_trying = |group: &CauseGroup| facts.is_worth_reporting(WORTH_TRYING * group.cost());
+    let groups: Vec<CauseGroup> = groups.into_iter().take(GROUPS_TRIED).filter(is_worth_trying).collect();
+    let remedies = facts.run.team().map(&groups, |group| try_remedies(facts, group));
+    for (group, (kind, remedy)) in groups.into_iter().zip(remedies) {
         match diagnoses.iter_mut().find(|earlier| Some(earlier.kind) == kind && shares_remedy(earlier.kind)) {
-            Some(earlier) => earlier.suspect.absorb(suspect),
+            Some(earlier) => earlier.group.absorb(group),
             None => {
                 let list = if kind.is_some() { &mut diagnoses } else { &mut uncured };
-                list.push(Diagnosis { kind: kind.unwrap_or(FindingKind::Imbalance), suspect, remedy, knock_on: 0.0 });
+                list.push(Diagnosis { kind: kind.unwrap_or(FindingKind::Imbalance), group, remedy, knock_on: 0.0 });
             }
         }
     }
@@ -78,22 +78,22 @@ pub fn diagnose(facts: &Facts, suspects: Vec<Suspect>) -> Vec<Finding> {
             is_stall
                 && !cures(
                     facts,
-                    &imbalance.suspect,
+                    &imbalance.group,
                     other.remedy.prediction.predicted_s - facts.replayer.predict(&both).predicted_s,
                 )
         };
         match diagnoses[..others].iter_mut().find(makes_it_vanish) {
-            Some(other) => other.knock_on += imbalance.suspect.cost(),
+            Some(other) => other.knock_on += imbalance.group.cost(),
             None => diagnoses.push(imbalance),
         }
     }
-    diagnoses.retain(|diagnosis| facts.is_worth_telling(diagnosis.suspect.cost() + diagnosis.knock_on));
+    diagnoses.retain(|diagnosis| facts.is_worth_reporting(diagnosis.group.cost() + diagnosis.knock_on));
     diagnoses.iter().map(|diagnosis| finding(facts, diagnosis)).collect()
 }
 
-fn finding(facts: &Facts, Diagnosis { kind, suspect, remedy, knock_on }: &Diagnosis) -> Finding {
-    let (ranks, cost, (site, _)) = (suspect.ranks(), suspect.cost() + knock_on, suspect.felt_most());
-    let late = late_code::identify(facts, &suspect.causes, &ranks);
+fn finding(facts: &Facts, Diagnosis { kind, group, remedy, knock_on }: &Diagnosis) -> Finding {
+    let (ranks, cost, (site, _)) = (group.ranks(), group.cost() + knock_on, group.felt_most());
+    let late = late_code::identify(facts, &group.causes, &ranks);
     Finding {
         kind: *kind,
         evidence: Evidence::Delay(Delay {
@@ -108,24 +108,24 @@ fn finding(facts: &Facts, Diagnosis { kind, suspect, remedy, knock_on }: &Diagno
         prediction: remedy.prediction,
         waiting_at: facts.run.caller(site).map(Location::from),
         cause: Culprit { ranks, location: late.location, after: late.after },
-        worst: suspect.causes[0].1.worst(),
+        worst: group.causes[0].1.worst(),
         machine_overlap: None,
     }
 }
 
 /// Merges the groups that balancing does not cure into one serial chain: their ranks have equal work, and take turns.
 fn as_chain<'a>(facts: &Facts, mut uncured: Vec<Diagnosis<'a>>) -> Vec<Diagnosis<'a>> {
-    let mut late: Vec<u32> = uncured.iter().flat_map(|link| link.suspect.ranks()).collect();
+    let mut late: Vec<u32> = uncured.iter().flat_map(|step| step.group.ranks()).collect();
     late.dedup();
-    if late.len() < 2 || !uncured.iter().any(|link| waits_for_predecessor(link.suspect.felt_most().1)) {
+    if late.len() < 2 || !uncured.iter().any(|step| waits_for_predecessor(step.group.felt_most().1)) {
         return uncured;
     }
-    let mut suspect = uncured.swap_remove(0).suspect;
-    uncured.into_iter().for_each(|link| suspect.absorb(link.suspect));
-    let removed = Sites::of(facts.run, suspect.sites_felt(|_, pattern| waits_for_predecessor(pattern)));
+    let mut group = uncured.swap_remove(0).group;
+    uncured.into_iter().for_each(|step| group.absorb(step.group));
+    let removed = Sites::of(facts.run, group.sites_felt(|_, pattern| waits_for_predecessor(pattern)));
     vec![Diagnosis {
         kind: FindingKind::SerialChain,
-        suspect,
+        group,
         remedy: Remedy::new(facts, Changes { removed, ..Changes::default() }),
         knock_on: 0.0,
     }]
@@ -140,11 +140,11 @@ fn waits_for_predecessor(pattern: Pattern) -> bool {
 }
 
 /// The kind of bottleneck and its remedy. If no remedy cures it, no kind, and the result of balancing.
-fn try_remedies(facts: &Facts, suspect: &Suspect) -> (Option<FindingKind>, Remedy) {
+fn try_remedies(facts: &Facts, group: &CauseGroup) -> (Option<FindingKind>, Remedy) {
     let run = facts.run;
     let predict = |changes: Changes| Remedy::new(facts, changes);
-    let cures = |remedy: &Remedy| cures(facts, suspect, remedy.prediction.gain_s());
-    let (site, pattern) = suspect.felt_most();
+    let cures = |remedy: &Remedy| cures(facts, group, remedy.prediction.gain_s());
+    let (site, pattern) = group.felt_most();
     let everywhere = |wanted: Pattern| {
         let of_rank = |rank: &crate::Rank, _| {
             let waits = rank.waits.iter().filter(|wait| wait.pattern == wanted);
@@ -158,21 +158,21 @@ fn try_remedies(facts: &Facts, suspect: &Suspect) -> (Option<FindingKind>, Remed
             predict(Changes { overlapped: everywhere(pattern), ..Changes::default() }),
         );
     }
-    if !suspect.causes[0].0.is_computation() {
+    if !group.causes[0].0.is_computation() {
         return (
             Some(FindingKind::SlowCall),
-            predict(Changes { instant: Sites::of(run, suspect.sites()), ..Changes::default() }),
+            predict(Changes { instant: Sites::of(run, group.sites()), ..Changes::default() }),
         );
     }
-    let balanced = predict(Changes { balanced: Sites::of(run, suspect.sites()), ..Changes::default() });
-    if waits_for_predecessor(pattern) && is_master(facts, &suspect.ranks()) {
+    let balanced = predict(Changes { balanced: Sites::of(run, group.sites()), ..Changes::default() });
+    if waits_for_predecessor(pattern) && is_master(facts, &group.ranks()) {
         return (Some(FindingKind::BusyMaster), balanced);
     }
     let is_barrier = |site| run.class(site) == Class::Collective(Collective::Barrier);
     let simpler = match pattern {
         _ if is_barrier(site) => Some((
             FindingKind::NeedlessBarrier,
-            Changes { removed: Sites::of(run, suspect.sites_felt(|site, _| is_barrier(site))), ..Changes::default() },
+            Changes { removed: Sites::of(run, group.sites_felt(|site, _| is_barrier(site))), ..Changes::default() },
         )),
         Pattern::LateReceiver => {
             Some((FindingKind::LateReceives, Changes { posted_early: everywhere(pattern), ..Changes::default() }))
@@ -191,11 +191,11 @@ fn try_remedies(facts: &Facts, suspect: &Suspect) -> (Option<FindingKind>, Remed
 
 fn is_master(facts: &Facts, late: &[u32]) -> bool {
     let &[master] = late else { return false };
-    let links = &facts.profile.links;
+    let traffic = &facts.profile.traffic;
     let (own, others): (Vec<&Traffic>, Vec<&Traffic>) =
-        links.iter().partition(|link| link.sender == master || link.receiver == master);
-    let messages = |links: &[&Traffic]| links.iter().map(|link| link.messages as f64).sum::<f64>();
-    let clients = own.iter().filter(|link| link.receiver == master && link.sender != master).count();
+        traffic.iter().partition(|pair| pair.sender == master || pair.receiver == master);
+    let messages = |traffic: &[&Traffic]| traffic.iter().map(|pair| pair.messages as f64).sum::<f64>();
+    let clients = own.iter().filter(|pair| pair.receiver == master && pair.sender != master).count();
     // In a line of three, the middle rank is at one end of every message too.
     let serves_all = clients >= 3 || (clients == 2 && master == 0);
     serves_all && messages(&own) >= STAR * (messages(&own) + messages(&others))

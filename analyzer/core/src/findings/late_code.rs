@@ -6,7 +6,7 @@ use rankscope_format::record::SamplingState;
 
 use super::{Facts, LateCode};
 use crate::activity::Activity;
-use crate::causes::{Cause, Guilty};
+use crate::causes::{Cause, ExcessFunction};
 use crate::location::Location;
 use crate::profile::RankProfile;
 use crate::rank::Rank;
@@ -28,7 +28,7 @@ pub fn identify(facts: &Facts, causes: &[(Activity, &Cause)], late: &[u32]) -> I
     let location = |site| run.caller(site).map(Location::from);
     let latest = cause.by_rank.iter().max_by(|a, b| a.1.cmp(b.1).then(b.0.cmp(a.0))).map_or(0, |(&rank, _)| rank);
     let after = activity.is_computation().then(|| run.ranks.on(latest, |rank| usual_predecessor(rank, site))).flatten();
-    if let Some(Guilty { code, ratio: in_intervals }) = Guilty::of(run, causes) {
+    if let Some(ExcessFunction { code, ratio: in_intervals }) = ExcessFunction::of(run, causes) {
         let in_function = |sample: &&Sample| run.codes[sample.code as usize].function == code.function;
         let times: Vec<f64> = run.ranks.map(|rank, _| {
             sampled::in_window(rank, facts.window).filter(in_function).map(|sample| f64::from(sample.weight)).sum()

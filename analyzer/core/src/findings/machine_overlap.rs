@@ -3,13 +3,13 @@
 use rankscope_format::{Class, Collective};
 
 use super::{Finding, FindingKind};
+use crate::machine_profile::{MachineProfile, Overlap};
 use crate::matching::Kind;
 use crate::rank::of_rows;
 use crate::run::Run;
-use crate::yardstick::{Overlap, Yardstick};
 
 /// The measurement nearest in size to the finding's worst call.
-pub(crate) fn machine_overlap(run: &Run, yardstick: &Yardstick, finding: &Finding) -> Option<Overlap> {
+pub(crate) fn machine_overlap(run: &Run, machine: &MachineProfile, finding: &Finding) -> Option<Overlap> {
     let call = finding.worst.filter(|_| matches!(finding.kind, FindingKind::NoProgress | FindingKind::NoOverlap))?;
     let rank = &run.ranks[call.rank as usize];
     let needs = of_rows(&rank.needs, call.row..call.row + 1, |need| need.row);
@@ -23,9 +23,9 @@ pub(crate) fn machine_overlap(run: &Run, yardstick: &Yardstick, finding: &Findin
     let own = rank.signature_of(call.row);
     let bytes = messages.map(|message| message.signature.bytes).fold(own.bytes, u64::max);
     let measured = match run.class(own.site) {
-        Class::Collective(Collective::Alltoall) => &yardstick.ialltoall_overlap,
-        Class::Collective(_) => &yardstick.iallreduce_overlap,
-        _ => &yardstick.link(run.job.hosts.len() > 1)?.overlap,
+        Class::Collective(Collective::Alltoall) => &machine.ialltoall_overlap,
+        Class::Collective(_) => &machine.iallreduce_overlap,
+        _ => &machine.link(run.job.hosts.len() > 1)?.overlap,
     };
     Overlap::nearest(measured, bytes).cloned()
 }

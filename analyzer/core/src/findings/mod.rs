@@ -1,13 +1,13 @@
 //! The bottlenecks worth reporting, costliest first.
 //!
-//! `delays` explains time lost waiting, `expenses` time spent in MPI itself, and `threads` idle threads.
+//! `delays` explains time lost waiting, `mpi_costs` time spent in MPI itself, and `threads` idle threads.
 
+mod cause_group;
 mod delays;
 mod evidence;
-mod expenses;
 mod late_code;
 mod machine_overlap;
-mod suspect;
+mod mpi_costs;
 mod threads;
 
 use serde::Serialize;
@@ -15,17 +15,17 @@ use serde::Serialize;
 pub use self::evidence::{CostlyCalls, Delay, Evidence, Felt, IdleThreads, LateCode};
 pub(crate) use self::machine_overlap::machine_overlap;
 use crate::causes::Causes;
+use crate::contention::CpuContention;
 use crate::location::Location;
-use crate::machine::Machine;
+use crate::machine_profile::Overlap;
 use crate::profile::{Profile, Usage};
 use crate::replay::{Prediction, Replayer};
 use crate::run::{CallRef, Run};
-use crate::sampled::Teams;
+use crate::sampled::ThreadTeams;
 use crate::window::Window;
-use crate::yardstick::Overlap;
 
 /// Of all ranks' time.
-const WORTH_TELLING: f64 = 0.03;
+const WORTH_REPORTING: f64 = 0.03;
 /// Runs shorter than this are all start-up noise.
 const LEAST_COST_S: f64 = 100e-6;
 
@@ -90,8 +90,8 @@ pub(crate) struct Facts<'a> {
     pub profile: &'a Profile,
     pub causes: &'a Causes,
     pub replayer: &'a Replayer<'a>,
-    pub machine: &'a Machine,
-    pub teams: Option<&'a Teams>,
+    pub contention: &'a CpuContention,
+    pub teams: Option<&'a ThreadTeams>,
 }
 
 impl Facts<'_> {
@@ -104,8 +104,8 @@ impl Facts<'_> {
         cost_ns / (self.window.length().max(1) as f64 * self.traced_ranks() as f64)
     }
 
-    fn is_worth_telling(&self, cost_ns: f64) -> bool {
-        self.share(cost_ns) >= WORTH_TELLING && cost_ns / 1e9 >= LEAST_COST_S
+    fn is_worth_reporting(&self, cost_ns: f64) -> bool {
+        self.share(cost_ns) >= WORTH_REPORTING && cost_ns / 1e9 >= LEAST_COST_S
     }
 
     /// Whether so many ranks are late that the overload must move between them.
@@ -123,10 +123,10 @@ impl Facts<'_> {
 }
 
 pub(crate) fn find(facts: &Facts) -> Vec<Finding> {
-    let expenses = expenses::gather(facts);
-    let suspects = suspect::gather(facts, |site| expenses.iter().any(|expense| expense.sites.contains(&site)));
-    let in_mpi = || expenses.into_iter().map(|expense| expenses::finding(facts, expense)).collect::<Vec<_>>();
-    let (mut findings, delays) = facts.run.team().join(in_mpi, || delays::diagnose(facts, suspects));
+    let mpi_costs = mpi_costs::gather(facts);
+    let groups = cause_group::gather(facts, |site| mpi_costs.iter().any(|mpi_cost| mpi_cost.sites.contains(&site)));
+    let in_mpi = || mpi_costs.into_iter().map(|mpi_cost| mpi_costs::finding(facts, mpi_cost)).collect::<Vec<_>>();
+    let (mut findings, delays) = facts.run.team().join(in_mpi, || delays::diagnose(facts, groups));
     findings.extend(delays);
     findings.extend(threads::idle_threads(facts));
     findings.sort_by(|a, b| b.cost_s.total_cmp(&a.cost_s));

@@ -9,7 +9,7 @@ const ACCEPTABLE: f64 = 0.8;
 
 pub fn idle_threads(facts: &Facts) -> Option<Finding> {
     let (run, teams) = (facts.run, facts.teams.filter(|teams| teams.efficiency < ACCEPTABLE)?);
-    let (code, cost) = teams.least_shared(run, facts.window).filter(|&(_, cost)| facts.is_worth_telling(cost))?;
+    let (code, cost) = teams.least_shared(run, facts.window).filter(|&(_, cost)| facts.is_worth_reporting(cost))?;
     let place = &run.places[code.place as usize];
     let threads = teams.ranks.iter().map(|team| team.threads).max()?;
     let spinning = teams.ranks.iter().map(|team| team.spinning).sum::<f64>() / teams.ranks.len() as f64;

@@ -81,7 +81,7 @@ pub struct RankProfile {
     pub before_site: FxHashMap<u32, Ns>,
     pub by_pattern: BTreeMap<Pattern, Ns>,
     pub wrong_order: Ns,
-    links: FxHashMap<(u32, u32), Traffic>,
+    traffic: FxHashMap<(u32, u32), Traffic>,
     has_oversized_call: bool,
 }
 
@@ -90,60 +90,60 @@ pub struct Profile {
     pub by_site: Vec<Usage>,
     pub before_site: Vec<Ns>,
     /// Only pairs that exchanged messages, in order of sender and receiver.
-    pub links: Vec<Traffic>,
+    pub traffic: Vec<Traffic>,
 }
 
 impl Profile {
     pub fn of(run: &Run, window: &Window) -> Self {
         let mut ranks: Vec<RankProfile> = run.ranks.map(|_, rank| RankProfile::of(run, rank, window));
         let mut by_site = vec![Usage::default(); run.sites.len()];
-        let (mut before_site, mut links) = (vec![0; run.sites.len()], Vec::new());
+        let (mut before_site, mut traffic) = (vec![0; run.sites.len()], Vec::new());
         for rank in &mut ranks {
             rank.before_site.iter().for_each(|(&site, &time)| {
                 before_site[site as usize] = time.saturating_add(before_site[site as usize])
             });
             rank.by_site.iter().for_each(|(&site, &usage)| by_site[site as usize] += usage);
-            links.extend(std::mem::take(&mut rank.links).into_iter().map(|((sender, receiver), link)| Traffic {
+            traffic.extend(std::mem::take(&mut rank.traffic).into_iter().map(|((sender, receiver), pair)| Traffic {
                 sender,
                 receiver,
-                ..link
+                ..pair
             }));
         }
-        Self { ranks, by_site, before_site, links: merge_links(links) }
+        Self { ranks, by_site, before_site, traffic: merge_pairs(traffic) }
     }
 
     /// Whether a size was too large for the trace, or a sum for its type. Sums stop at their limit.
     pub fn is_saturated(&self) -> bool {
         let mut all = Usage::default();
         self.by_site.iter().for_each(|&usage| all += usage);
-        let linked = self.links.iter().fold(0, |sum: u64, link| sum.saturating_add(link.time));
+        let in_flight = self.traffic.iter().fold(0, |sum: u64, pair| sum.saturating_add(pair.time));
         self.ranks.iter().any(|rank| rank.has_oversized_call)
-            || [all.calls, all.time, all.bytes, linked].contains(&u64::MAX)
+            || [all.calls, all.time, all.bytes, in_flight].contains(&u64::MAX)
     }
 
     /// The same traffic between hosts.
-    pub fn host_links(&self, run: &Run) -> Vec<Traffic> {
+    pub fn host_traffic(&self, run: &Run) -> Vec<Traffic> {
         let host = |rank: u32| run.ranks.outline(rank).host;
-        merge_links(
-            self.links
+        merge_pairs(
+            self.traffic
                 .iter()
-                .map(|link| Traffic { sender: host(link.sender), receiver: host(link.receiver), ..*link })
+                .map(|pair| Traffic { sender: host(pair.sender), receiver: host(pair.receiver), ..*pair })
                 .collect(),
         )
     }
 }
 
-fn merge_links(mut links: Vec<Traffic>) -> Vec<Traffic> {
-    links.par_sort_unstable_by_key(|link| (link.sender, link.receiver));
-    links.dedup_by(|next, kept| {
+fn merge_pairs(mut traffic: Vec<Traffic>) -> Vec<Traffic> {
+    traffic.par_sort_unstable_by_key(|pair| (pair.sender, pair.receiver));
+    traffic.dedup_by(|next, kept| {
         let is_same = (next.sender, next.receiver) == (kept.sender, kept.receiver);
         if is_same {
             kept.absorb(next);
         }
         is_same
     });
-    links.retain(|link| link.messages > 0);
-    links
+    traffic.retain(|pair| pair.messages > 0);
+    traffic
 }
 
 impl RankProfile {
@@ -169,7 +169,7 @@ impl RankProfile {
         profile.has_oversized_call = rank.signatures.iter().any(|signature| signature.bytes == Signature::MOST_BYTES);
         profile.add_computation(rank, window);
         for (_, message) in messages_to(run, number, window) {
-            profile.links.entry((message.sender, number)).or_default().absorb(&message);
+            profile.traffic.entry((message.sender, number)).or_default().absorb(&message);
         }
         profile
     }
@@ -225,7 +225,7 @@ impl Counter for BySignature<'_> {
         self.by_pattern[wait.pattern as usize] += length;
         self.profile.wrong_order += if wait.wrong_order { length } else { 0 };
         if let Some(pair) = pair_of(self.number, wait) {
-            self.profile.links.entry(pair).or_default().wait += length;
+            self.profile.traffic.entry(pair).or_default().wait += length;
         }
     }
 

@@ -9,7 +9,7 @@ use crate::run::{Ns, Run};
 use crate::sites::Sites;
 use crate::window::Window;
 
-/// A program that rarely synchronises is also cut at iterations, which ranks reach at about the same time.
+/// With fewer synchronisations than this, the run is also cut at iterations, which ranks reach at about one time.
 const LEAST_SEGMENTS: usize = 20;
 const LEAST_ITERATIONS: usize = 10;
 
@@ -20,7 +20,8 @@ fn movable<'a>(rank: &'a Rank, window: &'a Window) -> impl Iterator<Item = (u32,
     inside.map(|row| (row, rank.signature_of(row).site)).filter(|&(_, site)| site != 0)
 }
 
-/// Equal counts are not enough: one rank may make a call more often early in the run, and another late.
+/// Whether a rank's `nth` call of a site comes at about the time of the reference rank's. Equal counts would not
+/// show that: one rank may make the call more often early in the run, and another late.
 fn is_near(others: &[Ns], nth: usize, time: Ns) -> bool {
     let slack = 4 + others.len() / 50;
     let is_early = nth.checked_sub(slack).and_then(|earlier| others.get(earlier)).is_some_and(|&other| time < other);
@@ -40,7 +41,7 @@ fn counted<'a>(rank: &'a Rank, window: &'a Window) -> impl Iterator<Item = (u32,
 #[derive(Clone, Copy, PartialEq)]
 enum Pace {
     Never,
-    /// Each so many times.
+    /// All at about the same times, and each this often.
     InStep(usize),
     Apart,
 }
@@ -77,7 +78,7 @@ fn add_all(sums: &mut [u128], more: Vec<u128>) {
 }
 
 /// Where all ranks reach a site in step, its nth stretch gets the mean of their nth stretches. That also
-/// evens out an overload that moves. All other computation is evened out between two meetings of all ranks.
+/// evens out an overload that moves. All other computation is evened out between two synchronisations of all ranks.
 pub fn balance(run: &Run, window: &Window, chosen: &Sites, gaps: &mut [Vec<Ns>]) {
     let (Some(first), traced) = (run.ranks.traced().next(), run.ranks.traced().count()) else { return };
     let paces = paces(run, window, first, traced);
@@ -106,7 +107,7 @@ pub fn balance(run: &Run, window: &Window, chosen: &Sites, gaps: &mut [Vec<Ns>])
     }
 }
 
-/// The times at which all ranks meet, in order.
+/// The times at which all ranks synchronise, in order.
 struct Segments(Vec<Ns>);
 
 impl Segments {
@@ -131,7 +132,7 @@ impl Segments {
     }
 }
 
-/// One rank's share of the time between two meetings.
+/// One rank's share of the time between two synchronisations.
 #[derive(Clone, Copy, Default)]
 struct Share {
     work: f64,
@@ -139,7 +140,7 @@ struct Share {
     room: f64,
 }
 
-/// Work that a rank is given goes where it was waiting, or else evenly.
+/// A call's weight when its rank is given more work, which goes where the rank was waiting, or else evenly.
 fn room(rank: &Rank, row: u32, waits: &mut Cursor) -> f64 {
     1.0 + waits.within(&rank.waits, row..row + 1, |wait| wait.row).iter().map(|wait| wait.length()).sum::<Ns>() as f64
 }

@@ -2,21 +2,21 @@
 //! the eager limit, traffic both ways at once, and transfers that move only inside MPI.
 
 use super::network::link_of;
+use crate::machine_profile::{Link, MachineProfile, Overlap, Transfer};
 use crate::matching::{Kind, Message};
 use crate::needs::{Need, is_buffered, is_synchronous};
 use crate::run::{CallRef, Ns, Run};
 use crate::waits::Pattern;
-use crate::yardstick::{Link, Overlap, Transfer, Yardstick};
 
 #[derive(Clone, Copy)]
 pub struct Costs<'a> {
     pub run: &'a Run,
-    pub yardstick: &'a Yardstick,
+    pub machine: &'a MachineProfile,
 }
 
 impl Costs<'_> {
     fn link(&self, message: &Message) -> &Link {
-        link_of(self.yardstick, self.run.crosses_hosts(message))
+        link_of(self.machine, self.run.crosses_hosts(message))
     }
 
     fn ns(&self, message: &Message, bytes: u64, time: impl Fn(&Transfer) -> f64) -> Ns {

@@ -4,18 +4,18 @@ use std::sync::Arc;
 
 use rankscope_format::Collective;
 
+use crate::machine_profile::{Link, MachineProfile};
 use crate::run::Ns;
-use crate::yardstick::{Link, Yardstick};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Network {
     Linear { latency_ns: f64, ns_per_byte: f64 },
-    Measured(Arc<Yardstick>),
+    Measured(Arc<MachineProfile>),
 }
 
 /// The link for two ranks. A machine that was measured with a rank on each host has only the one between hosts.
-pub(super) fn link_of(yardstick: &Yardstick, crosses_hosts: bool) -> &Link {
-    yardstick.link(crosses_hosts).or(yardstick.link(!crosses_hosts)).expect("a yardstick has a link")
+pub(super) fn link_of(machine: &MachineProfile, crosses_hosts: bool) -> &Link {
+    machine.link(crosses_hosts).or(machine.link(!crosses_hosts)).expect("a machine profile has a link")
 }
 
 impl Network {
@@ -30,8 +30,8 @@ impl Network {
     pub fn message_ns(&self, bytes: u64, crosses_hosts: bool) -> Ns {
         (match self {
             Self::Linear { latency_ns, ns_per_byte } => latency_ns + bytes as f64 * ns_per_byte,
-            Self::Measured(yardstick) => {
-                (1e9 * link_of(yardstick, crosses_hosts).seconds(bytes, |size| size.loop_average_s)).round()
+            Self::Measured(machine) => {
+                (1e9 * link_of(machine, crosses_hosts).seconds(bytes, |size| size.loop_average_s)).round()
             }
         }) as Ns
     }
@@ -39,9 +39,9 @@ impl Network {
     /// From the last entry that a member needs to its return: as measured, or else with the usual tree algorithms.
     /// `bytes` is the larger of what the member sends and receives.
     pub fn collective_ns(&self, kind: Collective, members: usize, bytes: u64, crosses_hosts: bool) -> Ns {
-        if let Self::Measured(yardstick) = self
-            && (crosses_hosts || yardstick.on_host.is_none()) == (yardstick.hosts.len() > 1)
-            && let Some(seconds) = yardstick.collective_s(kind, members, bytes)
+        if let Self::Measured(machine) = self
+            && (crosses_hosts || machine.on_host.is_none()) == (machine.hosts.len() > 1)
+            && let Some(seconds) = machine.collective_s(kind, members, bytes)
         {
             return (1e9 * seconds).round() as Ns;
         }

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use rankscope_format::{Class, Collective};
 
 use super::{Changes, Network, Speedup};
+use crate::machine_profile::MachineProfile;
 use crate::names::Place;
 use crate::run::Run;
 use crate::sites::Sites;
-use crate::yardstick::Yardstick;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Scenario {
@@ -17,7 +17,7 @@ pub struct Scenario {
     pub latency_ns: Option<u64>,
     pub bytes_per_s: Option<f64>,
     /// In place of the three above.
-    pub machine: Option<Arc<Yardstick>>,
+    pub machine: Option<Arc<MachineProfile>>,
     pub balance: bool,
     /// A function or `FILE:LINE`, and how many times as fast.
     pub faster: Vec<(String, f64)>,

@@ -74,8 +74,8 @@ impl Replayed<'_> {
 
     #[inline]
     fn costs<'a>(&'a self, network: &'a Network) -> Option<Costs<'a>> {
-        let Network::Measured(yardstick) = network else { return None };
-        Some(Costs { run: self.run, yardstick })
+        let Network::Measured(machine) = network else { return None };
+        Some(Costs { run: self.run, machine })
     }
 
     /// When a need is met and its data has crossed the network.

@@ -1,13 +1,13 @@
 //! What ran between the MPI calls, from samples of each thread's program counter.
 
-mod teams;
+mod thread_teams;
 
 use std::collections::BTreeMap;
 
 pub use rankscope_model::{Code, Sample};
 use serde::{Deserialize, Serialize};
 
-pub use self::teams::{Team, Teams};
+pub use self::thread_teams::{ThreadTeam, ThreadTeams};
 use crate::location::Location;
 use crate::rank::Rank;
 use crate::run::Run;

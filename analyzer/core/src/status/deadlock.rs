@@ -10,8 +10,8 @@ use super::standing::State;
 use crate::rank::Ending;
 use crate::run::{Ns, Run};
 
-/// A small send needs no receiver, and the ranks' files are not read at one instant.
-/// Only ranks that were all blocked together for this long are sure to be so.
+/// Ranks count as deadlocked only if all were blocked together for this long: a small send returns without
+/// its receiver, and the ranks' files are not read at one instant.
 pub const BLOCKED_FOR_NS: Ns = 500_000_000;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]

@@ -58,7 +58,8 @@ pub(super) struct Blocker {
     pub instance: Option<u32>,
 }
 
-/// Some ranks must act. Threads that wait for the same share one, so that a large collective stays linear.
+/// The ranks that must act before a call can return. Threads that wait for the same thing share one condition,
+/// which keeps the work linear for a large collective.
 pub(super) struct Condition {
     pub ranks: Vec<u32>,
     pub needs_only_one: bool,
@@ -247,7 +248,7 @@ impl Survey<'_> {
                 Awaiting::Instance(instance) => {
                     let (entries, instance) = (&self.entries[&instance], &run.collectives[instance as usize]);
                     let entered: FxHashSet<u32> = entries.iter().map(|(call, _)| call.rank).collect();
-                    // After a mismatch, each member waits for the others to make a call that they are past.
+                    // After a mismatch, every member waits for all the others, which will never make its call.
                     let is_mismatched = entries.iter().any(|&(_, site)| !run.function(site).is_same_collective(instance.function));
                     members(instance.scope).filter(|rank| is_mismatched || !entered.contains(rank)).collect()
                 }

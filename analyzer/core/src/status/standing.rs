@@ -48,7 +48,7 @@ pub fn all(run: &Run) -> Standings {
     })
 }
 
-/// The instances that some thread is in and some member is not.
+/// The collectives that some thread is in and some member has not entered.
 pub fn unfinished_collectives(run: &Run, standings: &Standings) -> BTreeSet<u32> {
     let open = standings.iter().flatten().flatten().flat_map(|standing| &standing.open);
     let instances = open.filter(|open| open.0 == Kind::Collective).filter_map(|open| open.2);

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::{ScopeRow, Summary, UsageColumns};
 use crate::activity::{Activity, LocatedActivity};
-use crate::causes::Guilty;
+use crate::causes::ExcessFunction;
 use crate::critical_path::{CriticalPath, Leg};
 use crate::distributions::Distributions;
 use crate::location::Location;
@@ -130,8 +130,8 @@ impl Details {
             call_paths: call_paths(run, summary),
             scopes,
             by_rank: run.ranks.outlines().zip(&profile.ranks).zip(0..).map(rank_row).collect(),
-            rank_matrix: profile.links.iter().map(TrafficRow::from).collect(),
-            host_matrix: profile.host_links(run).iter().map(TrafficRow::from).collect(),
+            rank_matrix: profile.traffic.iter().map(TrafficRow::from).collect(),
+            host_matrix: profile.host_traffic(run).iter().map(TrafficRow::from).collect(),
             overlap,
             distributions,
             path,
@@ -154,8 +154,8 @@ fn cause_table(run: &Run, summary: &Summary) -> CauseTable {
     causes.sort_by_key(|(_, cause)| std::cmp::Reverse(cause.cost));
     let row = |(&activity, cause): (&Activity, &crate::causes::Cause)| CauseRow {
         what: LocatedActivity::new(run, activity),
-        code: Guilty::of(run, &[(activity, cause)])
-            .map(|guilty| Location::from(&run.places[guilty.code.place as usize])),
+        code: ExcessFunction::of(run, &[(activity, cause)])
+            .map(|excess| Location::from(&run.places[excess.code.place as usize])),
         cost_s: cause.cost.ns() / 1e9,
         direct_s: cause.direct.ns() / 1e9,
         ranks: crate::causes::late_ranks([cause].into_iter()),

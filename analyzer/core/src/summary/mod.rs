@@ -13,10 +13,11 @@ pub use self::tables::*;
 use crate::activity::Activity;
 use crate::causes::Causes;
 use crate::clock::ClockReport;
+use crate::contention::CpuContention;
 use crate::efficiency::Efficiency;
 use crate::findings::{self, Facts, Finding};
 use crate::job::Job;
-use crate::machine::Machine;
+use crate::machine_profile::MachineProfile;
 use crate::phases::{self, Iterations, Phase};
 use crate::profile::Profile;
 use crate::quality::{Anomaly, Detail, Quality};
@@ -24,11 +25,10 @@ use crate::rank::Outline;
 use crate::regions::{self, RegionRow};
 use crate::replay::{Changes, Network, Replayer};
 use crate::run::Run;
-use crate::sampled::Teams;
+use crate::sampled::ThreadTeams;
 use crate::slow_transfers::{SlowTransfer, slow_transfers};
 use crate::status::Status;
 use crate::window::Window;
-use crate::yardstick::Yardstick;
 
 pub struct Summary {
     pub ranks: usize,
@@ -47,7 +47,7 @@ pub struct Summary {
     pub iterations: Option<Iterations>,
     pub regions: Vec<RegionRow>,
     /// `None` unless ranks compute on several threads.
-    pub threads: Option<Teams>,
+    pub threads: Option<ThreadTeams>,
     pub findings: Vec<Finding>,
     /// The trace's anomalies, and those that the analysis adds.
     pub warnings: Quality,
@@ -69,13 +69,13 @@ impl Summary {
     }
 
     /// Marks the transfers that the machine can do much faster, and adds its measurements to findings about overlap.
-    pub fn judge_by(&mut self, run: &Run, yardstick: &Yardstick) {
+    pub fn judge_by(&mut self, run: &Run, machine: &MachineProfile) {
         /// Of the run's time. Every machine holds up a message now and then.
         const WORTH_A_WARNING: f64 = 0.01;
         for finding in &mut self.findings {
-            finding.machine_overlap = findings::machine_overlap(run, yardstick, finding);
+            finding.machine_overlap = findings::machine_overlap(run, machine, finding);
         }
-        let slow = slow_transfers(run, &self.window, yardstick);
+        let slow = slow_transfers(run, &self.window, machine);
         let lost_s: f64 = slow.iter().map(|row| row.time_s - row.machine_s).sum();
         if let Some(worst) = slow.first().filter(|_| lost_s >= WORTH_A_WARNING * self.duration_s * self.ranks as f64) {
             self.warnings.add(Anomaly::SlowTransfers, worst.slowest.rank, slow.iter().map(|row| row.messages).sum());
@@ -87,18 +87,18 @@ impl Summary {
 
     pub fn of(run: &Run, window: Window) -> Self {
         let ideal = Changes { network: Some(Network::IDEAL), ..Changes::default() };
-        let (machine, regions) = (Machine::of(run, &window), regions::profile(run, &window));
+        let (contention, regions) = (CpuContention::of(run, &window), regions::profile(run, &window));
         let mut quality = run.quality.clone();
-        machine.add_warnings(run, &mut quality);
+        contention.add_warnings(run, &mut quality);
         let (team, replayer) = (run.team(), Replayer::new(run, &window));
         let measuring = || {
             let (ideal, iterations) = team.join(|| replayer.replay(&ideal), || Iterations::of(run, &window));
             (ideal.length_of(&window), phases::phases(run, &window, iterations.as_ref(), &regions, &ideal), iterations)
         };
         let explaining = || {
-            let (profile, causes) = team.join(|| Profile::of(run, &window), || Causes::of(run, &window, &machine));
-            let threads = Teams::of(run, &window, &profile);
-            let (window, replayer, machine, teams) = (&window, &replayer, &machine, threads.as_ref());
+            let (profile, causes) = team.join(|| Profile::of(run, &window), || Causes::of(run, &window, &contention));
+            let threads = ThreadTeams::of(run, &window, &profile);
+            let (window, replayer, contention, teams) = (&window, &replayer, &contention, threads.as_ref());
             // The whole profile also counts calls after events stopped, which lie outside the window that findings are about.
             let has_stopped = run.ranks.outlines().any(Outline::has_stopped_events);
             let inside = has_stopped.then(|| Profile::of(run, &window.during(window.times.clone())));
@@ -109,7 +109,7 @@ impl Summary {
                 profile: profile_inside,
                 causes: &causes,
                 replayer,
-                machine,
+                contention,
                 teams,
             });
             (profile, causes, threads, findings)

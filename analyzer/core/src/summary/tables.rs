@@ -76,8 +76,8 @@ pub struct Messages {
 impl Messages {
     pub(super) fn of(run: &Run, profile: &Profile) -> Self {
         Self {
-            matched: profile.links.iter().map(|link| link.messages).sum(),
-            bytes: profile.links.iter().fold(0, |sum, link| sum.saturating_add(link.bytes)),
+            matched: profile.traffic.iter().map(|pair| pair.messages).sum(),
+            bytes: profile.traffic.iter().fold(0, |sum, pair| sum.saturating_add(pair.bytes)),
             unmatched_sends: run.quality.count(Anomaly::UnmatchedSends),
             unmatched_receives: run.quality.count(Anomaly::UnmatchedReceives),
         }

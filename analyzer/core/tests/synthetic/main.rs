@@ -6,11 +6,11 @@ mod damage;
 mod explanations;
 mod interruptions;
 mod invariants;
+mod machine_profile;
 mod matching;
 mod status;
 mod team;
 mod waits;
-mod yardstick;
 
 use rankscope_core::format::RankFiles;
 use rankscope_core::waits::Pattern;

@@ -1,4 +1,4 @@
-//! Teams of threads, which stand for processes.
+//! ThreadTeams of threads, which stand for processes.
 
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, mpsc};

@@ -7,7 +7,7 @@ use rankscope_core::efficiency::Efficiency;
 use rankscope_core::overlap::OverlapRow;
 use rankscope_core::phases::{Iterations, Phase};
 use rankscope_core::regions::RegionRow;
-use rankscope_core::sampled::{FunctionTime, Teams};
+use rankscope_core::sampled::{FunctionTime, ThreadTeams};
 use rankscope_core::slow_transfers::SlowTransfer;
 use rankscope_core::summary::{
     CallPathRow, CauseRow, FunctionRow, Messages, PathRow, RankRow, ScopeRow, TimeSplit, TrafficRow, UsageColumns,
@@ -37,7 +37,7 @@ pub struct SummaryJson<'a> {
     phases: Vec<PhaseJson<'a>>,
     iterations: &'a Option<Iterations>,
     regions: &'a [RegionRow],
-    threads: &'a Option<Teams>,
+    threads: &'a Option<ThreadTeams>,
     findings: Vec<FindingText<'a>>,
     warnings: Vec<WarningText>,
     slow_transfers: &'a Option<Vec<SlowTransfer>>,

@@ -7,7 +7,7 @@ mod tables;
 use rankscope_core::{Run, Summary};
 
 pub use self::json::SummaryJson;
-pub use self::overview::{iterations, overview};
+pub use self::overview::{efficiencies, facts, iterations, overview};
 pub use self::tables::tables;
 use crate::findings::FindingText;
 use crate::status::StatusText;

@@ -71,3 +71,30 @@ pub fn iterations(all: &Iterations) -> String {
         all.slow.first().map(slowest).unwrap_or_default()
     )
 }
+
+/// For the head of a page.
+pub fn facts(summary: &Summary) -> Vec<String> {
+    let Summary { job, ranks, messages, duration_s, .. } = summary;
+    let mut facts = vec![
+        duration(*duration_s),
+        format!("{} on {}", counted(*ranks as u64, "rank"), counted(job.hosts.len() as u64, "host")),
+        counted(summary.calls(), "MPI call"),
+        format!("{}, {}", counted(messages.matched, "message"), bytes(messages.bytes)),
+        job.mpi.clone(),
+    ];
+    facts.extend((summary.clock.clocks > 1).then(|| describe::clock(&summary.clock)));
+    facts.retain(|fact| !fact.is_empty());
+    facts
+}
+
+/// Name, value and meaning. The first is the product of the others.
+pub fn efficiencies(summary: &Summary) -> Vec<(&'static str, f64, &'static str)> {
+    summary.efficiency.map_or(Vec::new(), |it| {
+        vec![
+            ("parallel efficiency", it.parallel, "the share of time spent computing"),
+            ("load balance", it.load_balance, "low if some ranks have more work"),
+            ("serialisation", it.serialisation, "low if ranks take turns"),
+            ("transfer", it.transfer, "low if moving data takes long"),
+        ]
+    })
+}

@@ -1,7 +1,7 @@
 //! What a machine's MPI can do: times against size, their histograms, and the two views of overlap.
 
 use anyhow::Result;
-use rankscope_core::yardstick::{Link, Overlap, Transfer, Yardstick};
+use rankscope_core::machine_profile::{Link, MachineProfile, Overlap, Transfer};
 use rankscope_present::{machine_profile, units};
 
 use super::plot::{COLOURS, HEIGHT_PX, Points, draw_axes, key_position, lines};
@@ -70,15 +70,15 @@ fn overlap(name: &str, all: &[Overlap]) -> Result<[Figure; 2]> {
     ])
 }
 
-pub fn machine(yardstick: &Yardstick) -> Result<Vec<Figure>> {
+pub fn machine(machine: &MachineProfile) -> Result<Vec<Figure>> {
     let mut figures = Vec::new();
-    for (name, link) in machine_profile::links(yardstick) {
+    for (name, link) in machine_profile::links(machine) {
         figures.extend([times(name, link)?, histograms(name, link)?]);
     }
-    for (name, all) in machine_profile::overlaps(yardstick).filter(|(_, all)| !all.is_empty()) {
+    for (name, all) in machine_profile::overlaps(machine).filter(|(_, all)| !all.is_empty()) {
         figures.extend(overlap(&name, all)?);
     }
-    let collectives = yardstick.collectives.iter().map(|times| {
+    let collectives = machine.collectives.iter().map(|times| {
         let points = times.sizes.iter().filter_map(|size| Some((size.bytes as f64, size.last_rank_s?)));
         (format!("MPI_{:?}", times.operation), points.collect())
     });

@@ -26,12 +26,12 @@ pub enum Measure {
 }
 
 impl Measure {
-    fn of(self, link: &Traffic) -> u64 {
+    fn of(self, pair: &Traffic) -> u64 {
         match self {
-            Self::Messages => link.messages,
-            Self::Bytes => link.bytes,
-            Self::Time => link.time,
-            Self::Wait => link.wait,
+            Self::Messages => pair.messages,
+            Self::Bytes => pair.bytes,
+            Self::Time => pair.time,
+            Self::Wait => pair.wait,
         }
     }
 
@@ -64,7 +64,7 @@ struct Matrix {
 
 pub fn matrix_of(summary: &Summary, measure: Measure) -> Result<Figure> {
     let title = "Who sends to whom";
-    if summary.profile.links.is_empty() {
+    if summary.profile.traffic.is_empty() {
         let caption: String = match summary.messages.unmatched_sends + summary.messages.unmatched_receives {
             0 => "The trace holds no point-to-point messages.".into(),
             ends => format!(
@@ -74,7 +74,7 @@ pub fn matrix_of(summary: &Summary, measure: Measure) -> Result<Figure> {
         };
         return Figure::new(title, caption, None);
     }
-    let matrix = Matrix::of(summary.ranks, &summary.profile.links, measure);
+    let matrix = Matrix::of(summary.ranks, &summary.profile.traffic, measure);
     let caption = match matrix.ranks_per_bin {
         1 => format!("Point-to-point {} between each pair of ranks.", measure.name()),
         ranks => format!("Point-to-point {} between blocks of {ranks} ranks.", measure.name()),
@@ -87,14 +87,14 @@ pub fn matrix_of(summary: &Summary, measure: Measure) -> Result<Figure> {
 }
 
 impl Matrix {
-    fn of(ranks: usize, links: &[Traffic], measure: Measure) -> Self {
+    fn of(ranks: usize, traffic: &[Traffic], measure: Measure) -> Self {
         let ranks_per_bin = ranks.div_ceil(MOST_BINS);
         let bins = ranks.div_ceil(ranks_per_bin);
         let mut amounts = vec![None::<u64>; bins * bins];
-        for link in links {
-            let (row, column) = (link.sender as usize / ranks_per_bin, link.receiver as usize / ranks_per_bin);
+        for pair in traffic {
+            let (row, column) = (pair.sender as usize / ranks_per_bin, pair.receiver as usize / ranks_per_bin);
             let cell = &mut amounts[row * bins + column];
-            *cell = Some(cell.unwrap_or(0).saturating_add(measure.of(link)));
+            *cell = Some(cell.unwrap_or(0).saturating_add(measure.of(pair)));
         }
         Self { measure, ranks_per_bin, bins, amounts }
     }

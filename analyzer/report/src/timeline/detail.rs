@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::chunk::{self, MessageEnds};
 use super::lane::Lane;
-use super::{Story, block, manifest};
+use super::{WaitChain, block, manifest};
 
 /// Over all lanes. Where not all calls fit, more lanes get shorter chunks, so that a moment can be kept on every one.
 const CALLS_PER_MOMENT: usize = 1 << 18;
@@ -34,7 +34,7 @@ impl Kept {
 }
 
 /// In order of lanes and rows. Without `worst` calls, the detail starts at `start`.
-pub fn keep(run: &Run, lanes: &[Lane], worst: &[&Story], start: Ns, mut budget: usize) -> Vec<Kept> {
+pub fn keep(run: &Run, lanes: &[Lane], worst: &[&WaitChain], start: Ns, mut budget: usize) -> Vec<Kept> {
     let (chunk_calls, own, team) = (chunk_calls(lanes, budget), Lane::own(run, lanes), run.team());
     let ends: Vec<OnceLock<MessageEnds>> = run.ranks.outlines().map(|_| OnceLock::new()).collect();
     let encode = |(_, index, rows): &(_, usize, Range<u32>)| {
@@ -91,10 +91,10 @@ pub fn cut(lanes: &[Lane], chosen: Range<usize>, chunk_calls: usize) -> impl Ite
 }
 
 /// In time, then in ranks. A call's end comes before its start, since that is where the late rank arrives.
-fn remoteness(run: &Run, lane: &Lane, rows: &Range<u32>, worst: &[&Story], start: Ns) -> (Ns, u32) {
+fn remoteness(run: &Run, lane: &Lane, rows: &Range<u32>, worst: &[&WaitChain], start: Ns) -> (Ns, u32) {
     let times = lane.times_of(lane.rank(run), rows);
     let distance = |time: Ns| times.start.saturating_sub(time).max(time.saturating_sub(times.end));
-    let from_call = |&&Story { call, times: Range { start, end }, .. }: &&Story| {
+    let from_call = |&&WaitChain { call, times: Range { start, end }, .. }: &&WaitChain| {
         (distance(end).min(distance(start) + 1), call.rank.abs_diff(lane.number))
     };
     worst.iter().map(from_call).min().unwrap_or((distance(start), lane.number))

@@ -9,8 +9,8 @@ use serde::Serialize;
 use super::groups::GroupEntry;
 use super::lane::Lane;
 use super::spans::SpansEntry;
-use super::story::{Link, Story};
 use super::tracks::{self, TrackEntry};
+use super::wait_chain::{Step, WaitChain};
 use super::{block, pyramid};
 use crate::activity::Activity;
 
@@ -34,7 +34,8 @@ pub struct Manifest {
     callers: Vec<String>,
     scopes: Vec<String>,
     pub lanes: Vec<LaneEntry>,
-    stories: Vec<Option<StoryEntry>>,
+    #[serde(rename = "stories")]
+    chains: Vec<Option<WaitChainEntry>>,
     pub everyone: Vec<GroupEntry>,
     pub hosts: Vec<GroupEntry>,
     pub alike: Vec<GroupEntry>,
@@ -46,13 +47,13 @@ pub struct Manifest {
 }
 
 #[derive(Serialize)]
-struct StoryEntry {
+struct WaitChainEntry {
     call: CallEntry,
-    chain: Vec<LinkEntry>,
+    chain: Vec<StepEntry>,
 }
 
 #[derive(Serialize)]
-struct LinkEntry {
+struct StepEntry {
     #[serde(flatten)]
     wait: CallEntry,
     late: usize,
@@ -131,18 +132,18 @@ impl Manifest {
         run: &Run,
         summary: &Summary,
         lanes: &[Lane],
-        stories: &[Option<Story>],
+        chains: &[Option<WaitChain>],
         activities: &[Activity],
         names_budget: usize,
     ) -> Self {
         let lane_of = |call: CallRef| Lane::find(lanes, call.rank, run.ranks.outline(call.rank).thread_of(call.row));
-        let link_entry = |link: &Link| {
-            let wait = CallEntry { lane: lane_of(link.waiter)?, times: link.times.clone().into() };
-            Some(LinkEntry { wait, late: lane_of(link.late)? })
+        let step_entry = |step: &Step| {
+            let wait = CallEntry { lane: lane_of(step.waiter)?, times: step.times.clone().into() };
+            Some(StepEntry { wait, late: lane_of(step.late)? })
         };
-        let story_entry = |Story { call, times, chain, .. }: &Story| {
+        let chain_entry = |WaitChain { call, times, steps, .. }: &WaitChain| {
             let call = CallEntry { lane: lane_of(*call)?, times: times.clone().into() };
-            Some(StoryEntry { call, chain: chain.iter().filter_map(link_entry).collect() })
+            Some(WaitChainEntry { call, chain: steps.iter().filter_map(step_entry).collect() })
         };
         let lane_entry = |lane: &Lane| LaneEntry {
             rank: lane.number,
@@ -177,7 +178,7 @@ impl Manifest {
             callers: names(places.iter().map(|&place| run.places[place as usize].to_string()), names_budget / 2),
             scopes: names((0..run.scopes.len() as u32).map(|scope| describe::scope(run, scope)), names_budget / 4),
             lanes: lanes.iter().map(lane_entry).collect(),
-            stories: stories.iter().map(|story| story.as_ref().and_then(story_entry)).collect(),
+            chains: chains.iter().map(|chain| chain.as_ref().and_then(chain_entry)).collect(),
             everyone: Vec::new(),
             hosts: Vec::new(),
             alike: Vec::new(),

@@ -13,10 +13,10 @@ mod manifest;
 mod on_demand;
 mod pyramid;
 mod spans;
-mod story;
 #[cfg(test)]
 mod tests;
 mod tracks;
+mod wait_chain;
 
 use anyhow::Result;
 use rankscope_core::critical_path::{CriticalPath, Leg};
@@ -27,7 +27,7 @@ use self::lane::Lane;
 use self::manifest::{ChunkEntry, LevelEntry, Manifest};
 pub use self::on_demand::OnDemand;
 use self::spans::Packed;
-pub use self::story::Story;
+pub use self::wait_chain::WaitChain;
 use crate::activity::Activity;
 
 /// With less room than this, a lane would show next to nothing.
@@ -68,15 +68,15 @@ impl Timeline {
         summary: &Summary,
         path: &CriticalPath,
         budget: usize,
-        choose: impl FnOnce(&[Lane], &[&Story], usize) -> Vec<detail::Kept>,
+        choose: impl FnOnce(&[Lane], &[&WaitChain], usize) -> Vec<detail::Kept>,
     ) -> Result<Self> {
-        let stories = Story::all(run, summary);
-        let worst: Vec<&Story> = stories.iter().flatten().collect();
-        let told: Vec<CallRef> = stories.iter().flatten().flat_map(Story::calls).collect();
+        let chains = WaitChain::all(run, summary);
+        let worst: Vec<&WaitChain> = chains.iter().flatten().collect();
+        let told: Vec<CallRef> = chains.iter().flatten().flat_map(WaitChain::calls).collect();
         let all_lanes = Lane::all(run);
         let lanes = thinned(&all_lanes, budget / LEAST_BYTES_PER_LANE, &told);
         let site_activities: Vec<Activity> = run.sites.iter().map(|site| Activity::of(site.function.class())).collect();
-        let mut manifest = Manifest::new(run, summary, &lanes, &stories, &site_activities, budget / 8);
+        let mut manifest = Manifest::new(run, summary, &lanes, &chains, &site_activities, budget / 8);
 
         let mut blocks = vec![String::new()];
         for (entry, levels) in
@@ -89,7 +89,7 @@ impl Timeline {
             [Groups::everyone(run), Groups::by_host(run, summary), Groups::by_likeness(run, summary)]
                 .map(|groups| groups.add(run, &site_activities, &extent, budget / 24, &mut blocks));
 
-        let focus: Vec<Ns> = worst.iter().map(|story| story.times.end).collect();
+        let focus: Vec<Ns> = worst.iter().map(|chain| chain.times.end).collect();
         let lacks_tracks;
         (manifest.tracks, lacks_tracks) = tracks::add(run, &lanes, &focus, budget / 8, &mut blocks);
         let mut add_spans = |spans| Packed::new(spans, &focus, budget / 32).add_to(&mut blocks);

@@ -14,7 +14,7 @@ const MEMBER_SHARE: f64 = 0.01;
 
 /// The threads of one rank, over the time that it spent outside MPI. The three shares sum to 1.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Team {
+pub struct ThreadTeam {
     pub rank: u32,
     pub threads: u32,
     pub busy: f64,
@@ -25,13 +25,13 @@ pub struct Team {
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Teams {
+pub struct ThreadTeams {
     /// The busy share of all their threads' time outside MPI. Multiply the parallel efficiency by it.
     pub efficiency: f64,
-    pub ranks: Vec<Team>,
+    pub ranks: Vec<ThreadTeam>,
 }
 
-impl Teams {
+impl ThreadTeams {
     /// `None` unless some rank computes on several threads.
     pub fn of(run: &Run, window: &Window, profile: &Profile) -> Option<Self> {
         let team = |rank: &crate::Rank, number: u32| {
@@ -54,12 +54,18 @@ impl Teams {
                     [0, 1].map(|state| by_thread.values().map(|times| times[state]).sum::<f64>() / available);
                 let (busy, spinning) = (busy.min(1.0), spinning.min(1.0 - busy.min(1.0)));
                 (
-                    Team { rank: number, threads: by_thread.len() as u32, busy, spinning, idle: 1.0 - busy - spinning },
+                    ThreadTeam {
+                        rank: number,
+                        threads: by_thread.len() as u32,
+                        busy,
+                        spinning,
+                        idle: 1.0 - busy - spinning,
+                    },
                     available,
                 )
             })
         };
-        let (ranks, available): (Vec<Team>, Vec<f64>) = run.ranks.map(team).into_iter().flatten().unzip();
+        let (ranks, available): (Vec<ThreadTeam>, Vec<f64>) = run.ranks.map(team).into_iter().flatten().unzip();
         let busy: f64 = ranks.iter().zip(&available).map(|(team, available)| team.busy * available).sum();
         (!ranks.is_empty()).then(|| Self { efficiency: busy / available.iter().sum::<f64>(), ranks })
     }

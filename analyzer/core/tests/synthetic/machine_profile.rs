@@ -3,9 +3,9 @@
 use rankscope_core::format::Function::*;
 use rankscope_core::format::peer;
 use rankscope_core::format::synthetic::Job;
+use rankscope_core::machine_profile::MachineProfile;
 use rankscope_core::quality::Anomaly;
 use rankscope_core::replay::{Replayer, Scenario};
-use rankscope_core::yardstick::Yardstick;
 use rankscope_core::{Run, Window};
 use rankscope_present::findings::FindingText;
 use rankscope_present::machine_profile::conclusions;
@@ -36,13 +36,13 @@ fn machine() -> Value {
     })
 }
 
-fn yardstick() -> Yardstick {
-    Yardstick::from_json(&machine().to_string()).unwrap()
+fn machine_profile() -> MachineProfile {
+    MachineProfile::from_json(&machine().to_string()).unwrap()
 }
 
 /// How much longer the run takes on the machine, in microseconds.
 fn added_us(run: &Run) -> f64 {
-    let changes = Scenario { machine: Some(yardstick().into()), ..Scenario::default() }.changes(run).unwrap();
+    let changes = Scenario { machine: Some(machine_profile().into()), ..Scenario::default() }.changes(run).unwrap();
     (-1e7 * Replayer::new(run, &Window::whole(run)).predict(&changes).gain_s()).round() / 10.0
 }
 
@@ -94,7 +94,7 @@ fn only_a_message_far_slower_than_the_machine_is_marked() {
     }
     let run = load(job.finish(1500 * US));
     let mut summary = summarise(&run);
-    summary.judge_by(&run, &yardstick());
+    summary.judge_by(&run, &machine_profile());
     assert_eq!(warnings(&summary), [Anomaly::SlowTransfers]);
     let [slow] = &summary.slow_transfers.unwrap()[..] else { panic!("one send is slow") };
     assert_eq!((slow.messages, [slow.time_s, slow.machine_s].map(|s| (s * 1e6).round())), (1, [500.0, 11.0]));
@@ -108,10 +108,10 @@ fn advice_on_overlap_names_the_machines_polling_interval() {
     (0..2).for_each(|rank| _ = job.rank(rank).call(Wait, 5000 * US..6000 * US).on(1));
     let run = load(job.finish(6000 * US));
     let mut summary = summarise(&run);
-    summary.judge_by(&run, &yardstick());
+    summary.judge_by(&run, &machine_profile());
     let advice = FindingText::of(&run, &summary.findings[0]).advice;
     assert!(advice.contains("at 1.00 MB, MPI_Test every 250 µs"), "{advice}");
-    assert!(conclusions(&yardstick())[1].contains("no progress on its own from 1.00 MB up"));
+    assert!(conclusions(&machine_profile())[1].contains("no progress on its own from 1.00 MB up"));
 }
 
 #[test]
@@ -128,8 +128,8 @@ fn a_wrong_field_is_named() {
     for (pointer, value, message) in cases {
         let mut edited = machine();
         *edited.pointer_mut(pointer).unwrap() = value;
-        let error = Yardstick::from_json(&edited.to_string()).unwrap_err().to_string();
+        let error = MachineProfile::from_json(&edited.to_string()).unwrap_err().to_string();
         assert!(error.starts_with(message), "{error}");
     }
-    assert_eq!(Yardstick::from_json(&format!("\u{feff}{}\r\n", machine())).unwrap(), yardstick());
+    assert_eq!(MachineProfile::from_json(&format!("\u{feff}{}\r\n", machine())).unwrap(), machine_profile());
 }

@@ -2,21 +2,21 @@
 
 use serde_json::Value;
 
-use super::Yardstick;
+use super::MachineProfile;
 
 #[derive(Debug, thiserror::Error)]
 #[error("{}{problem}", if matches!(field.as_str(), "." | "?") { String::new() } else { format!("`{field}`: ") })]
-pub struct YardstickError {
+pub struct MachineProfileError {
     field: String,
     problem: String,
 }
 
-fn require(holds: bool, field: &str, problem: impl Into<String>) -> Result<(), YardstickError> {
-    if holds { Ok(()) } else { Err(YardstickError { field: field.into(), problem: problem.into() }) }
+fn require(holds: bool, field: &str, problem: impl Into<String>) -> Result<(), MachineProfileError> {
+    if holds { Ok(()) } else { Err(MachineProfileError { field: field.into(), problem: problem.into() }) }
 }
 
 /// No number in the file can be negative.
-fn check_signs(value: &Value, field: &str) -> Result<(), YardstickError> {
+fn check_signs(value: &Value, field: &str) -> Result<(), MachineProfileError> {
     match value {
         Value::Array(items) => {
             items.iter().enumerate().try_for_each(|(index, item)| check_signs(item, &format!("{field}[{index}]")))
@@ -28,7 +28,7 @@ fn check_signs(value: &Value, field: &str) -> Result<(), YardstickError> {
     }
 }
 
-fn check_order(sizes: Vec<u64>, field: &str) -> Result<(), YardstickError> {
+fn check_order(sizes: Vec<u64>, field: &str) -> Result<(), MachineProfileError> {
     require(!sizes.is_empty(), field, "the list is empty")?;
     sizes.windows(2).zip(1..).try_for_each(|(pair, index)| {
         let problem = format!("{} follows {}, but sizes must rise", pair[1], pair[0]);
@@ -36,16 +36,16 @@ fn check_order(sizes: Vec<u64>, field: &str) -> Result<(), YardstickError> {
     })
 }
 
-fn parse<T: serde::de::DeserializeOwned>(text: &str) -> Result<T, YardstickError> {
+fn parse<T: serde::de::DeserializeOwned>(text: &str) -> Result<T, MachineProfileError> {
     let mut reader = serde_json::Deserializer::from_str(text);
     let parsed = serde_path_to_error::deserialize(&mut reader)
-        .map_err(|error| YardstickError { field: error.path().to_string(), problem: error.inner().to_string() })?;
-    reader.end().map_err(|error| YardstickError { field: ".".into(), problem: error.to_string() })?;
+        .map_err(|error| MachineProfileError { field: error.path().to_string(), problem: error.inner().to_string() })?;
+    reader.end().map_err(|error| MachineProfileError { field: ".".into(), problem: error.to_string() })?;
     Ok(parsed)
 }
 
-impl Yardstick {
-    pub fn from_json(text: &str) -> Result<Self, YardstickError> {
+impl MachineProfile {
+    pub fn from_json(text: &str) -> Result<Self, MachineProfileError> {
         // Editors on Windows begin a file with this mark.
         let text = text.trim_start_matches('\u{feff}');
         let value: Value = parse(text)?;

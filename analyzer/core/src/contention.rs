@@ -1,4 +1,4 @@
-//! The machine or the program? Finds the time in which a rank was ready to run and had no processor.
+//! Finds the time in which a rank was ready to run and had no processor, so that no code is blamed for it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,19 +14,19 @@ use crate::window::{Window, overlap};
 const DISTURBED: f64 = 0.1;
 const LEAST_STOLEN_NS: f64 = 20e6;
 /// If lost time accounts for this share of the delay that a rank causes, the rest is taken for noise.
-const ALL_THE_MACHINES: f64 = 0.6;
+const EXPLAINS_ALL: f64 = 0.6;
 
 /// Sharing a core and its caches makes the same work take somewhat more CPU time, but not this much.
 const MORE_WORK: f64 = 1.3;
 
-pub struct Machine {
+pub struct CpuContention {
     /// By rank: the share of the window in which its main thread queued for a processor.
     pub stolen: Vec<f64>,
     /// By rank: the share of the delay it causes that this explains.
     pub blame: Vec<f64>,
 }
 
-impl Machine {
+impl CpuContention {
     pub fn of(run: &Run, window: &Window) -> Self {
         let (stolen, stolen_from_work): (Vec<f64>, Vec<f64>) =
             run.ranks.map(|rank, _| stolen(rank, window)).into_iter().unzip();
@@ -41,7 +41,7 @@ impl Machine {
         let blame = |rank: usize| {
             let share = match stolen_from_work[rank] / caused[rank] {
                 _ if stolen_from_work[rank] < LEAST_STOLEN_NS => return 0.0,
-                ALL_THE_MACHINES.. => 1.0,
+                EXPLAINS_ALL.. => 1.0,
                 share => share,
             };
             let usual = (all_cpu_time - cpu_times[rank]) / others;
@@ -93,7 +93,7 @@ impl Machine {
     }
 }
 
-/// By rank. Several ranks may wait for one entry, and are delayed once.
+/// By late rank. Where several ranks wait for the same call, only the longest wait counts.
 fn delay_caused(run: &Run, window: &Window) -> Vec<f64> {
     let ranks = &run.ranks;
     let waits =
@@ -107,7 +107,7 @@ fn delay_caused(run: &Run, window: &Window) -> Vec<f64> {
     run.team().gather(caused)
 }
 
-/// The main thread's time in the queue, and the part of it that fell outside its waits.
+/// The main thread's time in the scheduler's queue, and the part of it that fell outside its waits.
 fn stolen(rank: &Rank, window: &Window) -> (f64, f64) {
     let mut waits = rank.threads.first().map_or(&[][..], |rows| rank.waits_of(rows.clone()));
     let (mut all, mut from_work) = (0.0, 0.0);

@@ -5,27 +5,27 @@ use std::ops::Range;
 use rankscope_core::status::Position;
 use rankscope_core::waits::Wait;
 use rankscope_core::{CallRef, Ns, Rank, Run, Summary};
-use rankscope_present::{describe, units};
+use rankscope_present::wait_chain;
 
-const MOST_LINKS: usize = 32;
+const MOST_STEPS: usize = 32;
 /// The late rank's own wait continues the chain if it covers this share of the wait that it causes.
 const LEAST_PASSED_ON: f64 = 0.2;
 
-pub struct Story {
+pub struct WaitChain {
     pub call: CallRef,
     pub site: u32,
     pub times: Range<Ns>,
-    pub chain: Vec<Link>,
+    pub steps: Vec<Step>,
 }
 
-pub struct Link {
+pub struct Step {
     pub waiter: CallRef,
     pub times: Range<Ns>,
     pub late: CallRef,
     pub text: String,
 }
 
-impl Story {
+impl WaitChain {
     /// One for each finding, and last the one of the calls that never returned.
     pub fn all(run: &Run, summary: &Summary) -> Vec<Option<Self>> {
         let of_findings = summary.findings.iter().map(|finding| Some(Self::of_call(run, finding.worst?)));
@@ -33,12 +33,12 @@ impl Story {
     }
 
     pub fn calls(&self) -> impl Iterator<Item = CallRef> {
-        self.chain.iter().flat_map(|link| [link.waiter, link.late]).chain([self.call])
+        self.steps.iter().flat_map(|step| [step.waiter, step.late]).chain([self.call])
     }
 
-    fn new(run: &Run, call: CallRef, chain: Vec<Link>) -> Self {
+    fn new(run: &Run, call: CallRef, steps: Vec<Step>) -> Self {
         let (site, times) = look_up(run, call);
-        Self { call, site, times, chain }
+        Self { call, site, times, steps }
     }
 
     fn of_call(run: &Run, call: CallRef) -> Self {
@@ -48,14 +48,13 @@ impl Story {
             Some((wait.culprit.rank, run.ranks.on(wait.culprit.rank, |late| passed_on(late, wait))?))
         };
         let waits = std::iter::successors(first, next);
-        let link = |(rank, wait): (u32, Wait)| {
+        let step = |(rank, wait): (u32, Wait)| {
             let (waiter, late) = (CallRef { rank, row: wait.row }, wait.culprit);
-            let [within, awaited] = [waiter, late].map(|call| describe::site(run, look_up(run, call).0));
-            let length = units::duration(units::seconds(wait.length()));
-            let text = format!("Rank {rank} waited {length} in {within} for rank {} to reach {awaited}", late.rank);
-            Link { waiter, times: wait.from..wait.until, late, text }
+            let [within, awaited] = [waiter, late].map(|call| look_up(run, call).0);
+            let text = wait_chain::waited(run, rank, wait.length(), within, late.rank, awaited);
+            Step { waiter, times: wait.from..wait.until, late, text }
         };
-        Self::new(run, call, waits.take(MOST_LINKS).map(link).collect())
+        Self::new(run, call, waits.take(MOST_STEPS).map(step).collect())
     }
 
     fn of_hang(run: &Run, summary: &Summary) -> Option<Self> {
@@ -69,19 +68,18 @@ impl Story {
             let (rank, row) = (position.rank, position.row?);
             in_progress[rank as usize].contains(&row).then_some(CallRef { rank, row })
         };
-        let link = |position: &Position| {
+        let step = |position: &Position| {
             let (waiter, rank) = (stuck(position)?, *position.waits_for.first()?);
             let late = CallRef { rank, row: run.ranks.outline_of_peer(rank as i32)?.threads.first()?.end - 1 };
             let (site, times) = look_up(run, waiter);
-            let text =
-                format!("Rank {} is still waiting in {} for rank {rank}", waiter.rank, describe::site(run, site));
-            Some(Link { waiter, times, late, text })
+            let text = wait_chain::still_waiting(run, waiter.rank, site, rank);
+            Some(Step { waiter, times, late, text })
         };
         let cycle = summary.status.deadlock.as_ref().map_or(&[][..], |deadlock| &deadlock.cycle);
         let mut positions: Vec<&Position> = summary.status.positions.iter().collect();
         positions.sort_by_cached_key(|position| !cycle.contains(&position.rank));
         let call = positions.iter().copied().find_map(stuck)?;
-        Some(Self::new(run, call, positions.into_iter().filter_map(link).take(MOST_LINKS).collect()))
+        Some(Self::new(run, call, positions.into_iter().filter_map(step).take(MOST_STEPS).collect()))
     }
 }
 

@@ -7,7 +7,7 @@ use crate::activity::Activity;
 use crate::causes::{Cause, late_ranks};
 use crate::waits::Pattern;
 
-pub struct Suspect<'a> {
+pub struct CauseGroup<'a> {
     /// The costliest first.
     pub causes: Vec<(Activity, &'a Cause)>,
 }
@@ -21,7 +21,7 @@ fn felt<'a>(causes: impl Iterator<Item = &'a Cause>) -> Vec<((u32, Pattern), f64
     felt
 }
 
-impl<'a> Suspect<'a> {
+impl<'a> CauseGroup<'a> {
     fn each(&self) -> impl Iterator<Item = &'a Cause> {
         self.causes.iter().map(|&(_, cause)| cause)
     }
@@ -57,8 +57,8 @@ impl<'a> Suspect<'a> {
 }
 
 /// Groups the causes by their late ranks. `is_covered` says which calls another finding reports already.
-pub fn gather<'a>(facts: &Facts<'a>, is_covered: impl Fn(u32) -> bool) -> Vec<Suspect<'a>> {
-    let mut groups: BTreeMap<_, Suspect> = BTreeMap::new();
+pub fn gather<'a>(facts: &Facts<'a>, is_covered: impl Fn(u32) -> bool) -> Vec<CauseGroup<'a>> {
+    let mut groups: BTreeMap<_, CauseGroup> = BTreeMap::new();
     for (&activity, cause) in &facts.causes.by_activity {
         if !activity.is_computation() && (is_covered(activity.site()) || activity.site() == 0) {
             continue;
@@ -68,11 +68,11 @@ pub fn gather<'a>(facts: &Facts<'a>, is_covered: impl Fn(u32) -> bool) -> Vec<Su
         let call = (!activity.is_computation()).then_some(activity);
         let group = groups
             .entry((is_stall, call, if is_spread { Vec::new() } else { ranks }))
-            .or_insert(Suspect { causes: Vec::new() });
+            .or_insert(CauseGroup { causes: Vec::new() });
         group.causes.push((activity, cause));
     }
-    let mut suspects: Vec<Suspect> = groups.into_values().collect();
-    suspects.iter_mut().for_each(|suspect| suspect.causes.sort_by_key(|(_, cause)| std::cmp::Reverse(cause.cost)));
-    suspects.sort_by(|a, b| b.cost().total_cmp(&a.cost()));
-    suspects
+    let mut groups: Vec<CauseGroup> = groups.into_values().collect();
+    groups.iter_mut().for_each(|group| group.causes.sort_by_key(|(_, cause)| std::cmp::Reverse(cause.cost)));
+    groups.sort_by(|a, b| b.cost().total_cmp(&a.cost()));
+    groups
 }

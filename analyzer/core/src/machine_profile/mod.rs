@@ -7,12 +7,12 @@ use rankscope_format::Collective;
 use serde::{Deserialize, Serialize};
 
 pub use self::progress::{Overlap, Phases, Polling, Progress};
-pub use self::read::YardstickError;
+pub use self::read::MachineProfileError;
 use crate::distributions::Spread;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Yardstick {
+pub struct MachineProfile {
     pub version: u32,
     pub mpi: String,
     pub ranks: usize,
@@ -119,7 +119,7 @@ impl Link {
     }
 }
 
-impl Yardstick {
+impl MachineProfile {
     pub const VERSION: u32 = 1;
 
     pub fn link(&self, crosses_hosts: bool) -> Option<&Link> {

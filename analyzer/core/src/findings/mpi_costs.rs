@@ -21,7 +21,8 @@ const MANY_CALLS: u64 = 1000;
 /// Moving data is what MPI is for, so it is a finding only from this share of the run.
 const HEAVY_SHARE: f64 = 0.1;
 
-pub struct Expense {
+/// The sites that are costly for the same reason.
+pub struct MpiCost {
     kind: FindingKind,
     /// The costliest first.
     pub sites: Vec<u32>,
@@ -33,7 +34,7 @@ fn own_time(usage: &Usage) -> u64 {
     usage.time.saturating_sub(usage.wait)
 }
 
-pub fn gather(facts: &Facts) -> Vec<Expense> {
+pub fn gather(facts: &Facts) -> Vec<MpiCost> {
     use FindingKind::*;
     let (run, profile) = (facts.run, facts.profile);
     let is_tiny = |usage: &Usage| usage.calls >= MANY_CALLS && usage.bytes / usage.calls <= TINY_BYTES;
@@ -53,8 +54,8 @@ pub fn gather(facts: &Facts) -> Vec<Expense> {
     let receives_tiny = sent(true).calls > sent(false).calls + sent(false).bytes / (4 * TINY_BYTES);
     let messages = sent(true).calls + sent(false).calls;
     // A call lasts longer when its rank, or the partner that it needs, has no processor.
-    let undisturbed = (1.0 - 2.0 * facts.machine.stolen.iter().copied().fold(0.0, f64::max)).max(0.0);
-    let mut groups: BTreeMap<u8, Expense> = BTreeMap::new();
+    let undisturbed = (1.0 - 2.0 * facts.contention.stolen.iter().copied().fold(0.0, f64::max)).max(0.0);
+    let mut groups: BTreeMap<u8, MpiCost> = BTreeMap::new();
     for ((site, usage), number) in
         run.sites.iter().zip(&profile.by_site).zip(0u32..).filter(|((_, usage), _)| usage.calls > 0)
     {
@@ -77,27 +78,28 @@ pub fn gather(facts: &Facts) -> Vec<Expense> {
             _ => HeavyTransfers,
         };
         let caused = facts.causes.by_activity.get(&Activity::call(number)).map_or(0.0, |cause| cause.cost.ns());
-        let expense = groups.entry(kind as u8).or_insert(Expense { kind, sites: Vec::new(), cost: 0.0 });
-        expense.sites.push(number);
-        expense.cost += own_time(usage) as f64 * undisturbed + caused;
+        let mpi_cost = groups.entry(kind as u8).or_insert(MpiCost { kind, sites: Vec::new(), cost: 0.0 });
+        mpi_cost.sites.push(number);
+        mpi_cost.cost += own_time(usage) as f64 * undisturbed + caused;
     }
-    let is_worth_telling = |expense: &Expense| {
+    let is_worth_reporting = |mpi_cost: &MpiCost| {
         let bytes: u64 =
-            expense.sites.iter().fold(0, |sum, &site| sum.saturating_add(profile.by_site[site as usize].bytes));
+            mpi_cost.sites.iter().fold(0, |sum, &site| sum.saturating_add(profile.by_site[site as usize].bytes));
         let calls: u64 =
-            expense.sites.iter().fold(0, |sum, &site| sum.saturating_add(profile.by_site[site as usize].calls));
+            mpi_cost.sites.iter().fold(0, |sum, &site| sum.saturating_add(profile.by_site[site as usize].calls));
         // A few small messages that take long are the scheduler's doing, or the network's; no change of code would help.
-        let is_heavy =
-            !facts.machine.is_disturbed() && facts.share(expense.cost) >= HEAVY_SHARE && bytes / calls > TINY_BYTES / 4;
+        let is_heavy = !facts.contention.is_disturbed()
+            && facts.share(mpi_cost.cost) >= HEAVY_SHARE
+            && bytes / calls > TINY_BYTES / 4;
         facts.window.length() > 0
-            && facts.is_worth_telling(expense.cost)
-            && (expense.kind != HeavyTransfers || is_heavy)
+            && facts.is_worth_reporting(mpi_cost.cost)
+            && (mpi_cost.kind != HeavyTransfers || is_heavy)
     };
-    let mut expenses: Vec<Expense> = groups.into_values().filter(is_worth_telling).collect();
-    expenses.iter_mut().for_each(|expense| {
-        expense.sites.sort_by_key(|&site| std::cmp::Reverse(own_time(&profile.by_site[site as usize])))
+    let mut mpi_costs: Vec<MpiCost> = groups.into_values().filter(is_worth_reporting).collect();
+    mpi_costs.iter_mut().for_each(|mpi_cost| {
+        mpi_cost.sites.sort_by_key(|&site| std::cmp::Reverse(own_time(&profile.by_site[site as usize])))
     });
-    expenses
+    mpi_costs
 }
 
 /// A call's size is recorded when it returns.
@@ -110,7 +112,7 @@ fn calls_without_size(facts: &Facts, site: u32) -> u64 {
     facts.run.ranks.map(of_rank).into_iter().sum()
 }
 
-pub fn finding(facts: &Facts, Expense { mut kind, sites, cost }: Expense) -> Finding {
+pub fn finding(facts: &Facts, MpiCost { mut kind, sites, cost }: MpiCost) -> Finding {
     use FindingKind::*;
     let (run, usage) = (facts.run, |site: u32| facts.profile.by_site[site as usize]);
     let felt_site = sites[0];

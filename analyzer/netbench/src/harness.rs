@@ -15,7 +15,7 @@ const MOST_CALLS_IN_BATCH: f64 = 500.0;
 const BATCHES_IN_PATIENCE: f64 = 16.0;
 const FEWEST_BATCHES: usize = 3;
 
-pub struct Rig<'a> {
+pub struct Harness<'a> {
     pub world: &'a World,
     pub settings: &'a Settings,
     pub hosts: Hosts,
@@ -35,7 +35,7 @@ impl Estimate {
     }
 }
 
-impl<'a> Rig<'a> {
+impl<'a> Harness<'a> {
     pub fn new(world: &'a World, settings: &'a Settings) -> Self {
         let hosts = Hosts::of(world);
         let buffers =
@@ -107,7 +107,7 @@ impl<'a> Rig<'a> {
     /// The time of one turn of a loop that is timed as a whole, on the slowest rank that takes part.
     pub fn loop_average(&mut self, turn: &[Traffic], bytes: usize) -> Estimate {
         self.repeat(
-            |rig, turns| vec![rig.time_loop(turn, bytes, turns)],
+            |harness, turns| vec![harness.time_loop(turn, bytes, turns)],
             |all| all.iter().map(|own| own[0]).reduce(f64::max),
         )
     }
