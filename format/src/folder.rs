@@ -1,12 +1,9 @@
 //! The names in a trace folder.
 
 use std::ffi::OsString;
-use std::fs::{self, File};
+use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
-
-use crate::journal;
-use crate::reader::RankFiles;
 
 /// The folder's name when the user gives none.
 pub const DEFAULT: &str = "rankscope-trace";
@@ -33,40 +30,37 @@ pub fn alternatives(folder: &Path) -> impl Iterator<Item = PathBuf> {
     })
 }
 
+pub fn trace_name(rank: u32) -> String {
+    format!("rank-{rank}.trace")
+}
+
+pub(crate) fn live_name(rank: u32) -> String {
+    format!("rank-{rank}.live")
+}
+
+/// Only format version 1 has this file.
+pub(crate) fn totals_name(rank: u32) -> String {
+    format!("rank-{rank}.totals")
+}
+
 pub fn trace_file(folder: &Path, rank: u32) -> PathBuf {
-    folder.join(format!("rank-{rank}.trace"))
+    folder.join(trace_name(rank))
 }
 
 pub fn live_file(folder: &Path, rank: u32) -> PathBuf {
-    trace_file(folder, rank).with_extension("live")
+    folder.join(live_name(rank))
 }
 
 /// The ranks that have a file in the folder, in order.
 pub fn ranks_in(folder: &Path) -> io::Result<Vec<u32>> {
-    let mut ranks = Vec::new();
-    for entry in fs::read_dir(folder)? {
-        let name = entry?.file_name();
-        ranks.extend(
-            name.to_str().and_then(|name| name.strip_prefix("rank-")?.strip_suffix(".trace")?.parse::<u32>().ok()),
-        );
-    }
+    let names = fs::read_dir(folder)?.map(|entry| Ok(entry?.file_name())).collect::<io::Result<Vec<_>>>()?;
+    Ok(ranks_among(names.iter().filter_map(|name| name.to_str())))
+}
+
+pub(crate) fn ranks_among<'a>(names: impl Iterator<Item = &'a str>) -> Vec<u32> {
+    let rank = |name: &str| name.strip_prefix("rank-")?.strip_suffix(".trace")?.parse().ok();
+    let mut ranks: Vec<u32> = names.filter_map(rank).collect();
     ranks.sort_unstable();
     ranks.dedup();
-    Ok(ranks)
-}
-
-/// Reads a rank's files. Its calls move from the slots to the journal and on to the trace, so in that order of
-/// reading a running job cannot move any out of sight.
-pub fn read_files(folder: &Path, rank: u32) -> io::Result<RankFiles> {
-    let live = if_present(File::open(live_file(folder, rank)).and_then(|file| journal::read(&file)))?;
-    // Only format version 1 has this file.
-    let totals = if_present(fs::read(trace_file(folder, rank).with_extension("totals")))?;
-    let mut trace = fs::read(trace_file(folder, rank))?;
-    let is_whole = live.complete(&mut trace);
-    let totals = if live.totals.is_empty() { totals } else { live.totals };
-    Ok(RankFiles { trace, live: live.slots, totals, is_behind: live.is_behind || !is_whole })
-}
-
-fn if_present<T: Default>(read: io::Result<T>) -> io::Result<T> {
-    read.or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(T::default()) } else { Err(error) })
+    ranks
 }

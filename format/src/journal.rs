@@ -6,7 +6,8 @@
 //! | two totals areas, written in turn | generation (8), length (8), a file start and one frame |
 //! | pending frames | a copy of the trace's bytes from `PENDING_AT` on |
 //!
-//! The slots of [`crate::live`] follow. In format version 1 the file holds nothing else.
+//! The slots of [`crate::live`] follow. In format version 1, and in a pack that needs no journal, the file
+//! holds nothing else.
 
 use std::io;
 use std::ops::Range;
@@ -68,9 +69,24 @@ impl Layout {
         let mut file = Vec::new();
         frame::put_file_start(&mut file);
         frame::put_record(&mut file, &Record::Totals(totals.clone()));
-        let entry = [&generation.to_le_bytes(), &(file.len() as u64).to_le_bytes(), &file[..]].concat();
+        let entry = totals_area(generation, &file);
         (entry.len() <= self.totals_bytes).then(|| (self.totals_at(generation), entry))
     }
+}
+
+fn totals_area(generation: u64, totals: &[u8]) -> Vec<u8> {
+    [&generation.to_le_bytes(), &(totals.len() as u64).to_le_bytes(), totals].concat()
+}
+
+/// The smallest journal that reads back with this flag and these totals, and no pending frames.
+pub(crate) fn smallest(is_behind: bool, totals: &[u8]) -> Vec<u8> {
+    let area = totals_area(1, totals);
+    let layout = Layout { bytes: (2 * (8 * WORDS + area.len())).next_multiple_of(ALIGNMENT), totals_bytes: area.len() };
+    let mut journal = layout.first_words(is_behind);
+    journal.resize(layout.totals_at(1), 0);
+    journal.extend(area);
+    journal.resize(layout.bytes, 0);
+    journal
 }
 
 /// What a live file holds.

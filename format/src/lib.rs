@@ -1,6 +1,6 @@
 //! The trace on disk. This is the only code that knows the bytes; `docs/trace-format.md` describes them.
 //!
-//! The tracer writes with [`stream::Stream`] and [`frame`]; the analyzer reads with [`read_rank`];
+//! The tracer writes with [`stream::Stream`] and [`frame`]; the analyzer reads with [`store`] and [`read_rank`];
 //! tests and importers make traces through the same encoder with [`synthetic`].
 
 #![forbid(unsafe_code)]
@@ -20,6 +20,7 @@ pub mod read_at;
 mod reader;
 pub mod record;
 pub mod secrets;
+pub mod store;
 pub mod stream;
 pub mod synthetic;
 mod table;

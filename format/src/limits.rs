@@ -12,5 +12,9 @@ pub const CPUS: usize = 1 << 14;
 pub const ROWS: usize = (1 << 32) - (1 << 20);
 /// Bytes of one frame.
 pub const FRAME_BYTES: usize = 1 << 26;
+/// Bytes of a rank's trace file in a pack.
+pub const PACKED_TRACE_BYTES: u64 = 1 << 36;
+/// Bytes of any other file in a pack.
+pub const PACKED_OTHER_BYTES: u64 = 1 << 30;
 /// The latest tick, so that sums of times cannot overflow.
 pub const TICK: u64 = 1 << 62;

@@ -13,7 +13,7 @@ use crate::record::{Anchor, Header, Module, Notice, PingPong, Record, Region, Sa
 use crate::threads::{Collector, OsThread};
 
 /// The bytes of a rank's files; `live` and `totals` are empty where there is none.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct RankFiles {
     pub trace: Vec<u8>,
     /// The live file's slots.

@@ -43,7 +43,7 @@ impl Trial {
         let job = cluster.on_login(job.env("RANKSCOPE_CLOCK", "monotonic"));
         let job = sandbox.trace_only(&job);
 
-        let run = Run::load(Source::Folder(sandbox.path(Sandbox::TRACE)), &LoadOptions::default()).unwrap();
+        let run = Run::load(Source::Path(sandbox.path(Sandbox::TRACE)), &LoadOptions::default()).unwrap();
         assert_eq!(run.clock.clocks, host_count);
         let barriers_by_rank = (0..host_count).map(|rank| barriers(&sandbox, &run, rank)).collect();
         Some(Self { job, summary: sandbox.summary(Sandbox::TRACE), barriers_by_rank })

@@ -20,7 +20,7 @@ pub fn holds_trace(path: &Path) -> bool {
 }
 
 /// By the time of the ranks' files: a folder's own time changes whenever names are stored in it.
-fn newest_trace() -> Result<PathBuf> {
+pub fn newest_trace() -> Result<PathBuf> {
     let written = |path: PathBuf| {
         let first = *folder::ranks_in(&path).ok()?.first()?;
         Some((folder::trace_file(&path, first).metadata().ok()?.modified().ok()?, path))
@@ -33,6 +33,16 @@ fn newest_trace() -> Result<PathBuf> {
     Ok(newest)
 }
 
+pub fn check_debug_dirs(folders: &[PathBuf]) -> Result<()> {
+    if let Some(missing) = folders.iter().find(|dir| !dir.is_dir()) {
+        bail!(
+            "--debug-dir {} is not a folder. Give the folder that holds the binaries or debug files",
+            missing.display()
+        );
+    }
+    Ok(())
+}
+
 /// The run is leaked: the process is about to end, and freeing large columns takes time.
 pub fn load(input: &Input, progress: &Progress) -> Result<&'static Run> {
     Ok(Box::leak(Box::new(open(input, progress)?)))
@@ -42,12 +52,7 @@ pub fn open(input: &Input, progress: &Progress) -> Result<Run> {
     let team = &input.team;
     let own = if team.is_lead() { input.trace.clone().map_or_else(newest_trace, Ok)? } else { PathBuf::new() };
     let trace = PathBuf::from(team.on(0, || own.into_os_string()));
-    if let Some(missing) = input.debug_dir.iter().find(|dir| !dir.is_dir()) {
-        bail!(
-            "--debug-dir {} is not a folder. Give the folder that holds the binaries or debug files",
-            missing.display()
-        );
-    }
+    check_debug_dirs(&input.debug_dir)?;
     let show = |step, done, total| progress.show(step, done, total);
     let options = LoadOptions {
         debug_dirs: input.debug_dir.clone(),
@@ -63,7 +68,7 @@ pub fn open(input: &Input, progress: &Progress) -> Result<Run> {
         }
         rankscope_exchange::load_otf2(&trace, &options)?
     } else {
-        Run::load(Source::Folder(trace), &options)?
+        Run::load(Source::Path(trace), &options)?
     })
 }
 

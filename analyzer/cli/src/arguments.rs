@@ -49,6 +49,8 @@ pub enum Command {
     Bench(crate::bench::Bench),
     /// Write a trace in another format
     Export(crate::export::Export),
+    /// Make a trace one file with its names resolved, which every command opens
+    Pack(crate::pack::Pack),
     /// Serve the report with every event, to this host only
     Serve(Serve),
     /// Draw one figure as SVG or PNG
@@ -75,7 +77,7 @@ pub struct Report {
 
 #[derive(Args, Clone, Default)]
 pub struct Input {
-    /// A trace folder, or an OTF2 anchor file [default: the newest in this folder]
+    /// A trace folder, a pack, or an OTF2 anchor file [default: the newest trace folder here]
     pub trace: Option<PathBuf>,
     /// Also look here for binaries and separate debug files
     #[arg(long, value_name = "DIR")]

@@ -8,6 +8,7 @@ use anyhow::{Result, bail};
 use clap::Args;
 use rankscope_core::Summary;
 use rankscope_core::compare::{Diff, Digest, Scaling};
+use rankscope_format::store::PACK_EXTENSION;
 use rankscope_present::compare::{DIFFERENT_RANK_COUNTS, DiffText, ScalingText};
 use rankscope_present::terminal::{self, STRONG, plain};
 use rankscope_present::{TextTable, warnings};
@@ -72,7 +73,8 @@ fn percent(text: &str) -> Result<f64, String> {
 /// The traces in a folder of runs, or else the path itself.
 fn runs_at(path: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(path).into_iter().flatten().flatten().map(|entry| entry.path());
-    let mut runs: Vec<PathBuf> = entries.filter(|entry| analyse::holds_trace(entry)).collect();
+    let is_pack = |entry: &Path| entry.extension().is_some_and(|ending| ending == PACK_EXTENSION) && entry.is_file();
+    let mut runs: Vec<PathBuf> = entries.filter(|entry| is_pack(entry) || analyse::holds_trace(entry)).collect();
     runs.sort();
     if runs.is_empty() || analyse::holds_trace(path) { vec![path.into()] } else { runs }
 }

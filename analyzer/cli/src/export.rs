@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
 use rankscope_core::Run;
 
@@ -50,9 +50,7 @@ fn write(run: &'static Run, format: Format, path: &Path) -> Result<()> {
 pub fn export(Export { input, format, output }: Export) -> Result<()> {
     // Without a trailing slash, which would hide a file of that name.
     let output: PathBuf = output.components().collect();
-    if output.symlink_metadata().is_ok() {
-        bail!("{} exists already, and is left as it is. Remove it, or give -o another path", output.display());
-    }
+    output::refuse_if_exists(&output)?;
     let unwritable = || format!("cannot write {}. Choose a path in a writable folder", output.display());
     let folder = output.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let drafts = tempfile::tempdir_in(folder).with_context(unwritable)?;

@@ -11,6 +11,7 @@ mod launch;
 mod library;
 mod manual;
 mod output;
+mod pack;
 mod progress;
 mod quantity;
 mod serve;
@@ -65,6 +66,7 @@ fn dispatch(arguments: Arguments) -> Result<ExitCode> {
         Some(Command::Lib) => output::print(format_args!("{}\n", library::unpack()?.display()))?,
         Some(Command::Status(status)) => status::status(status)?,
         Some(Command::Export(export)) => export::export(export)?,
+        Some(Command::Pack(pack)) => pack::pack(pack)?,
         Some(Command::Query(query)) => tables::query(query)?,
         Some(Command::Completions { shell }) => manual::completions(shell)?,
         Some(Command::Man) => manual::man()?,

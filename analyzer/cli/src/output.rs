@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anstyle::{AnsiColor, Style};
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use rankscope_present::terminal::{Layout, plain};
 use rankscope_present::warnings::WarningText;
 
@@ -67,11 +67,23 @@ pub fn error(error: &anyhow::Error) {
     note(format_args!("{ERROR}error:{ERROR:#} {}", plain(&format!("{error:#}"))));
 }
 
+pub fn refuse_if_exists(path: &Path) -> Result<()> {
+    if path.symlink_metadata().is_ok() {
+        bail!("{} exists already, and is left as it is. Remove it, or give -o another path", path.display());
+    }
+    Ok(())
+}
+
+/// An empty file that can be renamed to `path`, and is removed if it is not.
+pub fn draft_beside(path: &Path) -> io::Result<tempfile::NamedTempFile> {
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o666)).tempfile_in(folder)
+}
+
 /// Writes beside the file and renames, so that a failure leaves what was there.
 pub fn write_file(path: &Path, bytes: &[u8]) -> Result<()> {
     let write = || {
-        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-        let mut draft = tempfile::Builder::new().permissions(PermissionsExt::from_mode(0o666)).tempfile_in(folder)?;
+        let mut draft = draft_beside(path)?;
         draft.write_all(bytes)?;
         draft.persist(path).map(drop).map_err(|failure| failure.error)
     };

@@ -6,7 +6,9 @@ use rankscope_model::{Number, Numbered, Scope};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::names::Modules;
+use crate::job_files::JobFiles;
+use crate::names::{self, Modules, Resolved};
+use crate::options::LoadOptions;
 
 /// From one rank's numbers to those of a catalogue, and later to the run's.
 #[derive(Default)]
@@ -114,6 +116,12 @@ impl Catalogue {
         };
         let scopes = other.scopes.into_iter().zip(other.identities).map(number_scope).collect();
         Renumbering([sites, scopes, codes, regions])
+    }
+
+    pub fn resolve_names(&self, files: &JobFiles, options: &LoadOptions) -> Resolved {
+        let (frames, commands) =
+            (Vec::from_iter(self.frames.iter().cloned()), Vec::from_iter(self.commands.iter().cloned()));
+        names::resolve(&self.modules.items, &frames, &commands, files, options)
     }
 
     /// Each rank may have arguments of its own, and a few lines name all the programs.

@@ -1,13 +1,13 @@
 //! The run's sites, scopes and code, with their names.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use rankscope_format::record::ScopeKind;
 use rankscope_format::{Function, Members, RankTrace, Signature};
-use rankscope_model::{Code, Number, Numbered, Place, Quality, Region, Scope, Site};
+use rankscope_model::{Code, Detail, Number, Numbered, Place, Quality, Region, Scope, Site};
 
 use crate::catalogue::{Catalogue, Numbering, Renumbering};
+use crate::job_files::JobFiles;
 use crate::names;
 use crate::names::Names;
 use crate::options::LoadOptions;
@@ -29,7 +29,7 @@ impl Definitions {
     /// Also gives each of the `traces` its way to the run's numbers.
     pub fn merge(
         traces: &[Option<RankTrace>],
-        folder: Option<&Path>,
+        files: &JobFiles,
         options: &LoadOptions,
         quality: &mut Quality,
     ) -> (Self, Vec<Numbering>) {
@@ -37,21 +37,11 @@ impl Definitions {
         let mut numberings: Vec<Numbering> =
             traces.iter().map(|trace| trace.as_ref().map_or_else(Numbering::default, |trace| own.add(trace))).collect();
         let into_all: Vec<Renumbering> = team.gather(vec![own]).into_iter().map(|part| all.absorb(part)).collect();
-        let (named, trouble) = team.on(0, || {
-            let mut trouble = Quality::default();
-            (
-                names::resolve(
-                    &all.modules.items,
-                    &Vec::from_iter(all.frames.iter().cloned()),
-                    &Vec::from_iter(all.commands.iter().cloned()),
-                    folder,
-                    options,
-                    &mut trouble,
-                ),
-                trouble,
-            )
+        let (named, absent) = team.on(0, || {
+            let resolved = all.resolve_names(files, options);
+            (resolved.names, resolved.absent)
         });
-        quality.absorb(trouble);
+        absent.into_iter().for_each(|(anomaly, path)| quality.explain(anomaly, Detail::Binary(path)));
         let (definitions, into_run) = Self::named(all, named);
         for numbering in &mut numberings {
             numbering.renumber(&into_all[team.me]);

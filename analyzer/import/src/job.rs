@@ -1,27 +1,25 @@
 //! Describes the job from its ranks' headers.
 
 use std::collections::BTreeMap;
-use std::fs;
-use std::path::Path;
 
 use rankscope_exec::Team;
+use rankscope_format::Members;
 use rankscope_format::record::Header;
-use rankscope_format::{Members, folder};
 use rankscope_model::{Binding, Job, Number, Numbered, file_name};
 
+use crate::job_files::JobFiles;
 use crate::read::Head;
 
 /// Also gives each rank's index into [`Job::hosts`]. `originals` are the programs that were run as copies.
 pub fn describe(
     heads: &[Option<Head>],
     originals: &BTreeMap<String, String>,
-    trace_folder: Option<&Path>,
+    files: &JobFiles,
     team: &Team,
 ) -> (Job, Vec<u32>) {
     let headers = || heads.iter().map(|head| head.as_ref().map(|head| &head.header));
     let mut first = headers().flatten().next().cloned().unwrap_or_default();
-    let launched =
-        team.on(0, || fs::read_to_string(trace_folder?.join(folder::COMMAND)).ok().filter(|line| !line.is_empty()));
+    let launched = team.on(0, || Some(files.command.clone()).filter(|line| !line.is_empty()));
     // A rank that was started through ssh knows nothing of the batch system.
     let batch_job = headers().flatten().map(|header| &header.batch_job).find(|number| !number.is_empty());
     let mut hosts = Numbered::default();

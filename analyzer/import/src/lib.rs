@@ -5,10 +5,13 @@
 mod anonymise;
 mod catalogue;
 mod definitions;
+mod error;
 mod job;
+mod job_files;
 mod names;
 mod notices;
 mod options;
+mod pack;
 pub mod programs;
 mod read;
 mod threads;
@@ -20,20 +23,20 @@ use rankscope_model::{Imported, Quality, Ranks, Trace};
 use rayon::prelude::*;
 
 use self::definitions::Definitions;
+pub use self::error::LoadError;
 pub use self::options::{LoadOptions, Progress, Source};
-pub use self::read::LoadError;
+pub use self::pack::{PackError, Packed, pack};
 pub use self::ticks::LATEST_NS;
 use self::ticks::TickScales;
 
 pub fn import(source: &Source, options: &LoadOptions) -> Result<Imported, LoadError> {
-    let folder = if let Source::Folder(folder) = source { Some(folder.as_path()) } else { None };
     let read_unix_ms = options.team.on(0, || if options.job_has_ended { u64::MAX } else { live::unix_ms_now() });
     let mut quality = Quality::default();
-    let read::Share { bounds, heads, traces } = read::share(source, options, &mut quality)?;
+    let read::Share { bounds, heads, traces, job_files } = read::share(source, options, &mut quality)?;
 
     options.begin_step(0, "naming code");
-    let (definitions, numberings) = Definitions::merge(&traces, folder, options, &mut quality);
-    let (job, hosts) = job::describe(&heads, &definitions.originals, folder, &options.team);
+    let (definitions, numberings) = Definitions::merge(&traces, &job_files, options, &mut quality);
+    let (job, hosts) = job::describe(&heads, &definitions.originals, &job_files, &options.team);
     let scales = TickScales::of(&heads);
     let translate = |(place, (trace, numbering)): (usize, (Option<RankTrace>, _))| {
         let rank = bounds[options.team.me] as usize + place;

@@ -6,7 +6,8 @@ use rankscope_exec::Team;
 use rankscope_format::RankFiles;
 
 pub enum Source {
-    Folder(PathBuf),
+    /// A trace folder, or a pack.
+    Path(PathBuf),
     /// Files that were never on disk, such as those made from another tool's trace.
     Memory(Vec<RankFiles>),
 }

@@ -1,42 +1,19 @@
 //! Reads the files of this process's share of the ranks, and decides whether all ranks' make a trace.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rankscope_format::record::{Anchor, Header, PingPong};
-use rankscope_format::{RankTrace, folder, limits, read_rank};
+use rankscope_format::store::{Store, StoreError};
+use rankscope_format::{RankFiles, RankTrace, ReadError, folder, limits, read_rank};
 use rankscope_model::{Anomaly, Detail, Quality};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use crate::error::LoadError;
+use crate::job_files::JobFiles;
 use crate::options::{LoadOptions, Source};
-
-#[derive(Debug, thiserror::Error)]
-pub enum LoadError {
-    #[error(
-        "{0} does not exist. Give the folder that `trace-analyze run` wrote, or record one: trace-analyze run -- mpirun -np 4 ./app"
-    )]
-    NotFound(PathBuf),
-    #[error("{0} is a file, not a trace folder. Give the folder that holds the rank-N.trace files")]
-    NotAFolder(PathBuf),
-    #[error("cannot read {0}: {1}. Check its permissions")]
-    Unreadable(PathBuf, io::Error),
-    #[error(
-        "{0} is not a trace: it holds no rank-N.trace files. Give the folder that `trace-analyze run` wrote. \
-         If this is that folder, the job never called MPI_Init, or is linked statically to MPI"
-    )]
-    NoRanks(PathBuf),
-    #[error("{0}")]
-    NothingReadable(String),
-    #[error("the files of rank {0} and rank {1} are from different jobs. Keep each job's files in a folder of its own")]
-    Mixed(u32, u32),
-    #[error(
-        "the files of {0} of the job's {1} ranks are missing, and the limit is {max}. Copy all hosts' files into the folder",
-        max = limits::MISSING_RANKS
-    )]
-    TooFewRanks(usize, usize),
-}
 
 /// What every process knows of every rank that was read.
 #[derive(Serialize, Deserialize)]
@@ -49,7 +26,7 @@ pub struct Head {
 }
 
 impl Head {
-    fn of(trace: &RankTrace) -> Self {
+    pub fn of(trace: &RankTrace) -> Self {
         let counted_from = trace.totals.as_ref().and_then(|totals| totals.first_tick);
         Self {
             header: trace.header.clone(),
@@ -69,20 +46,56 @@ pub struct Share {
     pub heads: Vec<Option<Head>>,
     /// By rank of this process's share.
     pub traces: Vec<Option<RankTrace>>,
+    /// In the first process only.
+    pub job_files: JobFiles,
+}
+
+/// A [`Source`] that has been opened.
+enum Files<'a> {
+    Stored(Store),
+    Memory(&'a [RankFiles]),
+}
+
+impl Files<'_> {
+    fn list(&self) -> Result<(Vec<u32>, JobFiles), LoadError> {
+        match self {
+            Self::Stored(store) => Ok((list(store)?, JobFiles::read(store)?)),
+            Self::Memory(files) => Ok(((0..files.len() as u32).collect(), JobFiles::default())),
+        }
+    }
+
+    /// The inner error costs only this rank. A damaged pack is refused whole, since a new copy mends it.
+    fn read(&self, rank: u32) -> Result<Result<RankTrace, String>, LoadError> {
+        match self {
+            Self::Memory(files) => {
+                Ok(read_rank(&files[rank as usize]).map_err(|error| format!("rank {rank}'s file {error}")))
+            }
+            Self::Stored(store) => match store.read_rank_files(rank).map_err(|it| unreadable_rank(store, rank, it)) {
+                Ok(files) => Ok(read_rank(&files).map_err(|error| undecodable_rank(store, rank, &error))),
+                Err(error) if store.folder().is_some() => Ok(Err(error.to_string())),
+                Err(error) => Err(error),
+            },
+        }
+    }
 }
 
 pub fn share(source: &Source, options: &LoadOptions, quality: &mut Quality) -> Result<Share, LoadError> {
     let team = &options.team;
+    let files = match source {
+        Source::Path(path) => Files::Stored(open(path)?),
+        Source::Memory(files) => Files::Memory(files),
+    };
     // One process looks, since a running job may be adding files.
-    let listed = team.gather(if team.is_lead() { list(source)? } else { Vec::new() });
+    let (listed, job_files) = if team.is_lead() { files.list()? } else { Default::default() };
+    let listed = team.gather(listed);
     let cut = |process: usize| process * listed.len() / team.size;
     let (own, done) = (&listed[cut(team.me)..cut(team.me + 1)], AtomicUsize::new(0));
     let read = |&rank: &u32| {
-        let trace = read(source, rank);
+        let trace = files.read(rank);
         (options.progress)("reading ranks", done.fetch_add(1, Ordering::Relaxed) + 1, own.len());
         trace
     };
-    let readings: Vec<Result<RankTrace, String>> = own.par_iter().map(read).collect();
+    let readings: Vec<Result<RankTrace, String>> = own.par_iter().map(read).collect::<Result<_, _>>()?;
     let heads = team.gather(readings.iter().map(|trace| trace.as_ref().map(Head::of).map_err(String::clone)).collect());
     let heads = judge(&listed, heads, quality)?;
 
@@ -94,11 +107,11 @@ pub fn share(source: &Source, options: &LoadOptions, quality: &mut Quality) -> R
     for (&rank, trace) in own.iter().zip(readings).filter(|&(&rank, _)| rank < size && heads[rank as usize].is_some()) {
         traces[(rank - bounds[team.me]) as usize] = trace.ok();
     }
-    Ok(Share { bounds, heads, traces })
+    Ok(Share { bounds, heads, traces, job_files })
 }
 
 /// Gives one entry per rank of the job.
-fn judge(
+pub fn judge(
     listed: &[u32],
     readings: Vec<Result<Head, String>>,
     quality: &mut Quality,
@@ -135,30 +148,25 @@ fn judge(
     Ok(heads)
 }
 
+pub fn open(path: &Path) -> Result<Store, LoadError> {
+    Store::open(path).map_err(|error| LoadError::of_store(path, error))
+}
+
 /// The ranks that have a file, in order.
-fn list(source: &Source) -> Result<Vec<u32>, LoadError> {
-    let path = match source {
-        Source::Folder(path) => path,
-        Source::Memory(files) => return Ok((0..files.len() as u32).collect()),
-    };
-    let ranks = folder::ranks_in(path).map_err(|error| match error.kind() {
-        io::ErrorKind::NotFound => LoadError::NotFound(path.into()),
-        io::ErrorKind::NotADirectory => LoadError::NotAFolder(path.into()),
+pub fn list(store: &Store) -> Result<Vec<u32>, LoadError> {
+    let path = store.path();
+    let ranks = store.ranks().map_err(|error| match error.kind() {
+        io::ErrorKind::NotFound | io::ErrorKind::NotADirectory => LoadError::NotFound(path.into()),
         _ => LoadError::Unreadable(path.into(), error),
     })?;
     if ranks.is_empty() { Err(LoadError::NoRanks(path.into())) } else { Ok(ranks) }
 }
 
-fn read(source: &Source, rank: u32) -> Result<RankTrace, String> {
-    match source {
-        Source::Memory(files) => {
-            read_rank(&files[rank as usize]).map_err(|error| format!("rank {rank}'s file {error}"))
-        }
-        Source::Folder(path) => {
-            let file = folder::trace_file(path, rank);
-            let files = folder::read_files(path, rank)
-                .map_err(|error| LoadError::Unreadable(file.clone(), error).to_string())?;
-            read_rank(&files).map_err(|error| format!("{} {error}", file.display()))
-        }
-    }
+pub fn unreadable_rank(store: &Store, rank: u32, error: StoreError) -> LoadError {
+    let file = store.folder().map_or_else(|| store.path().into(), |folder| folder::trace_file(folder, rank));
+    LoadError::of_store(&file, error)
+}
+
+pub fn undecodable_rank(store: &Store, rank: u32, error: &ReadError) -> String {
+    format!("{} {error}", folder::trace_file(store.path(), rank).display())
 }

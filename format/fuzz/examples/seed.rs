@@ -1,14 +1,18 @@
-//! Writes the first corpus: small traces with every kind of record and item, and every ending.
+//! Writes the first corpus: small traces with every kind of record and item and every ending, the frozen trace of
+//! version 1, and packs of all these.
 
+use std::fs;
 use std::path::Path;
 
 use rankscope_format::Function::*;
 use rankscope_format::live::Life;
 use rankscope_format::record::{
-    Frame, Module, ModuleFile, PingPong, Record, Sample, Scheduling, ScopeKind, ThreadReport, Totals,
+    Frame, Module, ModuleFile, Notice, PingPong, Record, Sample, Scheduling, ScopeKind, ThreadReport, Totals,
 };
+use rankscope_format::store::{PackWriter, Store, StoreError};
 use rankscope_format::synthetic::Job;
-use rankscope_format::{RankFiles, frame, peer, read_rank};
+use rankscope_format::{RankFiles, folder, frame, peer, read_rank};
+use rankscope_fuzz::{join, shrink_zeros};
 
 fn job(threads: usize) -> Job {
     let mut job = Job::new(4);
@@ -19,6 +23,8 @@ fn job(threads: usize) -> Job {
     let samples = vec![Sample { after: 50, module: 1, svma: 4096 }];
     let scheduling = vec![Scheduling { tick: 9, running_ns: 5, queued_ns: 2, switches: 1 }];
     rank.record(&Record::Threads(vec![ThreadReport { thread: 7, period_ns: 10, samples, scheduling }]));
+    rank.record(&Record::Notice(Notice::Suspended { from: 20, until: 30 }));
+    rank.record(&Record::Throttled { region: 1 });
     rank.mark("step", false, 2);
     rank.record(&Record::PingPong(PingPong { partner: 1, sent: 5, answered: 70, received: 9 }));
     for thread in 0..threads {
@@ -50,14 +56,25 @@ fn past_size_limit(mut files: RankFiles) -> RankFiles {
     files
 }
 
-fn main() -> std::io::Result<()> {
-    let corpus = Path::new(env!("CARGO_MANIFEST_DIR")).join("corpus/read_rank");
-    std::fs::create_dir_all(&corpus)?;
+fn packed(files: &RankFiles) -> Result<Vec<u8>, StoreError> {
+    let mut pack = PackWriter::new(Vec::new());
+    pack.add_rank(0, files)?;
+    pack.add(folder::NAMES, b"[]")?;
+    Ok(pack.finish()?)
+}
+
+fn main() -> Result<(), StoreError> {
+    let here = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let frozen = Store::open(&here.join("../../tests/frozen/version-1"))?;
     let endings =
         [1, 2].map(|threads| [job(threads).finish(9000).remove(0), job(threads).kill().remove(0), killed(threads)]);
     let seeds = endings.into_iter().flatten().flat_map(|files| [files.clone(), past_size_limit(files)]);
-    for (number, files) in seeds.enumerate() {
-        std::fs::write(corpus.join(format!("seed-{number}")), rankscope_fuzz::pack(&files))?;
+    for (number, files) in seeds.chain([frozen.read_rank_files(0)?, frozen.read_rank_files(1)?]).enumerate() {
+        for (target, input) in [("read_rank", join(&files)), ("read_pack", shrink_zeros(&packed(&files)?))] {
+            let corpus = here.join("corpus").join(target);
+            fs::create_dir_all(&corpus)?;
+            fs::write(corpus.join(format!("seed-{number}")), input)?;
+        }
     }
     Ok(())
 }

@@ -9,10 +9,10 @@ mod stored;
 mod unwind_table;
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use rankscope_format::record::{Frame, ModuleFile};
-use rankscope_model::{Anomaly, Detail, Place, Quality, file_name};
+use rankscope_model::{Anomaly, Place, file_name};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -20,6 +20,7 @@ pub(crate) use self::module::Modules;
 use self::module::{Identity, Module};
 use self::search::{Absence, Search};
 use self::stored::Stored;
+use crate::job_files::JobFiles;
 use crate::options::LoadOptions;
 
 #[derive(Serialize, Deserialize)]
@@ -30,24 +31,31 @@ pub(crate) struct Names {
     pub originals: BTreeMap<String, String>,
 }
 
+pub(crate) struct Resolved {
+    pub names: Names,
+    /// Those that the trace had, and the new ones.
+    pub stored: Stored,
+    /// The path of each binary that was needed and is missing or changed.
+    pub absent: Vec<(Anomaly, String)>,
+}
+
 /// `commands` are the ranks' command lines.
 pub(crate) fn resolve(
     modules: &[Module],
     frames: &[Frame],
     commands: &[Vec<String>],
-    folder: Option<&Path>,
+    job_files: &JobFiles,
     options: &LoadOptions,
-    quality: &mut Quality,
-) -> Names {
+) -> Resolved {
     let mut addresses = vec![Vec::new(); modules.len()];
     for frame in frames {
         if let Frame::Code { module, svma } = *frame {
             addresses[module as usize].push(svma);
         }
     }
-    let mut stored = folder.map(Stored::read).unwrap_or_default();
+    let mut stored = Stored::from_json(&job_files.names);
     let afresh = options.resolve_again || !options.debug_dirs.is_empty();
-    let search = Search::new(folder, commands, &options.debug_dirs);
+    let search = Search::new(job_files, commands, &options.debug_dirs);
     let as_known = |module: &Module| {
         let own = module.file();
         let path = stored.path_of(&own).or_else(|| search.original(module));
@@ -66,15 +74,15 @@ pub(crate) fn resolve(
         named.or_else(|absence| if all_stored { Ok(Vec::new()) } else { Err(absence) })
     };
     let found: Vec<Result<Vec<_>, Absence>> = modules.par_iter().zip(&files).zip(addresses).map(look_up).collect();
-    let mut is_new = false;
+    let (mut is_new, mut absent) = (false, Vec::new());
     for (file, found) in files.iter().zip(found) {
         match found {
             Ok(named) => is_new |= stored.add(file, named),
-            Err(Absence::Missing) => quality.explain(Anomaly::MissingBinaries, Detail::Binary(file.path.clone())),
-            Err(Absence::Changed) => quality.explain(Anomaly::ChangedBinaries, Detail::Binary(file.path.clone())),
+            Err(Absence::Missing) => absent.push((Anomaly::MissingBinaries, file.path.clone())),
+            Err(Absence::Changed) => absent.push((Anomaly::ChangedBinaries, file.path.clone())),
         }
     }
-    if let Some(folder) = folder.filter(|_| is_new) {
+    if let Some(folder) = job_files.folder.as_ref().filter(|_| is_new) {
         stored.write(folder);
     }
     let places = |frame: &Frame| match frame {
@@ -88,7 +96,8 @@ pub(crate) fn resolve(
     };
     let copied = modules.iter().zip(&files).filter(|(module, file)| !module.paths.contains(&file.path));
     let originals = copied.flat_map(|(module, file)| module.paths.iter().map(|copy| (copy.clone(), file.path.clone())));
-    Names { places: frames.iter().map(places).collect(), originals: originals.collect() }
+    let names = Names { places: frames.iter().map(places).collect(), originals: originals.collect() };
+    Resolved { names, stored, absent }
 }
 
 fn unnamed(module: &ModuleFile, svma: u64) -> Place {

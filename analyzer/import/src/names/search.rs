@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::{env, fs};
 
+use rankscope_format::os_text;
 use rankscope_format::record::ModuleFile;
-use rankscope_format::{folder, os_text};
 use rankscope_model::file_name;
 
 use super::Module;
+use crate::job_files::JobFiles;
 use crate::programs;
 
 pub enum Absence {
@@ -24,7 +25,7 @@ type Build = (PathBuf, String);
 
 /// Where modules may be, besides their own paths.
 pub struct Search<'a> {
-    trace: Option<&'a Path>,
+    job_files: &'a JobFiles,
     /// The ranks' own command lines.
     commands: &'a [Vec<String>],
     debug_dirs: &'a [PathBuf],
@@ -33,8 +34,8 @@ pub struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    pub fn new(trace: Option<&'a Path>, commands: &'a [Vec<String>], debug_dirs: &'a [PathBuf]) -> Self {
-        Self { trace, commands, debug_dirs, programs: OnceLock::new(), in_debug_dirs: OnceLock::new() }
+    pub fn new(job_files: &'a JobFiles, commands: &'a [Vec<String>], debug_dirs: &'a [PathBuf]) -> Self {
+        Self { job_files, commands, debug_dirs, programs: OnceLock::new(), in_debug_dirs: OnceLock::new() }
     }
 
     /// The path by which the user knows the module, if a command line leads to it.
@@ -72,14 +73,11 @@ impl<'a> Search<'a> {
 
     fn programs(&self) -> &[Build] {
         self.programs.get_or_init(|| {
-            let read =
-                |name| self.trace.and_then(|trace| fs::read_to_string(trace.join(name)).ok()).unwrap_or_default();
-            let launched = shlex::split(&read(folder::COMMAND)).unwrap_or_default();
-            // A trace is usually written into the job's working directory.
-            let folders: Vec<PathBuf> = self.trace.iter().map(|trace| trace.join("..")).collect();
+            let launched = shlex::split(&self.job_files.command).unwrap_or_default();
+            let folders = self.job_files.parent.as_slice();
             let named =
-                [&launched].into_iter().chain(self.commands).flat_map(|words| programs::named_by(words, &folders));
-            builds(read(folder::PROGRAMS).lines().map(os_text::unescape).chain(named))
+                [&launched].into_iter().chain(self.commands).flat_map(|words| programs::named_by(words, folders));
+            builds(self.job_files.programs.lines().map(os_text::unescape).chain(named))
         })
     }
 }

@@ -17,9 +17,8 @@ pub struct Stored(BTreeMap<Identity, (ModuleFile, Names)>);
 
 impl Stored {
     /// A file that cannot be read is as good as none: the names are resolved again.
-    pub fn read(folder: &Path) -> Self {
-        let bytes = fs::read(folder.join(folder::NAMES)).unwrap_or_default();
-        let modules: Vec<(ModuleFile, Names)> = serde_json::from_slice(&bytes).unwrap_or_default();
+    pub fn from_json(bytes: &[u8]) -> Self {
+        let modules: Vec<(ModuleFile, Names)> = serde_json::from_slice(bytes).unwrap_or_default();
         let mut stored = Self::default();
         for (module, names) in modules {
             stored.add(&module, names.into_iter().collect());
@@ -45,11 +44,14 @@ impl Stored {
             .fold(false, |changed, (svma, places)| changed | (names.insert(svma, places.clone()) != Some(places)))
     }
 
+    pub fn to_json(&self) -> Vec<u8> {
+        serde_json::to_vec(&self.0.values().collect::<Vec<_>>()).unwrap_or_default()
+    }
+
     /// Someone else's trace may be read-only, which is no reason to stop.
     pub fn write(&self, folder: &Path) {
         let draft = folder.join(format!("{}.{}", folder::NAMES, std::process::id()));
-        let json = serde_json::to_vec(&self.0.values().collect::<Vec<_>>()).unwrap_or_default();
-        if fs::write(&draft, json).and_then(|()| fs::rename(&draft, folder.join(folder::NAMES))).is_err() {
+        if fs::write(&draft, self.to_json()).and_then(|()| fs::rename(&draft, folder.join(folder::NAMES))).is_err() {
             let _ = fs::remove_file(draft);
         }
     }

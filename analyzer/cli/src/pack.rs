@@ -1,0 +1,63 @@
+//! `trace-analyze pack`.
+
+use std::io::{self, BufWriter};
+use std::path::PathBuf;
+
+use anyhow::{Result, anyhow};
+use clap::Args;
+use rankscope_import::{LoadOptions, PackError};
+use rankscope_present::units;
+
+use crate::progress::Progress;
+use crate::{analyse, output};
+
+#[derive(Args)]
+pub struct Pack {
+    /// A trace folder, or a pack to name afresh [default: the newest trace folder here]
+    trace: Option<PathBuf>,
+    /// The file to write, such as run.rankscope; it must not exist
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    /// Also look here for binaries and separate debug files
+    #[arg(long, value_name = "DIR")]
+    debug_dir: Vec<PathBuf>,
+    /// Name the code afresh from the binaries, in place of the names stored with the trace
+    #[arg(long)]
+    resolve_again: bool,
+}
+
+pub fn pack(Pack { trace, output: path, debug_dir: debug_dirs, resolve_again }: Pack) -> Result<()> {
+    output::refuse_if_exists(&path)?;
+    let unwritten = |error: io::Error| {
+        anyhow!("cannot write {}: {}. Choose a new name in a writable folder with room", path.display(), error.kind())
+    };
+    analyse::check_debug_dirs(&debug_dirs)?;
+    let trace = trace.map_or_else(analyse::newest_trace, Ok)?;
+    let (draft, progress) = (output::draft_beside(&path).map_err(unwritten)?, Progress::new());
+    let show = |step, done, total| progress.show(step, done, total);
+    let options = LoadOptions { debug_dirs, resolve_again, progress: &show, ..LoadOptions::default() };
+    let packed = match rankscope_import::pack(&trace, BufWriter::new(draft.as_file()), &options) {
+        Ok(packed) => packed,
+        Err(PackError::Read(error)) => return Err(error.into()),
+        Err(PackError::Write(error)) => return Err(unwritten(error)),
+    };
+    // The user may delete the folder next.
+    draft.as_file().sync_all().map_err(unwritten)?;
+    let bytes = draft.persist_noclobber(&path).map_err(|failure| unwritten(failure.error))?.metadata()?.len();
+    drop(progress);
+
+    let ranks = units::counted(packed.ranks as u64, "rank");
+    if packed.lost_ranks > 0 {
+        output::warning(&format!(
+            "the pack has nothing readable for {} of {ranks}. Copy all hosts' files into the folder, and pack again",
+            units::count(packed.lost_ranks as u64)
+        ));
+    }
+    for binary in packed.unnamed_binaries {
+        output::warning(&format!(
+            "{binary} is gone or was rebuilt, so the pack lacks its names. Pack again where it is, or with --debug-dir"
+        ));
+    }
+    output::note(format_args!("pack:   {} ({ranks}, {})", path.display(), units::bytes(bytes)));
+    Ok(())
+}

@@ -1,0 +1,39 @@
+//! The files of a trace that belong to no rank.
+
+use std::path::PathBuf;
+
+use rankscope_format::folder;
+use rankscope_format::store::Store;
+
+use crate::error::LoadError;
+
+/// Each is empty where the trace does not have it.
+#[derive(Default)]
+pub struct JobFiles {
+    pub command: String,
+    pub programs: String,
+    pub names: Vec<u8>,
+    /// The folder that holds the trace, which is usually the job's working directory.
+    pub parent: Option<PathBuf>,
+    /// Where new names can be kept. A pack never changes.
+    pub folder: Option<PathBuf>,
+}
+
+impl JobFiles {
+    pub fn read(store: &Store) -> Result<Self, LoadError> {
+        let folder = store.folder().map(PathBuf::from);
+        // A folder's trace can do without them, but a pack is whole or refused.
+        let read = |name| match store.read_optional(name) {
+            Err(error) if folder.is_none() => Err(LoadError::of_store(store.path(), error)),
+            bytes => Ok(bytes.unwrap_or_default()),
+        };
+        let text = |name| read(name).map(|bytes| String::from_utf8(bytes).unwrap_or_default());
+        Ok(Self {
+            command: text(folder::COMMAND)?,
+            programs: text(folder::PROGRAMS)?,
+            names: read(folder::NAMES)?,
+            parent: Some(folder.as_ref().map_or_else(|| store.path().with_file_name("."), |folder| folder.join(".."))),
+            folder,
+        })
+    }
+}
