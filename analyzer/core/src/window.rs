@@ -99,11 +99,13 @@ impl Window {
     /// How much of `times` lies inside.
     #[inline]
     pub fn overlap(&self, times: Range<Ns>) -> Ns {
-        if self.parts.len() <= 1 {
-            overlap(&self.times, times)
-        } else {
-            self.length_before(times.end).saturating_sub(self.length_before(times.start))
-        }
+        if self.parts.len() <= 1 { overlap(&self.times, times) } else { self.overlap_with_parts(times) }
+    }
+
+    /// Kept out of line, so that the usual case is small enough to be inlined into every pass.
+    #[inline(never)]
+    fn overlap_with_parts(&self, times: Range<Ns>) -> Ns {
+        self.length_before(times.end).saturating_sub(self.length_before(times.start))
     }
 
     /// Whether something that starts at `time` is counted.

@@ -63,7 +63,7 @@ pub(super) fn all(run: &Run, positions: &[Position]) -> Vec<Group> {
         .filter(|(rank, _)| rank.ending == Ending::Finalized)
         .map(|(_, number)| number)
         .collect();
-    groups.extend((!finished.is_empty()).then(|| Group { ranks: finished, whereabouts: None }));
+    groups.extend((!finished.is_empty()).then_some(Group { ranks: finished, whereabouts: None }));
     groups
 }
 
