@@ -6,77 +6,14 @@
 //! A symbol is a few instructions that pass what unwinding needs, and its own [`Export`],
 //! in floating-point registers, which no MPI function uses. The arguments stay where they are.
 
-use std::ffi::{CStr, c_int};
-use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::ffi::c_int;
 
-use rankscope_abi::loader;
 use rankscope_format::Function;
 use rankscope_format::function::MAX_ARGUMENTS;
 
 use crate::linking::call::Call;
-use crate::runtime::guard::guarded;
-use crate::{linking, wrappers};
-
-pub struct Export {
-    next: AtomicUsize,
-}
-
-/// For each function, `MPI_X` and then `PMPI_X`.
-static EXPORTS: [Export; 2 * Function::COUNT] = [const { Export { next: AtomicUsize::new(0) } }; 2 * Function::COUNT];
-
-static SETTLED: AtomicUsize = AtomicUsize::new(0);
-
-impl Export {
-    fn index(&self) -> usize {
-        (std::ptr::from_ref(self).addr() - EXPORTS.as_ptr().addr()) / size_of::<Self>()
-    }
-
-    pub fn is_profiling_name(&self) -> bool {
-        self.index() % 2 == 1
-    }
-
-    /// The definition to forward to; 0 if the MPI lacks the function.
-    #[inline(always)]
-    pub fn next(&self, caller: usize) -> usize {
-        match self.next.load(Ordering::Relaxed) {
-            0 => self.find_next(caller),
-            next => next,
-        }
-    }
-
-    #[cold]
-    fn find_next(&self, caller: usize) -> usize {
-        let found = guarded(|| {
-            linking::clear_unbacked_weak_symbols();
-            let prefix = if self.is_profiling_name() { "P" } else { "" };
-            let name = format!("{prefix}{}\0", Function::EXPORTED[self.index() / 2].name());
-            loader::lasting_definition(CStr::from_bytes_with_nul(name.as_bytes()).ok()?, caller)
-        });
-        let next = found.flatten().unwrap_or(0);
-        self.next.store(next, Ordering::Relaxed);
-        SETTLED.fetch_add((next != 0).into(), Ordering::Release);
-        next
-    }
-}
-
-/// Where the export of that name forwards to, if that is settled.
-pub fn settled_next(name: &CStr) -> Option<usize> {
-    let name = name.to_str().ok()?;
-    let function = Function::named(name.strip_prefix('P').unwrap_or(name))?;
-    let export = EXPORTS.get(2 * function as usize + usize::from(name.starts_with('P')))?;
-    Some(export.next.load(Ordering::Relaxed)).filter(|&next| next != 0)
-}
-
-/// While this count stays the same, so does the answer of [`forwards_into`].
-pub fn settled_count() -> usize {
-    SETTLED.load(Ordering::Acquire)
-}
-
-/// Whether calls are forwarded into these addresses, which makes them the MPI or a tool behind us.
-pub fn forwards_into(addresses: &Range<usize>) -> bool {
-    EXPORTS.iter().any(|export| addresses.contains(&export.next.load(Ordering::Relaxed)))
-}
+use crate::linking::forwarding::{EXPORTS, Export};
+use crate::wrappers;
 
 #[cfg(target_arch = "x86_64")]
 mod arch {

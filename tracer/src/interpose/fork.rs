@@ -6,7 +6,7 @@ use std::sync::{MutexGuard, PoisonError, RwLockWriteGuard};
 use dlmalloc::Dlmalloc;
 use rankscope_abi::loader;
 
-use crate::linking::{self, Rebound};
+use crate::linking::relocations::{REBOUND, Rebound};
 use crate::runtime::trouble::lock;
 use crate::runtime::{guard, heap};
 use crate::wrappers::lifecycle;
@@ -30,7 +30,7 @@ pub fn prepare() {
         // Other libraries' handlers run while the locks are held, and may be instrumented.
         let was_inside = guard::set_inside(true);
         let locks = Locks {
-            _rebound: lock(&linking::REBOUND),
+            _rebound: lock(&REBOUND),
             _walks: loader::WALKS.write().unwrap_or_else(PoisonError::into_inner),
             _heap: lock(&heap::HEAP),
             was_inside,

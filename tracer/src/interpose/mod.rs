@@ -1,4 +1,8 @@
 //! Every way into the library: the symbols that it exports, and its hooks at load, `fork` and exit.
 
-pub mod exports;
-pub mod fork;
+mod exports;
+mod fork;
+mod load;
+mod loader;
+mod regions;
+mod type_free;

@@ -7,7 +7,7 @@ use rankscope_abi::Mpi;
 use rankscope_format::Function;
 use rankscope_format::function::{MAX_ARGUMENTS, Role, Row};
 
-use crate::interpose::exports::Export;
+use super::forwarding::Export;
 use crate::runtime::guard::guarded;
 
 /// In place of a function's number: which it is, is known only at run time.

@@ -8,10 +8,14 @@ use std::ops::{ControlFlow, Range};
 
 use rankscope_abi::loader::{self, Scope};
 
-use super::REBOUND;
-use super::relocations::{Dynamic, Import, is_mpi_name};
-use crate::interpose::exports;
+use super::forwarding;
+use super::relocations::{Dynamic, Import, REBOUND, is_mpi_name};
 use crate::runtime::trouble::lock;
+
+/// For a handle that is being closed, since `dlopen` may return the same value for another library.
+pub fn forget(handle: usize) {
+    lock(&REBOUND).handles.retain(|&rebound| rebound != handle);
+}
 
 /// An open handle whose scope holds a real MPI.
 pub struct MpiHandle {
@@ -43,7 +47,7 @@ impl MpiHandle {
         let profiling_name = CString::new([b"P", name.to_bytes()].concat()).ok()?;
         [name, &profiling_name].into_iter().filter(|_| self.mpi.contains(&function)).find_map(|name| {
             let export = Scope::with_loaded(&self.own_name, |own| own.symbol(name))?;
-            let next = exports::settled_next(name).or_else(|| loader::next_definition(name, 0))?;
+            let next = forwarding::settled_next(name).or_else(|| loader::next_definition(name, 0))?;
             (next == function).then_some(export)
         })
     }

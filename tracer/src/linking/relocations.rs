@@ -1,6 +1,7 @@
 //! The words of a loaded module that the loader fills with the addresses of MPI functions.
 
 use std::ffi::{CStr, CString};
+use std::sync::Mutex;
 
 use rankscope_abi::loader::ModuleView;
 
@@ -14,6 +15,14 @@ const DT_JMPREL: usize = 23;
 /// Relative relocations come first, name no symbol and are nearly all.
 const DT_RELACOUNT: usize = 0x6fff_fff9;
 const STB_WEAK: u8 = 2;
+
+/// Also held while a word is rebound, since that changes the protection of its page.
+pub static REBOUND: Mutex<Rebound> = Mutex::new(Rebound { handles: Vec::new() });
+
+pub struct Rebound {
+    /// The `dlopen` handles whose modules have been rebound.
+    pub handles: Vec<usize>,
+}
 
 pub fn is_mpi_name(name: &CStr) -> bool {
     name.to_bytes().starts_with(b"MPI_") || name.to_bytes().starts_with(b"PMPI_")

@@ -8,8 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use rankscope_abi::loader;
 
-use super::REBOUND;
-use super::relocations::Dynamic;
+use super::relocations::{Dynamic, REBOUND};
 use crate::runtime::trouble::lock;
 
 /// Cheap unless a module has been loaded since the last time.

@@ -12,9 +12,10 @@ use rankscope_format::record::{Record, Scope, ScopeKind};
 use rankscope_format::{Members, Signature, peer};
 use rustc_hash::FxHashMap;
 
-use crate::recorder::process::Process;
+use super::library::Library;
 use crate::runtime::guard::guarded;
 use crate::runtime::trouble::lock;
+use crate::storage::Storage;
 
 /// Changes whenever a handle changes its meaning, which empties every thread's cache.
 static EPOCH: AtomicU32 = AtomicU32::new(1);
@@ -29,9 +30,9 @@ pub struct Groups {
 }
 
 impl Groups {
-    pub fn of(process: &Process, comm: Handle) -> Option<Self> {
-        let (local, remote) = process.with_world_group(|world| process.mpi.members(comm, world))?;
-        let own_rank = process.mpi.rank_and_size(comm)?.0 as usize;
+    pub fn of(library: &Library, comm: Handle) -> Option<Self> {
+        let (local, remote) = library.with_world_group(|world| library.mpi.members(comm, world))?;
+        let own_rank = library.mpi.rank_and_size(comm)?.0 as usize;
         Some(Self { local: world_ranks(local).collect(), remote: world_ranks(remote).collect(), own_rank })
     }
 }
@@ -57,8 +58,14 @@ pub struct Origin<'a> {
     pub site: u32,
 }
 
-#[derive(Default)]
 pub struct Scopes {
+    library: &'static Library,
+    storage: &'static Storage,
+    table: Mutex<Table>,
+}
+
+#[derive(Default)]
+struct Table {
     by_handle: FxHashMap<Key, Arc<Known>>,
     without_parent: FxHashMap<u64, u32>,
     count: u32,
@@ -70,48 +77,62 @@ fn hash(value: impl Hash) -> u64 {
     hasher.finish()
 }
 
-pub fn register(process: &Process, key: Key, groups: Groups, origin: Origin) -> Arc<Known> {
-    let mut scopes = lock(&process.scopes);
-    let (local, remote) = (&groups.local, &groups.remote);
-    let likeness = hash((key.0, local.min(remote), local.max(remote), &origin.tag));
-    let next = |counts: &mut FxHashMap<u64, u32>| *counts.entry(likeness).and_modify(|count| *count += 1).or_default();
-    let identity = match origin.parent {
-        Some(parent) => hash((parent.identity, likeness, next(&mut lock(&parent.children)))),
-        None => hash((likeness, next(&mut scopes.without_parent))),
-    };
-    scopes.count += 1;
-    let id = scopes.count;
-    if process.storage.keeps_events() || id == Signature::WORLD {
-        let (members, remote) = (local.clone(), remote.clone());
-        process.record(&Record::Scope(Scope { id, identity, kind: key.0, members, remote, site: origin.site }));
+impl Scopes {
+    pub fn new(library: &'static Library, storage: &'static Storage) -> Self {
+        Self { library, storage, table: Mutex::default() }
     }
-    let known = Arc::new(Known { id, groups, neighbours: OnceLock::new(), identity, children: Mutex::default() });
-    scopes.by_handle.insert(key, known.clone());
-    EPOCH.fetch_add(1, Ordering::Release);
-    known
-}
 
-pub fn name(process: &Process, scope: u32, name: String) {
-    process.storage.record_with_events(&Record::ScopeName { scope, name });
-}
-
-/// Another thread may have been given the freed handle already.
-pub fn forget(process: &Process, key: Key, id: u32) {
-    let mut scopes = lock(&process.scopes);
-    if scopes.by_handle.get(&key).is_some_and(|known| known.id == id) {
-        scopes.by_handle.remove(&key);
+    pub fn register(&self, key: Key, groups: Groups, origin: Origin) -> Arc<Known> {
+        let mut table = lock(&self.table);
+        let (local, remote) = (&groups.local, &groups.remote);
+        let likeness = hash((key.0, local.min(remote), local.max(remote), &origin.tag));
+        let next =
+            |counts: &mut FxHashMap<u64, u32>| *counts.entry(likeness).and_modify(|count| *count += 1).or_default();
+        let identity = match origin.parent {
+            Some(parent) => hash((parent.identity, likeness, next(&mut lock(&parent.children)))),
+            None => hash((likeness, next(&mut table.without_parent))),
+        };
+        table.count += 1;
+        let id = table.count;
+        if self.storage.keeps_events() || id == Signature::WORLD {
+            let (members, remote) = (local.clone(), remote.clone());
+            self.storage.record(&Record::Scope(Scope {
+                id,
+                identity,
+                kind: key.0,
+                members,
+                remote,
+                site: origin.site,
+            }));
+        }
+        let known = Arc::new(Known { id, groups, neighbours: OnceLock::new(), identity, children: Mutex::default() });
+        table.by_handle.insert(key, known.clone());
         EPOCH.fetch_add(1, Ordering::Release);
+        known
     }
-}
 
-/// Registers a valid communicator whose creation was not seen, such as a spawned job's parent.
-#[cold]
-pub fn adopt(process: &Process, key: Key) -> u32 {
-    let adopted = guarded(|| {
-        let groups = (key.0 == ScopeKind::Communicator).then(|| Groups::of(process, key.1))??;
-        Some(register(process, key, groups, Origin::default()).id)
-    });
-    adopted.flatten().unwrap_or(Signature::NO_SCOPE)
+    pub fn name(&self, scope: u32, name: String) {
+        self.storage.record_with_events(&Record::ScopeName { scope, name });
+    }
+
+    /// Another thread may have been given the freed handle already.
+    pub fn forget(&self, key: Key, id: u32) {
+        let mut table = lock(&self.table);
+        if table.by_handle.get(&key).is_some_and(|known| known.id == id) {
+            table.by_handle.remove(&key);
+            EPOCH.fetch_add(1, Ordering::Release);
+        }
+    }
+
+    /// Registers a valid communicator whose creation was not seen, such as a spawned job's parent.
+    #[cold]
+    pub fn adopt(&self, key: Key) -> u32 {
+        let adopted = guarded(|| {
+            let groups = (key.0 == ScopeKind::Communicator).then(|| Groups::of(self.library, key.1))??;
+            Some(self.register(key, groups, Origin::default()).id)
+        });
+        adopted.flatten().unwrap_or(Signature::NO_SCOPE)
+    }
 }
 
 const CACHE_ENTRIES: usize = 32;
@@ -125,38 +146,45 @@ struct Cached {
     known: Option<Arc<Known>>,
 }
 
-#[derive(Default)]
-pub struct ScopeCache([[Cached; CACHE_ENTRIES]; 3]);
+/// One lane's direct-mapped cache, which spares the hot path a lock.
+pub struct ScopeCache {
+    all: &'static Scopes,
+    entries: [[Cached; CACHE_ENTRIES]; 3],
+}
 
 impl ScopeCache {
+    pub fn new(all: &'static Scopes) -> Self {
+        Self { all, entries: Default::default() }
+    }
+
     #[inline(always)]
-    fn entry(&mut self, process: &Process, (kind, handle): Key) -> &mut Cached {
+    fn entry(&mut self, (kind, handle): Key) -> &mut Cached {
         let index = handle.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (usize::BITS - CACHE_ENTRIES.ilog2());
-        let entry = &mut self.0[kind as usize][index];
+        let entry = &mut self.entries[kind as usize][index];
         if entry.handle != handle || entry.epoch != EPOCH.load(Ordering::Acquire) {
-            entry.refill(process, (kind, handle));
+            entry.refill(self.all, (kind, handle));
         }
         entry
     }
 
     /// Safe for any handle, valid or not: it asks MPI nothing.
     #[inline(always)]
-    pub fn id(&mut self, process: &Process, key: Key) -> u32 {
-        self.entry(process, key).id
+    pub fn id(&mut self, key: Key) -> u32 {
+        self.entry(key).id
     }
 
     #[inline]
-    pub fn known(&mut self, process: &Process, key: Key) -> &mut Option<Arc<Known>> {
-        &mut self.entry(process, key).known
+    pub fn known(&mut self, key: Key) -> &mut Option<Arc<Known>> {
+        &mut self.entry(key).known
     }
 }
 
 impl Cached {
     #[cold]
-    fn refill(&mut self, process: &Process, key: Key) {
+    fn refill(&mut self, all: &Scopes, key: Key) {
         let epoch = EPOCH.load(Ordering::Acquire);
         guarded(|| {
-            let known = lock(&process.scopes).by_handle.get(&key).cloned();
+            let known = lock(&all.table).by_handle.get(&key).cloned();
             *self =
                 Self { handle: key.1, epoch, id: known.as_ref().map_or(Signature::NO_SCOPE, |known| known.id), known };
         });

@@ -1,4 +1,5 @@
-//! What the tracer knows of MPI's objects: communicators, windows, files and datatypes.
+//! What the tracer knows of the MPI library and its objects: communicators, windows, files and datatypes.
 
 pub mod communicators;
 pub mod datatypes;
+pub mod library;

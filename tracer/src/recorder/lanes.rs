@@ -6,8 +6,8 @@
 use std::cell::UnsafeCell;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering, compiler_fence};
+use std::sync::{Mutex, OnceLock};
 
 use rankscope_abi::Layout;
 use rankscope_clock::Clock;
@@ -15,11 +15,12 @@ use rankscope_format::record::Record;
 use rankscope_format::stream::Stream;
 use rankscope_format::{Signature, limits};
 
+use super::process::Process;
 use crate::mpi::communicators::ScopeCache;
 use crate::mpi::datatypes::TypeSizes;
-use crate::recorder::process::{self, Process};
 use crate::runtime::background::own_thread_id;
 use crate::runtime::guard::guarded;
+use crate::runtime::state;
 use crate::runtime::thread_words::{self, FIRST_LANE};
 use crate::runtime::trouble::{self, lock};
 use crate::sources::regions::LaneRegions;
@@ -45,7 +46,7 @@ pub struct Lane {
 }
 
 /// Values of [`LaneLock::state`]. Any other even value is the stack pointer of the call in progress.
-/// An odd one is an idle lane: the [`process::state`] for which it is ready, or [`IDLE`].
+/// An odd one is an idle lane: the [`state::word`] for which it is ready, or [`IDLE`].
 const HELD_BY_OWNER: usize = 0;
 const HELD_BY_MIGRANT: usize = 2;
 const IDLE: usize = usize::MAX;
@@ -61,8 +62,9 @@ pub struct LaneLock {
 // SAFETY: the lane is reached only through `Held`, of which there is one at a time outside real calls.
 unsafe impl Sync for LaneLock {}
 
-#[derive(Default)]
-pub struct Lanes {
+static LANES: Mutex<Lanes> = Mutex::new(Lanes { count: 0, unused: Vec::new() });
+
+struct Lanes {
     count: u32,
     /// The first lanes of threads that have ended. New threads continue them, so churn costs no memory.
     unused: Vec<&'static LaneLock>,
@@ -82,7 +84,7 @@ impl LaneLock {
     /// The thread's first lane, if it is idle and nothing has changed since its last call.
     #[inline(always)]
     pub fn hold_if_ready() -> Option<Held> {
-        let state = process::state();
+        let state = state::word();
         Self::first_of_thread().filter(|lane| lane.state.load(Ordering::Acquire) == state).map(|lane| lane.take(state))
     }
 
@@ -134,7 +136,7 @@ impl LaneLock {
 
     /// Gives the calling thread its first lane. None of its calls may start before `now`.
     pub fn attach(process: &'static Process, now: u64, slot: Option<OwnedSlot>) -> Option<&'static Self> {
-        let unused = lock(&process.lanes).unused.pop();
+        let unused = lock(&LANES).unused.pop();
         let first = unused.or_else(|| Self::new(process, now, slot))?;
         thread_words::set::<FIRST_LANE>(std::ptr::from_ref(first) as usize);
         process.storage.record_with_events(&Record::ThreadStarted {
@@ -153,7 +155,7 @@ impl LaneLock {
     }
 
     fn new(process: &'static Process, now: u64, first_slot: Option<OwnedSlot>) -> Option<&'static Self> {
-        let mut lanes = lock(&process.lanes);
+        let mut lanes = lock(&LANES);
         if lanes.count == limits::THREADS {
             trouble::stop(format_args!("more than {} threads or coroutines call MPI at once", limits::THREADS));
             return None;
@@ -165,14 +167,14 @@ impl LaneLock {
             layout: process.mpi.layout.clone(),
             process,
             stream: Stream::new(slot, now, process.poll_timing),
-            paths: Paths::default(),
-            scopes: ScopeCache::default(),
-            type_sizes: TypeSizes::default(),
+            paths: Paths::new(&process.sites),
+            scopes: ScopeCache::new(&process.scopes),
+            type_sizes: TypeSizes::new(process.library),
             regions: LaneRegions::default(),
             handles: Vec::new(),
             statuses: Vec::new(),
             owes_pause: false,
-            unloads_seen: process::unloads(),
+            unloads_seen: state::unloads(),
             number,
         };
         Some(Box::leak(Box::new(Self { state: IDLE.into(), next: OnceLock::new(), lane: lane.into() })))
@@ -184,8 +186,8 @@ fn release_at_thread_exit() {
     extern "C" fn release(_: *mut libc::c_void) {
         let first = LaneLock::first_of_thread();
         thread_words::set::<FIRST_LANE>(0);
-        if let Some((first, process)) = first.zip(process::recording()) {
-            guarded(|| lock(&process.lanes).unused.push(first));
+        if let Some(first) = first.filter(|_| state::is_recording()) {
+            guarded(|| lock(&LANES).unused.push(first));
         }
     }
     static KEY: OnceLock<Option<libc::pthread_key_t>> = OnceLock::new();
@@ -217,7 +219,7 @@ impl Held {
         self.state_after.is_multiple_of(2)
     }
 
-    /// The lane is idle from now on, and if it is ready for a [`process::state`], needs no checks while that lasts.
+    /// The lane is idle from now on, and if it is ready for a [`state::word`], needs no checks while that lasts.
     pub fn leave_idle(&mut self, ready_for: Option<usize>) {
         self.state_after = ready_for.unwrap_or(IDLE);
     }
@@ -277,7 +279,7 @@ impl Lane {
     /// Other code may come to lie at the addresses of a library that was closed.
     #[inline]
     pub fn forget_unloaded_code(&mut self) {
-        let unloads = process::unloads();
+        let unloads = state::unloads();
         if self.unloads_seen != unloads {
             self.unloads_seen = unloads;
             self.forget_code();
@@ -287,14 +289,14 @@ impl Lane {
     #[cold]
     fn forget_code(&mut self) {
         guarded(|| {
-            self.paths = Paths::default();
-            self.regions.forget_functions();
+            self.paths.clear();
+            self.regions.functions.clear();
         });
     }
 
     #[cold]
     pub fn flush(&mut self) {
-        let (storage, number) = (&self.process.storage, self.number);
+        let (storage, number) = (self.process.storage, self.number);
         self.stream.flush(|block| {
             guarded(|| storage.block(number, &block));
         });

@@ -11,10 +11,10 @@ use rankscope_format::live::{self, Life};
 use rankscope_format::record::Record;
 use rustc_hash::FxHashSet;
 
-use crate::recorder::process::{self, Process};
+use super::process::{self, Process};
 use crate::runtime::background::{Background, Next, own_thread_id};
+use crate::runtime::state;
 use crate::runtime::trouble::lock;
-use crate::sources::regions;
 use crate::sources::sampling::Sampler;
 use crate::sources::suspension::Suspensions;
 
@@ -29,7 +29,8 @@ pub fn start(process: &'static Process, mut foreign_threads: FxHashSet<u32>) {
     let mut watcher = lock(&WATCHER);
     if watcher.is_none() {
         foreign_threads.insert(process.storage.writer_thread_id());
-        *lock(&SAMPLER) = Some(Sampler::new(process, process.sampling, foreign_threads));
+        *lock(&SAMPLER) =
+            Some(Sampler::new(process.clock, process.storage, process.modules, process.sampling, foreign_threads));
         *watcher = Background::start(c"rankscope", move || watch(process)).ok().map(Arc::new);
     }
 }
@@ -50,16 +51,16 @@ fn watch(process: &'static Process) -> impl FnMut(bool) -> Next {
     let mut suspensions = Suspensions::new(process.clock, PERIOD);
     move |is_dismissed| {
         let is_last = is_dismissed || process::recording().is_none();
-        regions::name_functions(process);
+        process.regions.name_functions();
         if Instant::now() < due && !is_last {
             return Next::After(due.saturating_duration_since(Instant::now()));
         }
         beat += 1;
         note_life(process, callers, false);
-        suspensions.look().into_iter().for_each(|notice| process.notice(notice));
+        suspensions.look().into_iter().for_each(|notice| process.storage.notice(notice));
         notice_unloads(process);
         let threads = lock(&SAMPLER).as_mut().map_or(1, |sampler| sampler.beat(beat, is_last));
-        callers = match process.is_concurrent.load(Ordering::Relaxed) {
+        callers = match process.library.is_concurrent() {
             // Any number of them may be ready to run.
             _ if process.has_coroutines.load(Ordering::Relaxed) => u64::MAX,
             true => threads,
@@ -67,7 +68,7 @@ fn watch(process: &'static Process) -> impl FnMut(bool) -> Next {
         };
         // The longer the base, the better the length of a tick is known if the job is killed.
         if beat.is_power_of_two() {
-            process.record(&Record::Anchor(process.clock.anchor()));
+            process.storage.record(&Record::Anchor(process.clock.anchor()));
         }
         if is_last {
             *lock(&SAMPLER) = None;
@@ -86,7 +87,7 @@ pub fn note_life(process: &Process, callers: u64, is_exiting: bool) {
 
 /// Finds the modules of the addresses that samples and instrumented functions have left.
 pub fn name_addresses(process: &Process) {
-    regions::name_functions(process);
+    process.regions.name_functions();
     lock(&SAMPLER).iter_mut().for_each(Sampler::drain);
 }
 
@@ -96,9 +97,9 @@ pub fn notice_unloads(process: &Process) {
     let (_, unloads) = loader::loads_and_unloads();
     if UNLOADS_SEEN.load(Ordering::Acquire) != unloads {
         name_addresses(process);
-        let remaining = lock(&process.modules).forget_unloaded();
-        lock(&process.regions).keep_functions_in(&remaining);
-        process::count_unload();
+        let remaining = lock(process.modules).forget_unloaded();
+        process.regions.keep_functions_in(&remaining);
+        state::count_unload();
         UNLOADS_SEEN.store(unloads, Ordering::Release);
     }
 }

@@ -4,7 +4,7 @@ use std::env;
 
 use rankscope_format::record::Notice;
 
-use crate::recorder::process::Process;
+use super::process::Process;
 use crate::runtime::{job, trouble};
 
 /// How launchers tell a process the size of its job, the innermost first.
@@ -16,7 +16,7 @@ pub fn check_started_alone(process: &Process) {
         SIZES.iter().filter_map(|&name| Some((name, env::var(name).ok()?.parse().ok()?))).collect();
     // A launcher that asked for one rank may itself run inside a larger job.
     if let Some(&(variable, launched)) = sizes.first().filter(|_| sizes.iter().all(|&(_, size)| size > 1)) {
-        process.notice(Notice::StartedAlone { variable: variable.into(), launched });
+        process.storage.notice(Notice::StartedAlone { variable: variable.into(), launched });
         if job::seems_first_rank() {
             trouble::say(format_args!(
                 "the launcher started {launched} processes, but MPI_COMM_WORLD has one rank. \

@@ -7,8 +7,8 @@ use std::sync::{Arc, Condvar, Mutex, mpsc};
 use std::thread;
 use std::time::Duration;
 
-use crate::runtime::guard::{self, BlockedSignals};
-use crate::runtime::trouble::lock;
+use super::guard::{self, BlockedSignals};
+use super::trouble::lock;
 
 /// The longest that the choice of a folder, `exit`, `MPI_Abort` and `MPI_Finalize` wait for storage.
 pub const STORAGE_PATIENCE: Duration = Duration::from_secs(30);

@@ -2,7 +2,7 @@
 
 use std::panic::{self, AssertUnwindSafe};
 
-use crate::runtime::thread_words;
+use super::thread_words;
 
 /// Whether this thread is in the tracer's own work, from which a hook must not enter the tracer again.
 pub fn is_inside() -> bool {

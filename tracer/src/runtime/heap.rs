@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use dlmalloc::Dlmalloc;
 
-use crate::runtime::trouble::lock;
+use super::trouble::lock;
 
 pub static HEAP: Mutex<Dlmalloc> = Mutex::new(Dlmalloc::new());
 

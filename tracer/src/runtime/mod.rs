@@ -5,5 +5,6 @@ pub mod guard;
 pub mod heap;
 pub mod job;
 pub mod settings;
+pub mod state;
 pub mod thread_words;
 pub mod trouble;

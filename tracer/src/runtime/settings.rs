@@ -7,8 +7,7 @@ use std::sync::OnceLock;
 use rankscope_clock::Clock;
 use rankscope_format::folder;
 
-use crate::runtime::trouble;
-use crate::sources::sampling::Mode;
+use super::trouble;
 
 static STARTING_DIRECTORY: OnceLock<PathBuf> = OnceLock::new();
 
@@ -17,12 +16,19 @@ pub fn remember_starting_directory() {
     STARTING_DIRECTORY.get_or_init(|| env::current_dir().unwrap_or_default());
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum SamplingMode {
+    Auto,
+    Timer,
+    Off,
+}
+
 pub struct Settings {
     pub folder: PathBuf,
     folder_was_named: bool,
     pub clock: Clock,
     pub max_bytes: Option<u64>,
-    pub sampling: Mode,
+    pub sampling: SamplingMode,
     /// About values that were not understood, and gave way to the default.
     complaints: Vec<String>,
 }
@@ -38,13 +44,13 @@ impl Settings {
         });
         let max_bytes = read("RANKSCOPE_MAX_SIZE", "a size such as 500MB, 1.5GiB or 0", &mut complaints, parse_size);
         let sampling = read("RANKSCOPE_SAMPLE", "auto, timer or off", &mut complaints, |value| match value {
-            "auto" => Some(Mode::Auto),
-            "timer" => Some(Mode::Timer),
-            "off" => Some(Mode::Off),
+            "auto" => Some(SamplingMode::Auto),
+            "timer" => Some(SamplingMode::Timer),
+            "off" => Some(SamplingMode::Off),
             _ => None,
         });
         Self {
-            sampling: sampling.unwrap_or(Mode::Auto),
+            sampling: sampling.unwrap_or(SamplingMode::Auto),
             folder_was_named: named.is_some(),
             folder: STARTING_DIRECTORY.get().cloned().unwrap_or_default().join(named.unwrap_or(folder::DEFAULT.into())),
             clock: clock.unwrap_or_else(Clock::best),

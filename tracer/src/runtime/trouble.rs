@@ -4,9 +4,19 @@ use std::fmt::Display;
 use std::io::Write;
 use std::panic;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
-use crate::recorder::process;
+use rankscope_format::live::Head;
+
+use super::state;
+
+/// The rank, and the header of its first slot, where a reader looks for the mark that recording has stopped.
+static TRACE: OnceLock<(u32, &'static Head)> = OnceLock::new();
+
+/// From now on [`stop`] names the rank and marks its trace.
+pub fn set_trace(rank: u32, first_slot: &'static Head) {
+    TRACE.get_or_init(|| (rank, first_slot));
+}
 
 /// Writes one line to stderr, in one piece, so that the lines of several ranks do not mix.
 pub fn say(message: impl Display) {
@@ -29,10 +39,10 @@ pub fn say(message: impl Display) {
 
 pub fn stop(reason: impl Display) {
     static SAID: AtomicBool = AtomicBool::new(false);
-    process::end_recording();
-    process::current().inspect(|process| process.storage.mark_stopped());
+    state::end_recording();
+    TRACE.get().inspect(|(_, first_slot)| first_slot.mark_stopped());
     if !SAID.swap(true, Ordering::Relaxed) {
-        let who = process::current().map_or("this rank".into(), |process| format!("rank {}", process.rank));
+        let who = TRACE.get().map_or("this rank".into(), |(rank, _)| format!("rank {rank}"));
         say(format_args!("{who} runs on untraced: {reason}"));
     }
 }

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use rankscope_clock::Clock;
 use rankscope_format::record::Notice;
 
+use super::sampling;
 use crate::runtime::background::own_thread_id;
-use crate::sources::sampling;
 
 const LEAST_OVERSLEEP: Duration = Duration::from_millis(400);
 

@@ -6,7 +6,7 @@ mod trie;
 mod unwind;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use rankscope_format::record::{self, Frame, Record};
 use rustc_hash::FxHashMap;
@@ -15,11 +15,11 @@ pub use self::modules::Modules;
 use self::modules::{Loaded, Owner};
 use self::trie::PathTrie;
 use self::unwind::{MAX_DEPTH, Unwinder};
-use crate::linking;
 use crate::linking::call::Call;
-use crate::recorder::process::Process;
+use crate::linking::weak_symbols;
 use crate::runtime::guard::guarded;
 use crate::runtime::trouble::lock;
+use crate::storage::Storage;
 
 /// Recursion can make paths without end. Past this many, new ones keep only their innermost frames.
 const MAX_WHOLE_PATHS: usize = 1 << 14;
@@ -28,9 +28,39 @@ const SHORT_FRAMES: usize = 5;
 const NOT_THE_APPLICATION: u32 = 0;
 const INSIDE_A_CALL: u32 = 1 << 31;
 
-/// The sites that the trace file defines, by a hash of function and path.
-#[derive(Default)]
-pub struct Sites(FxHashMap<u64, u32>);
+/// The sites that the trace file defines.
+pub struct Sites {
+    storage: &'static Storage,
+    modules: &'static Mutex<Modules>,
+    /// By a hash of function and path.
+    ids: Mutex<FxHashMap<u64, u32>>,
+}
+
+impl Sites {
+    pub fn new(storage: &'static Storage, modules: &'static Mutex<Modules>) -> Self {
+        Self { storage, modules, ids: Mutex::default() }
+    }
+
+    fn define(&self, call: &Call, callers: &[Caller]) -> u32 {
+        let mut modules = lock(self.modules);
+        let own = callers.iter().filter_map(|(address, module)| match module {
+            // One byte back from a return address is inside the call, and so on its line.
+            Some((module, Owner::Application)) => Some(modules.frame(module, address - 1)),
+            _ => None,
+        });
+        let mut path: Vec<Frame> = Vec::with_capacity(callers.len());
+        path.extend(own);
+        drop(modules);
+        let mut hasher = DefaultHasher::new();
+        (call.function, &path).hash(&mut hasher);
+        let mut ids = lock(&self.ids);
+        let id = ids.len() as u32 + 1;
+        *ids.entry(hasher.finish()).or_insert_with(|| {
+            self.storage.record(&Record::Site(record::Site { id, function: call.function.name().into(), path }));
+            id
+        })
+    }
+}
 
 #[derive(Clone, Copy)]
 pub struct Site(u32);
@@ -48,27 +78,30 @@ impl Site {
 }
 
 /// What one lane has learnt of call paths.
-#[derive(Default)]
 pub struct Paths {
+    sites: &'static Sites,
     trie: PathTrie,
     unwinder: Unwinder,
 }
 
 impl Paths {
+    pub fn new(sites: &'static Sites) -> Self {
+        Self { sites, trie: PathTrie::default(), unwinder: Unwinder::default() }
+    }
+
+    pub fn clear(&mut self) {
+        *self = Self::new(self.sites);
+    }
+
     /// The call's site, or `None` if the call is not the application's. `was_slow` is called if the path was new.
     #[inline(always)]
-    pub fn site_of<const F: usize>(
-        &mut self,
-        process: &Process,
-        call: &Call<F>,
-        was_slow: impl FnOnce(),
-    ) -> Option<Site> {
+    pub fn site_of<const F: usize>(&mut self, call: &Call<F>, was_slow: impl FnOnce()) -> Option<Site> {
         // A closure here would not be inlined, and would force the whole call out of registers.
         let site = match self.trie.find(call) {
             Some(site) => site,
             None => {
                 was_slow();
-                self.learn_guarded(process, call.retyped())?
+                self.learn_guarded(call.retyped())?
             }
         };
         (site != NOT_THE_APPLICATION).then_some(Site(site))
@@ -76,22 +109,22 @@ impl Paths {
 
     #[cold]
     #[inline(never)]
-    fn learn_guarded(&mut self, process: &Process, call: Call) -> Option<u32> {
-        guarded(|| self.learn(process, &call))
+    fn learn_guarded(&mut self, call: Call) -> Option<u32> {
+        guarded(|| self.learn(&call))
     }
 
-    fn learn(&mut self, process: &Process, call: &Call) -> u32 {
-        linking::clear_unbacked_weak_symbols();
+    fn learn(&mut self, call: &Call) -> u32 {
+        weak_symbols::clear_unbacked_weak_symbols();
         // Looking it up later would count as the call's time.
         call.export.next(call.return_address);
         let walk = self.unwinder.walk(call);
-        let frames = CallPath::of(process, &walk.return_addresses);
+        let frames = CallPath::of(self.sites.modules, &walk.return_addresses);
         let (needed, site) = match frames.foreign_caller(call) {
             Some(caller) => (caller + 1, NOT_THE_APPLICATION),
             None => {
-                let is_short = lock(&process.sites).0.len() >= MAX_WHOLE_PATHS;
+                let is_short = lock(&self.sites.ids).len() >= MAX_WHOLE_PATHS;
                 let kept = if is_short { SHORT_FRAMES.min(frames.0.len()) } else { frames.0.len() };
-                let site = define_site(process, call, &frames.0[..kept]);
+                let site = self.sites.define(call, &frames.0[..kept]);
                 (kept.min(frames.telling_frames()), site | if frames.passes_tracer() { INSIDE_A_CALL } else { 0 })
             }
         };
@@ -111,12 +144,12 @@ fn owner(caller: &Caller) -> Option<Owner> {
 }
 
 impl CallPath {
-    fn of(process: &Process, return_addresses: &[usize]) -> Self {
+    fn of(modules: &Mutex<Modules>, return_addresses: &[usize]) -> Self {
         let mut seen: Vec<(Arc<Loaded>, Owner)> = Vec::new();
         let caller = |&address: &usize| {
             let known = seen.iter().find(|(module, _)| module.span.contains(&address)).cloned();
             let module = known.or_else(|| {
-                let module = lock(&process.modules).at(address)?;
+                let module = lock(modules).at(address)?;
                 seen.push((module.clone(), module.owner()));
                 seen.last().cloned()
             });
@@ -146,24 +179,4 @@ impl CallPath {
         let start_up = self.0.iter().rev().skip(1).take_while(is_c_library).count();
         self.0.len() - if self.0.len() <= MAX_DEPTH { start_up } else { 0 }
     }
-}
-
-fn define_site(process: &Process, call: &Call, callers: &[Caller]) -> u32 {
-    let mut modules = lock(&process.modules);
-    let own = callers.iter().filter_map(|(address, module)| match module {
-        // One byte back from a return address is inside the call, and so on its line.
-        Some((module, Owner::Application)) => Some(modules.frame(process, module, address - 1)),
-        _ => None,
-    });
-    let mut path: Vec<Frame> = Vec::with_capacity(callers.len());
-    path.extend(own);
-    drop(modules);
-    let mut hasher = DefaultHasher::new();
-    (call.function, &path).hash(&mut hasher);
-    let mut sites = lock(&process.sites);
-    let id = sites.0.len() as u32 + 1;
-    *sites.0.entry(hasher.finish()).or_insert_with(|| {
-        process.record(&Record::Site(record::Site { id, function: call.function.name().into(), path }));
-        id
-    })
 }

@@ -12,8 +12,8 @@ use rankscope_format::os_text;
 use rankscope_format::record::{Frame, Module, ModuleFile, Record};
 use rustc_hash::FxHashMap;
 
-use crate::interpose::exports;
-use crate::recorder::process::Process;
+use crate::linking::forwarding;
+use crate::storage::Storage;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Owner {
@@ -31,13 +31,17 @@ const BINDINGS: &[&str] = &["_mpifh", "_usempi", "mpifort", "mpichfort", "_cxx",
 const PLUG_INS: &[&str] = &["mca_", "libmca_", "libopen-pal", "libhcoll"];
 
 /// The loaded modules met so far, and the files that the trace defines.
-#[derive(Default)]
 pub struct Modules {
+    storage: &'static Storage,
     loaded: Vec<Arc<Loaded>>,
     ids: FxHashMap<ModuleFile, u32>,
 }
 
 impl Modules {
+    pub fn new(storage: &'static Storage) -> Self {
+        Self { storage, loaded: Vec::new(), ids: FxHashMap::default() }
+    }
+
     pub(super) fn at(&mut self, address: usize) -> Option<Arc<Loaded>> {
         if !self.loaded.iter().any(|module| module.span.contains(&address)) {
             self.loaded.push(Arc::new(loader::with_module_at(address, Loaded::of)?));
@@ -46,15 +50,15 @@ impl Modules {
     }
 
     /// `None` for code that is in no module, or in the tracer.
-    pub fn frame_at(&mut self, process: &Process, address: usize) -> Option<Frame> {
-        self.at(address).filter(|module| !module.is_tracer()).map(|module| self.frame(process, &module, address))
+    pub fn frame_at(&mut self, address: usize) -> Option<Frame> {
+        self.at(address).filter(|module| !module.is_tracer()).map(|module| self.frame(&module, address))
     }
 
-    pub(super) fn frame(&mut self, process: &Process, module: &Loaded, address: usize) -> Frame {
+    pub(super) fn frame(&mut self, module: &Loaded, address: usize) -> Frame {
         let id = module.id.get_or_init(|| {
             let id = self.ids.len() as u32;
             *self.ids.entry(module.file()).or_insert_with_key(|file| {
-                process.record(&Record::Module(Module { id, file: file.clone() }));
+                self.storage.record(&Record::Module(Module { id, file: file.clone() }));
                 id
             })
         });
@@ -106,8 +110,8 @@ impl Loaded {
     }
 
     fn is_forwarded_into(&self) -> bool {
-        let settled = exports::settled_count();
-        let is_target = self.no_target_of.load(Ordering::Relaxed) != settled && exports::forwards_into(&self.span);
+        let settled = forwarding::settled_count();
+        let is_target = self.no_target_of.load(Ordering::Relaxed) != settled && forwarding::forwards_into(&self.span);
         if !is_target {
             self.no_target_of.store(settled, Ordering::Relaxed);
         }

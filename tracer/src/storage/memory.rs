@@ -63,7 +63,7 @@ unsafe impl Sync for SlotView {}
 
 impl SlotView {
     #[inline(always)]
-    pub fn head(&self) -> &Head {
+    pub fn head(&self) -> &'static Head {
         // SAFETY: the mapping starts with a head and lasts for good, and any bytes are a valid head.
         unsafe { self.0.cast().as_ref() }
     }

@@ -19,7 +19,7 @@ use std::sync::{Arc, Mutex};
 use rankscope_format::frame;
 use rankscope_format::journal::Layout;
 use rankscope_format::live::{Life, SLOT_BYTES};
-use rankscope_format::record::Record;
+use rankscope_format::record::{Notice, Record};
 use rankscope_format::stream::Block;
 
 use self::file::{OwnFile, Volume};
@@ -71,10 +71,11 @@ impl Storage {
         }
         let queue = Mutex::new(Queue::new(claim.length, room, journal));
         let (slots, is_closing, is_ending) = Default::default();
-        let folder = claim.folder.clone();
+        let (folder, rank) = (claim.folder.clone(), claim.rank);
         let shared = Arc::new(Shared { folder, live, layout, is_mapped, queue, slots, is_closing, is_ending });
         let (_, slot) = shared.add_slot()?;
         let writer = Writer::start(shared.clone(), claim, room)?;
+        trouble::set_trace(rank, slot.view().head());
         Ok((Self { shared, first_slot: slot.view(), writer }, slot))
     }
 
@@ -92,6 +93,10 @@ impl Storage {
         if lock(&self.shared.queue).push_record(bytes) {
             self.writer.wake();
         }
+    }
+
+    pub fn notice(&self, notice: Notice) {
+        self.record(&Record::Notice(notice));
     }
 
     /// For what only events refer to.
@@ -116,11 +121,6 @@ impl Storage {
     /// Takes no lock.
     pub fn note_life(&self, life: Life) {
         self.first_slot.head().note_life(life);
-    }
-
-    /// Says in the trace that the rank goes on unrecorded. Takes no lock.
-    pub fn mark_stopped(&self) {
-        self.first_slot.head().mark_stopped();
     }
 
     /// Waits until the files hold everything so far, for a process that is about to end.

@@ -6,8 +6,8 @@ use rankscope_abi::Neighbours;
 use rankscope_format::function::Role;
 use rankscope_format::{Collective, Signature, peer};
 
+use super::recording::Recording;
 use crate::mpi::communicators::Known;
-use crate::wrappers::recording::Recording;
 
 /// A sparse exchange lists its sources up to this many.
 const MAX_LISTED_SOURCES: usize = 64;

@@ -6,8 +6,8 @@ use rankscope_format::function::Role;
 use rankscope_format::record::ScopeKind;
 use rankscope_format::{Class, Function, Signature};
 
-use crate::mpi::communicators::{self, Groups, Origin};
-use crate::wrappers::recording::Recording;
+use super::recording::Recording;
+use crate::mpi::communicators::{Groups, Origin};
 
 pub fn create(recording: &mut Recording) -> c_int {
     if recording.forward() {
@@ -31,16 +31,16 @@ fn register(recording: &mut Recording) -> Option<u32> {
     // The result of `MPI_Comm_idup` may not be asked anything yet.
     let is_copy = key.0 != ScopeKind::Communicator
         || matches!(call.function, Comm_dup | Comm_dup_with_info | Comm_idup | Comm_idup_with_info);
-    let groups = if is_copy { parent.as_ref()?.groups.clone() } else { Groups::of(process, key.1)? };
+    let groups = if is_copy { parent.as_ref()?.groups.clone() } else { Groups::of(process.library, key.1)? };
     let name = call.text(Role::name);
     let tag = match key.0 {
         ScopeKind::File => None,
         _ => call.int(Role::tag).map(|tag| tag.to_string()).or(name.clone()),
     };
     let origin = Origin { parent: parent.as_deref(), tag: tag.unwrap_or_default(), site: recording.signature.site };
-    let id = communicators::register(process, key, groups, origin).id;
+    let id = process.scopes.register(key, groups, origin).id;
     if let Some(name) = name {
-        communicators::name(process, id, name);
+        process.scopes.name(id, name);
     }
     Some(id)
 }
@@ -52,7 +52,7 @@ pub fn free(recording: &mut Recording) -> c_int {
         recording.signature.scope = recording.scope_id(key);
     }
     if let (true, Some(key)) = (recording.forward(), key) {
-        recording.slowly(|recording| communicators::forget(process, key, recording.signature.scope));
+        recording.slowly(|recording| process.scopes.forget(key, recording.signature.scope));
     }
     recording.finish()
 }
@@ -60,8 +60,7 @@ pub fn free(recording: &mut Recording) -> c_int {
 pub fn name(recording: &mut Recording) -> c_int {
     if recording.forward() {
         let (process, scope) = (recording.lane.process, recording.signature.scope);
-        recording
-            .slowly(|recording| recording.call.text(Role::name).map(|name| communicators::name(process, scope, name)));
+        recording.slowly(|recording| recording.call.text(Role::name).map(|name| process.scopes.name(scope, name)));
     }
     recording.finish()
 }

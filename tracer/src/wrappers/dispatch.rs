@@ -7,7 +7,7 @@ use crate::linking::call::Call;
 use crate::recorder::lanes::{Held, LaneLock};
 use crate::recorder::process::{self, Process};
 use crate::runtime::guard::{self, guarded};
-use crate::runtime::trouble;
+use crate::runtime::{state, trouble};
 
 /// No stack on which MPI can run is smaller, so two calls this close are on the same one.
 const SAME_STACK_BYTES: usize = 8 << 10;
@@ -16,14 +16,14 @@ const SAME_STACK_BYTES: usize = 8 << 10;
 #[inline(never)]
 pub fn lane_for(call: Call) -> Option<Held> {
     let call = &call;
-    let ready_for = process::state_if_recording_all();
+    let ready_for = state::word_if_recording_all();
     let is_wanted = ready_for.is_some() || outlasts_pause(call.row());
     let process = process::recording().filter(|_| is_wanted && !guard::is_inside())?;
     let attach = || guarded(|| LaneLock::attach(process, process.clock.now(), None))?;
     let first = LaneLock::first_of_thread().or_else(attach)?;
     let mut held = hold(first, call)?;
     if held.is_in_call() {
-        let site = held.lane().paths.site_of(process, call, || ())?;
+        let site = held.lane().paths.site_of(call, || ())?;
         drop(held);
         let enclosing = site.is_inside_a_call().then(|| enclosing(first, call)).flatten();
         held = hold(enclosing.or_else(|| free_lane(process, first, call))?, call)?;

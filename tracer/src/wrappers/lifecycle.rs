@@ -17,21 +17,20 @@ use rankscope_format::stream::PollTiming;
 use rankscope_format::{Class, Function, Members, Signature};
 use rustc_hash::FxHashSet;
 
-use crate::interpose::fork;
+use super::recording::Recording;
+use super::requests;
 use crate::linking::call::Call;
-use crate::mpi::communicators::{self, Groups, Origin};
+use crate::mpi::communicators::{Groups, Origin};
 use crate::recorder::lanes::{Held, LaneLock};
 use crate::recorder::process::{self, Process};
 use crate::recorder::{watcher, wrong_launcher};
 use crate::runtime::guard::{self, guarded, guarded_with_signals};
-use crate::runtime::job;
-use crate::runtime::settings::{self, Settings};
+use crate::runtime::settings::Settings;
 use crate::runtime::trouble::{self, lock};
-use crate::sources::{regions, sampling};
+use crate::runtime::{job, state};
+use crate::sources::sampling;
 use crate::storage::folder::Claim;
 use crate::storage::{self, OwnedSlot, Storage, roll_call};
-use crate::wrappers;
-use crate::wrappers::recording::Recording;
 
 const IDLE: u8 = 0;
 const STARTING: u8 = 1;
@@ -47,22 +46,12 @@ const LONGEST_POLL_RUN: Duration = Duration::from_millis(1);
 /// The first two anchors are at least this far apart.
 const SHORTEST_CALIBRATION: Duration = Duration::from_millis(2);
 
-/// This also runs in shells and launchers, so it does little.
-#[ctor::ctor(unsafe)]
-fn at_load() {
-    guarded(|| {
-        settings::remember_starting_directory();
-        regions::find_next_hooks();
-        fork::prepare();
-    });
-}
-
 /// For a forked child. One that was forked before MPI started may yet be a rank itself.
 pub fn leave_to_parent() {
     if PHASE.load(Ordering::Acquire) != IDLE {
         PHASE.store(FORKED, Ordering::Release);
     }
-    process::end_recording();
+    state::end_recording();
 }
 
 /// A call that finds nothing recording.
@@ -142,9 +131,9 @@ impl StartUp<'_> {
         let sharers = (is_everyone == Some(false)).then(|| claim.ranks_on_local_disk()).flatten().unwrap_or(ranks);
         let opened = written.and_then(|()| self.open(claim, sharers)).map_err(give_up).ok();
         let held = opened.and_then(|(process, slot)| {
-            measured.inspect(|&measured| process.record(&Record::PingPong(measured)));
+            measured.inspect(|&measured| process.storage.record(&Record::PingPong(measured)));
             if is_everyone == Some(false) {
-                process.notice(Notice::RollCallFailed);
+                process.storage.notice(Notice::RollCallFailed);
             }
             self.begin_recording(process, slot, session, ranks, foreign_threads)
         });
@@ -154,7 +143,7 @@ impl StartUp<'_> {
         }
         let (mut held, tick) = (held?, clock.now());
         held.lane().stream.call(Signature::at(Signature::TRACER_SITE), None, self.returned, tick);
-        held.lane().process.notice(Notice::Started { tick });
+        held.lane().process.storage.notice(Notice::Started { tick });
         Some(())
     }
 
@@ -168,25 +157,9 @@ impl StartUp<'_> {
         let ticks =
             |duration: Duration| ((now.tick - entered.tick) as f64 * duration.div_duration_f64(since(now))) as u64;
         let poll_timing = PollTiming { spin_gap: ticks(SPIN_GAP), longest_run: ticks(LONGEST_POLL_RUN) };
-        let process = Process {
-            mpi,
-            clock,
-            rank,
-            poll_timing,
-            storage,
-            modules: Mutex::default(),
-            sites: Mutex::default(),
-            scopes: Mutex::default(),
-            lanes: Mutex::default(),
-            regions: Mutex::default(),
-            sampling: settings.sampling,
-            is_concurrent: false.into(),
-            has_coroutines: false.into(),
-            models: Mutex::default(),
-        };
-        let process = process.install();
-        process.record(&Record::Anchor(entered));
-        process.record(&Record::Anchor(now));
+        let process = Process::install(mpi, rank, settings, poll_timing, storage);
+        process.storage.record(&Record::Anchor(entered));
+        process.storage.record(&Record::Anchor(now));
         Ok((process, slot))
     }
 
@@ -202,22 +175,18 @@ impl StartUp<'_> {
             wrong_launcher::check_started_alone(process);
         }
         read_own_code_ahead();
-        add_model(process, session);
+        add_session(process, session);
         register_predefined(process, ranks);
         // A rank's first use of its parent may be to disconnect, when it is too late to ask for the members.
         if let Some(parent) = session.is_none().then(|| self.mpi.parent()).flatten() {
-            communicators::name(
-                process,
-                communicators::adopt(process, (ScopeKind::Communicator, parent)),
-                "MPI_COMM_PARENT".into(),
-            );
+            process.scopes.name(process.scopes.adopt((ScopeKind::Communicator, parent)), "MPI_COMM_PARENT".into());
         }
         let mut held = LaneLock::attach(process, self.entered.tick, Some(slot))?.hold()?;
         let mut lane = held.lane();
-        if let Some(site) = lane.paths.site_of(process, self.call, || ()) {
+        if let Some(site) = lane.paths.site_of(self.call, || ()) {
             lane.stream.call(Signature::at(site.id()), None, self.entered.tick, self.returned);
         }
-        process::start_recording();
+        state::start_recording();
         watcher::start(process, foreign_threads);
         Some(held)
     }
@@ -230,11 +199,10 @@ fn read_own_code_ahead() {
     unsafe { libc::madvise(own.start as *mut _, own.len(), libc::MADV_WILLNEED) };
 }
 
-fn add_model(process: &Process, session: Option<Handle>) {
-    lock(&process.models).push(session);
-    if session.is_some() || process.mpi.allows_concurrent_calls() {
-        process.is_concurrent.store(true, Ordering::Relaxed);
-        wrappers::want_statuses();
+fn add_session(process: &Process, session: Option<Handle>) {
+    process.library.add_session(session);
+    if process.library.is_concurrent() {
+        requests::want_statuses();
     }
 }
 
@@ -246,8 +214,8 @@ fn register_predefined(process: &Process, ranks: u32) {
         ("MPI_COMM_SELF", layout.comm_self, [rank as i32].into_iter().collect(), 0),
     ] {
         let groups = Groups { local, own_rank, ..Groups::default() };
-        let known = communicators::register(process, (ScopeKind::Communicator, comm), groups, Origin::default());
-        communicators::name(process, known.id, name.into());
+        let known = process.scopes.register((ScopeKind::Communicator, comm), groups, Origin::default());
+        process.scopes.name(known.id, name.into());
     }
 }
 
@@ -256,7 +224,7 @@ pub fn init_again(recording: &mut Recording) -> c_int {
     if recording.forward() {
         let (process, session) = (recording.lane.process, session_of(&recording.call, recording.mpi()));
         recording.slowly(|_| {
-            add_model(process, session);
+            add_session(process, session);
             watcher::start(process, FxHashSet::default());
         });
     }
@@ -276,16 +244,16 @@ pub fn finalize(recording: &mut Recording) -> c_int {
     });
     let result = recording.finish();
     guarded_with_signals(|| {
-        let mut models = lock(&process.models);
-        models.retain(|&model| !succeeded || model != session);
-        if !models.is_empty() {
+        let mut open = lock(&process.library.sessions);
+        open.retain(|&other| !succeeded || other != session);
+        if !open.is_empty() {
             return;
         }
         watcher::stop();
-        process.record(&Record::Anchor(process.clock.anchor()));
+        process.storage.record(&Record::Anchor(process.clock.anchor()));
         // After the last session another may start, so the files stay open until the process ends.
         if session.is_none() {
-            process::end_recording();
+            state::end_recording();
             process.storage.close();
         }
     });
@@ -306,26 +274,21 @@ fn measure_clocks_at_end() {
         let (mut leaders, clock) = lock(&LEADERS).take()?;
         let measured = leaders.measure(MPI.get()?, clock);
         leaders.free(MPI.get()?);
-        process::current().zip(measured).map(|(process, measured)| process.record(&Record::PingPong(measured)))
+        process::current().zip(measured).map(|(process, measured)| process.storage.record(&Record::PingPong(measured)))
     });
 }
 
-/// Runs after the application's `atexit` handlers, any of which may yet call `MPI_Finalize`.
-#[used]
-#[unsafe(link_section = ".fini_array")]
-static AT_EXIT: extern "C" fn() = {
-    extern "C" fn note_exit() {
-        let Some(process) = process::recording() else { return };
-        // `exit` may come from a signal handler that interrupted our own work, so nothing here may wait for that.
-        let is_interrupted = guard::is_inside();
-        guarded_with_signals(|| {
-            if !is_interrupted {
-                watcher::stop();
-            }
-            watcher::note_life(process, 1, true);
-            let has_ended_its_sessions = process.models.try_lock().is_ok_and(|models| models.is_empty());
-            if has_ended_its_sessions { process.storage.close() } else { process.storage.flush() }
-        });
-    }
-    note_exit
-};
+/// For a process that exits without having called `MPI_Finalize`.
+pub fn note_exit() {
+    let Some(process) = process::recording() else { return };
+    // `exit` may come from a signal handler that interrupted our own work, so nothing here may wait for that.
+    let is_interrupted = guard::is_inside();
+    guarded_with_signals(|| {
+        if !is_interrupted {
+            watcher::stop();
+        }
+        watcher::note_life(process, 1, true);
+        let has_ended_its_sessions = process.library.sessions.try_lock().is_ok_and(|open| open.is_empty());
+        if has_ended_its_sessions { process.storage.close() } else { process.storage.flush() }
+    });
+}

@@ -16,10 +16,9 @@ use std::ffi::c_int;
 
 use rankscope_format::{Class, Collective, Function};
 
-pub use self::requests::want_statuses;
+use self::recording::Recording;
 use crate::linking::call::Call;
 use crate::recorder::lanes::{Lane, LaneLock};
-use crate::wrappers::recording::Recording;
 
 /// These get their own copy of [`record`], in which the row's positions are constants.
 pub const fn is_hot(function: Function) -> bool {
@@ -72,7 +71,7 @@ fn record<const F: usize>(call: Call<F>, rare: impl FnOnce(&mut Recording<F>) ->
 #[inline(always)]
 fn site_of<const F: usize>(lane: &mut Lane, call: &Call<F>, start: &mut u64) -> Option<u32> {
     let mut was_slow = false;
-    let site = lane.paths.site_of(lane.process, call, || was_slow = true)?;
+    let site = lane.paths.site_of(call, || was_slow = true)?;
     if was_slow {
         lane.record_pause(*start);
         *start = lane.clock.now();

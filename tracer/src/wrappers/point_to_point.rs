@@ -6,8 +6,8 @@ use rankscope_abi::Status;
 use rankscope_format::function::Role;
 use rankscope_format::{Signature, peer, rarely};
 
+use super::recording::Recording;
 use super::requests;
-use crate::wrappers::recording::Recording;
 
 /// Also anything else that moves one buffer of known size.
 #[inline(always)]

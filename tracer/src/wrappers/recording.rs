@@ -9,7 +9,7 @@ use rankscope_format::record::ScopeKind;
 use rankscope_format::{Signature, peer, rarely};
 
 use crate::linking::call::{ANY, Call};
-use crate::mpi::communicators::{self, Key, Known};
+use crate::mpi::communicators::{Key, Known};
 use crate::recorder::lanes::LaneRef;
 use crate::runtime::guard::guarded;
 
@@ -64,15 +64,14 @@ impl<'a, const F: usize> Recording<'a, F> {
 
     #[inline(always)]
     pub fn scope_id(&mut self, key: Key) -> u32 {
-        let lane = &mut *self.lane;
-        lane.scopes.id(lane.process, key)
+        self.lane.scopes.id(key)
     }
 
     /// The call's communicator, window or file, as the lane has cached it.
     #[inline]
     pub fn scope(&mut self) -> Option<&mut Option<Arc<Known>>> {
-        let (key, lane) = (self.scope_key()?, &mut *self.lane);
-        Some(lane.scopes.known(lane.process, key))
+        let key = self.scope_key()?;
+        Some(self.lane.scopes.known(key))
     }
 
     #[inline(always)]
@@ -120,7 +119,7 @@ impl<'a, const F: usize> Recording<'a, F> {
     /// Only for a type that the real call has accepted.
     #[inline(always)]
     pub fn bytes_of(&self, count: u64, datatype: usize) -> u64 {
-        self.lane.type_sizes.bytes(self.lane.process, count, self.layout().handle(datatype), self.start)
+        self.lane.type_sizes.bytes(count, self.layout().handle(datatype), self.start)
     }
 
     /// The size of the function's main buffer; one element if it takes no count.
@@ -160,7 +159,7 @@ impl<'a, const F: usize> Recording<'a, F> {
             self.signature.peer = peer::FAILED;
         } else if let (Signature::NO_SCOPE, Some(key)) = (self.signature.scope, self.scope_key()) {
             rarely();
-            self.signature.scope = communicators::adopt(self.lane.process, key);
+            self.signature.scope = self.lane.process.scopes.adopt(key);
             self.lane.owes_pause = true;
         }
         self.result == 0

@@ -13,9 +13,9 @@ use rankscope_format::function::Role;
 use rankscope_format::{Signature, peer, rarely};
 use rustc_hash::FxHashSet;
 
+use super::recording::Recording;
 use crate::runtime::guard::guarded;
 use crate::runtime::trouble::lock;
-use crate::wrappers::recording::Recording;
 
 /// Statuses tell nothing new until a wildcard has been posted or a request cancelled. With concurrent calls they are
 /// wanted from the start, since another thread may cancel a request while this one is waiting for it already.

@@ -6,7 +6,7 @@ use rankscope_abi::Status;
 use rankscope_format::function::Role;
 use rankscope_format::{Signature, peer};
 
-use crate::wrappers::recording::Recording;
+use super::recording::Recording;
 
 impl<const F: usize> Recording<'_, F> {
     /// The address of the call's status: `spare`, if the application ignores it.

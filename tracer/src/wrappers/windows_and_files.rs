@@ -6,15 +6,16 @@ use rankscope_abi::Status;
 use rankscope_format::Signature;
 use rankscope_format::function::Role;
 
+use super::recording::Recording;
 use crate::mpi::communicators;
-use crate::wrappers::recording::Recording;
 
 /// Each member of the group becomes a part, as a rank of the world.
 pub fn with_group(recording: &mut Recording) -> c_int {
     if recording.forward() {
         let group = recording.layout().handle(recording.call.get(Role::group).unwrap_or_default());
         let process = recording.lane.process;
-        let members = recording.slowly(|_| process.with_world_group(|world| process.mpi.translate(group, world)));
+        let members =
+            recording.slowly(|_| process.library.with_world_group(|world| process.mpi.translate(group, world)));
         for peer in communicators::world_ranks(members.flatten().unwrap_or_default()) {
             recording.part(Signature { scope: Signature::WORLD, peer, ..Signature::part() }, None);
         }

@@ -7,6 +7,7 @@ mod timer;
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::Mutex;
 use std::{fs, io, mem};
 
 use rankscope_clock::Clock;
@@ -15,9 +16,11 @@ use rustc_hash::FxHashSet;
 
 use self::perf::Ring;
 use self::timer::Timer;
-use crate::recorder::process::Process;
 use crate::runtime::background::own_thread_id;
+use crate::runtime::settings::SamplingMode;
 use crate::runtime::trouble::lock;
+use crate::stacks::Modules;
+use crate::storage::Storage;
 
 /// Every so many beats, and at the first few, the reports are written.
 const BEATS_PER_WRITE: u64 = 10;
@@ -26,13 +29,6 @@ const FEW_THREADS: usize = 8;
 /// Each time that a rank has kept this many more samples, it keeps half as many from then on.
 const THINNING_STEP: u64 = 1 << 15;
 const MOST_THINNING: u64 = 64;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Mode {
-    Auto,
-    Timer,
-    Off,
-}
 
 pub fn thread_ids() -> FxHashSet<u32> {
     let entries = fs::read_dir("/proc/self/task").into_iter().flatten().flatten();
@@ -64,8 +60,10 @@ struct Watched {
 }
 
 pub struct Sampler {
-    process: &'static Process,
-    mode: Mode,
+    clock: Clock,
+    storage: &'static Storage,
+    modules: &'static Mutex<Modules>,
+    mode: SamplingMode,
     /// The MPI's own threads.
     ignored: FxHashSet<u32>,
     threads: BTreeMap<u32, Watched>,
@@ -79,17 +77,27 @@ pub struct Sampler {
 
 impl Sampler {
     /// Starts on the threads that exist.
-    pub fn new(process: &'static Process, mode: Mode, ignored: FxHashSet<u32>) -> Self {
+    pub fn new(
+        clock: Clock,
+        storage: &'static Storage,
+        modules: &'static Mutex<Modules>,
+        mode: SamplingMode,
+        ignored: FxHashSet<u32>,
+    ) -> Self {
         let refusal = match mode {
-            Mode::Auto => Ring::open(own_thread_id()).err().map(|error| SamplingState::Refused(error.to_string())),
-            Mode::Timer => timer::install(process.clock).err().map(|error| SamplingState::Refused(error.to_string())),
-            Mode::Off => Some(SamplingState::Off),
+            SamplingMode::Auto => {
+                Ring::open(own_thread_id()).err().map(|error| SamplingState::Refused(error.to_string()))
+            }
+            SamplingMode::Timer => timer::install(clock).err().map(|error| SamplingState::Refused(error.to_string())),
+            SamplingMode::Off => Some(SamplingState::Off),
         };
-        let mode = if refusal.is_some() { Mode::Off } else { mode };
-        process.record(&Record::Sampling(refusal.unwrap_or(SamplingState::On)));
-        let last_reading = (perf::kernel_time_ns(), process.clock.now());
+        let mode = if refusal.is_some() { SamplingMode::Off } else { mode };
+        storage.record(&Record::Sampling(refusal.unwrap_or(SamplingState::On)));
+        let last_reading = (perf::kernel_time_ns(), clock.now());
         let mut sampler = Self {
-            process,
+            clock,
+            storage,
+            modules,
             mode,
             ignored,
             threads: BTreeMap::new(),
@@ -137,7 +145,7 @@ impl Sampler {
                         && error.raw_os_error() != Some(libc::ESRCH)
                         && !mem::replace(&mut self.has_told_unsampled, true)
                     {
-                        self.process.notice(Notice::ThreadUnsampled(error.to_string()));
+                        self.storage.notice(Notice::ThreadUnsampled(error.to_string()));
                     }
                     Watched::default()
                 });
@@ -149,8 +157,8 @@ impl Sampler {
 
     fn start_sampling(&self, thread: u32) -> io::Result<Watched> {
         Ok(Watched {
-            ring: (self.mode == Mode::Auto).then(|| Ring::open(thread)).transpose()?,
-            _timer: (self.mode == Mode::Timer).then(|| Timer::start(thread)).transpose()?,
+            ring: (self.mode == SamplingMode::Auto).then(|| Ring::open(thread)).transpose()?,
+            _timer: (self.mode == SamplingMode::Timer).then(|| Timer::start(thread)).transpose()?,
             ..Watched::default()
         })
     }
@@ -161,15 +169,14 @@ impl Sampler {
 
     /// Takes the new samples, and finds their modules while those are loaded.
     pub fn drain(&mut self) {
-        let (earlier, now) = (self.last_reading, (perf::kernel_time_ns(), self.process.clock.now()));
+        let (earlier, now) = (self.last_reading, (perf::kernel_time_ns(), self.clock.now()));
         self.last_reading = now;
         let ticks_per_ns = now.1.saturating_sub(earlier.1) as f64 / now.0.saturating_sub(earlier.0).max(1) as f64;
         let thinning = self.thinning();
-        let process = self.process;
         let keep = |watched: &mut Watched, tick: u64, address| {
             watched.taken += 1;
             if watched.taken.is_multiple_of(thinning)
-                && let Some(Frame::Code { module, svma }) = lock(&process.modules).frame_at(process, address)
+                && let Some(Frame::Code { module, svma }) = lock(self.modules).frame_at(address)
             {
                 let after = tick.wrapping_sub(mem::replace(&mut watched.last_sampled, tick));
                 watched.samples.push(Sample { after, module, svma });
@@ -190,12 +197,13 @@ impl Sampler {
 
     fn read_scheduling(&mut self) {
         for (&thread, watched) in &mut self.threads {
-            watched.scheduling.extend(scheduling(thread, self.process.clock));
+            watched.scheduling.extend(scheduling(thread, self.clock));
         }
     }
 
     fn write(&mut self) {
-        let period_ns = self.thinning() * if self.mode == Mode::Timer { timer::PERIOD_NS } else { perf::PERIOD_NS };
+        let period_ns =
+            self.thinning() * if self.mode == SamplingMode::Timer { timer::PERIOD_NS } else { perf::PERIOD_NS };
         let mut reports = Vec::new();
         for (&thread, watched) in &mut self.threads {
             let (samples, scheduling) = (mem::take(&mut watched.samples), mem::take(&mut watched.scheduling));
@@ -203,9 +211,9 @@ impl Sampler {
             watched.last_sampled = 0;
             reports.push(ThreadReport { thread, period_ns, samples, scheduling });
         }
-        self.process.storage.record_with_events(&Record::Threads(reports));
+        self.storage.record_with_events(&Record::Threads(reports));
         if let lost @ 1.. = mem::take(&mut self.lost) {
-            self.process.storage.record_with_events(&Record::Notice(Notice::SamplesLost(lost)));
+            self.storage.record_with_events(&Record::Notice(Notice::SamplesLost(lost)));
         }
     }
 }

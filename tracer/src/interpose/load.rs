@@ -1,0 +1,26 @@
+//! What runs when the library is loaded, and when the process exits.
+
+use super::{fork, regions};
+use crate::runtime::guard::guarded;
+use crate::runtime::settings;
+use crate::wrappers::lifecycle;
+
+/// This also runs in shells and launchers, so it does little.
+#[ctor::ctor(unsafe)]
+fn at_load() {
+    guarded(|| {
+        settings::remember_starting_directory();
+        regions::find_next_hooks();
+        fork::prepare();
+    });
+}
+
+/// Runs after the application's `atexit` handlers, any of which may yet call `MPI_Finalize`.
+#[used]
+#[unsafe(link_section = ".fini_array")]
+static AT_EXIT: extern "C" fn() = {
+    extern "C" fn at_exit() {
+        lifecycle::note_exit();
+    }
+    at_exit
+};

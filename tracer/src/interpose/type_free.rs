@@ -1,0 +1,49 @@
+//! `MPI_Type_free`, which is not recorded. It saves the type's size for the calls in progress that still need it.
+
+use std::ffi::c_int;
+use std::mem::transmute;
+
+use crate::linking::forwarding::Forwarding;
+use crate::mpi::datatypes;
+use crate::recorder::lanes::LaneLock;
+use crate::recorder::process::{self, Process};
+use crate::runtime::guard::{self, guarded};
+
+static NEXT_FREE: [Forwarding; 2] = [Forwarding::to(c"MPI_Type_free"), Forwarding::to(c"PMPI_Type_free")];
+
+extern "C-unwind" fn free<const NAME: usize>(datatype_at: usize, caller: usize) -> c_int {
+    let may_be_in_use = |process: &&Process| {
+        let mut own = LaneLock::first_of_thread().into_iter().flat_map(LaneLock::and_following);
+        process.library.is_concurrent() || own.any(|lane| lane.call_in_progress().is_some())
+    };
+    if let Some(process) =
+        process::recording().filter(may_be_in_use).filter(|_| datatype_at != 0 && !guard::is_inside())
+    {
+        // SAFETY: the real call reads the same handle.
+        let datatype = unsafe { process.mpi.layout.handle_at(datatype_at, 0) };
+        // Asking for the size of `MPI_DATATYPE_NULL` would call the error handler a second time.
+        if datatype != process.mpi.layout.datatype_null {
+            guarded(|| datatypes::note_freed(process.mpi, process.clock, datatype));
+        }
+    }
+    // SAFETY: it is the real function.
+    NEXT_FREE[NAME]
+        .in_mpi(caller)
+        .map_or(1, |next| unsafe { transmute::<usize, extern "C-unwind" fn(usize) -> c_int>(next)(datatype_at) })
+}
+
+/// Adds the return address, which tells whose MPI is meant, as a second argument.
+macro_rules! export_free {
+    ($($name:ident $index:literal)*) => {$(
+        #[unsafe(naked)]
+        #[unsafe(no_mangle)]
+        extern "C" fn $name() {
+            #[cfg(target_arch = "x86_64")]
+            std::arch::naked_asm!("mov rsi, [rsp]", "jmp {free}", free = sym free::<$index>);
+            #[cfg(target_arch = "aarch64")]
+            std::arch::naked_asm!("mov x1, x30", "b {free}", free = sym free::<$index>);
+        }
+    )*};
+}
+
+export_free!(MPI_Type_free 0 PMPI_Type_free 1);
