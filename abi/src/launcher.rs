@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::{env, fs, iter};
 
-use crate::loader::Scope;
+use crate::loader::LookupScope;
 use crate::mpi::{DetectError, Mpi};
 
 const OPEN_MPI: &[&str] = &["libmpi.so.40"];
@@ -44,8 +44,8 @@ fn launcher_prefix() -> Option<PathBuf> {
     Some(launcher?.parent()?.parent()?.into())
 }
 
-fn load(library: &Path) -> Result<Scope, String> {
-    Scope::load(&CString::new(library.as_os_str().as_bytes()).map_err(|error| error.to_string())?)
+fn load(library: &Path) -> Result<LookupScope, String> {
+    LookupScope::load(&CString::new(library.as_os_str().as_bytes()).map_err(|error| error.to_string())?)
 }
 
 /// The families that may have started this process, the likelier first.
@@ -105,14 +105,14 @@ impl Mpi {
         Self::known(load(library).map_err(LibraryError::Unloadable)?, library)
     }
 
-    fn known(scope: Scope, library: &Path) -> Result<Self, LibraryError> {
+    fn known(scope: LookupScope, library: &Path) -> Result<Self, LibraryError> {
         Ok(Self::in_scope(scope).ok_or_else(|| DetectError::UnknownFamily(library.display().to_string()))?)
     }
 
     /// The library beside the launcher. `srun` and its like belong to no MPI, so then the environment decides.
     pub fn of_launcher() -> Result<Self, LibraryError> {
         if cfg!(feature = "system-mpi") {
-            return Self::known(Scope::global(), Path::new("the linked MPI"));
+            return Self::known(LookupScope::global(), Path::new("the linked MPI"));
         }
         // Intel's mpirun is a script that starts the first Hydra on PATH, which may be another MPI's.
         let intel = env::var_os("I_MPI_MPIRUN").and(env::var_os("I_MPI_ROOT")).map(PathBuf::from);

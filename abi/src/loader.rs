@@ -4,7 +4,8 @@ use std::ffi::{CStr, CString, c_int, c_void};
 use std::ops::{ControlFlow, Range};
 use std::sync::{PoisonError, RwLock};
 
-/// Read while the loader's list is walked. Write it around `fork`, or the child may inherit the loader's lock for good.
+/// Read-locked while the loader's list is walked. Write-lock it around `fork`, or the child may inherit the loader's
+/// lock held by a thread that it does not have.
 pub static WALKS: RwLock<()> = RwLock::new(());
 
 /// For work that walks the loader's list.
@@ -98,9 +99,9 @@ fn name_at(address: usize) -> Option<CString> {
 
 /// Where symbols are looked up: a module with its dependencies, or one of the loader's own orders.
 #[derive(Clone, Copy)]
-pub struct Scope(usize);
+pub struct LookupScope(usize);
 
-impl Scope {
+impl LookupScope {
     pub fn global() -> Self {
         Self(libc::RTLD_DEFAULT as usize)
     }
@@ -171,8 +172,8 @@ fn take_error() -> String {
 /// caller is not that module, so the last resort is any module that holds an MPI.
 pub fn next_definition(name: &CStr, caller: usize) -> Option<usize> {
     let own = own_span();
-    let in_scope = |scope: Scope| scope.symbol(name).filter(|address| !own.contains(address));
-    in_scope(Scope::next()).or_else(|| Scope::with_loaded(&name_at(caller)?, in_scope)).or_else(|| {
+    let in_scope = |scope: LookupScope| scope.symbol(name).filter(|address| !own.contains(address));
+    in_scope(LookupScope::next()).or_else(|| LookupScope::with_loaded(&name_at(caller)?, in_scope)).or_else(|| {
         let mut names: Vec<CString> = Vec::new();
         for_each_module(|module| {
             if module.name.to_bytes().windows(3).any(|letters| letters.eq_ignore_ascii_case(b"mpi")) {
@@ -180,13 +181,13 @@ pub fn next_definition(name: &CStr, caller: usize) -> Option<usize> {
             }
             ControlFlow::Continue(())
         });
-        names.iter().find_map(|module| Scope::with_loaded(module, in_scope))
+        names.iter().find_map(|module| LookupScope::with_loaded(module, in_scope))
     })
 }
 
 /// The same, for an address that will be kept: its library stays loaded for good.
-pub fn lasting_definition(name: &CStr, caller: usize) -> Option<usize> {
+pub fn pinned_definition(name: &CStr, caller: usize) -> Option<usize> {
     let next = next_definition(name, caller)?;
-    Scope::containing(next);
+    LookupScope::containing(next);
     Some(next)
 }

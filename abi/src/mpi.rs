@@ -5,16 +5,16 @@
 
 use std::ffi::{CStr, CString, c_int};
 
-use crate::layout::{Family, Handle, Layout};
-use crate::loader::Scope;
+use crate::abi::{Abi, Family, Handle};
+use crate::loader::LookupScope;
 
 macro_rules! own_calls {
     ($($name:ident)*) => {
         #[allow(non_snake_case)]
-        struct Calls { $($name: Option<usize>,)* }
+        struct Functions { $($name: Option<usize>,)* }
 
-        impl Calls {
-            fn find(scope: Scope) -> Self {
+        impl Functions {
+            fn find(scope: LookupScope) -> Self {
                 Self { $($name: CString::new(concat!("PMPI_", stringify!($name))).ok().and_then(|name| scope.symbol(&name)),)* }
             }
         }
@@ -28,7 +28,7 @@ own_calls! {
     Test_cancelled Topo_test Type_get_envelope Type_get_envelope_c Type_size Type_size_x
 }
 
-/// Calls a function whose arguments are all integers or pointers; `None` if it is absent or fails.
+/// Functions a function whose arguments are all integers or pointers; `None` if it is absent or fails.
 macro_rules! call {
     ($mpi:ident.$name:ident($($argument:expr),*)) => {
         $mpi.calls.$name.and_then(|address| {
@@ -40,16 +40,11 @@ macro_rules! call {
     (@word $argument:expr) => { usize };
 }
 
-pub mod courier;
 mod detect;
+pub mod transport;
 pub mod world;
 
 pub use detect::DetectError;
-
-/// Room for an `MPI_Status` of any family.
-#[derive(Clone, Copy, Default)]
-#[repr(C)]
-pub struct Status([u64; 8]);
 
 /// A rank's neighbours in a topology, in the order of a neighbourhood collective's buffers.
 #[derive(Default)]
@@ -60,9 +55,9 @@ pub struct Neighbours {
 
 pub struct Mpi {
     pub family: Family,
-    pub layout: Layout,
-    pub scope: Scope,
-    calls: Calls,
+    pub abi: Abi,
+    pub scope: LookupScope,
+    calls: Functions,
 }
 
 impl Mpi {
@@ -78,7 +73,7 @@ impl Mpi {
     pub fn allows_concurrent_calls(&self) -> bool {
         let mut level = 0;
         call!(self.Query_thread(&raw mut level));
-        level > self.layout.thread_serialized
+        level > self.abi.thread_serialized
     }
 
     pub fn rank_and_size(&self, comm: Handle) -> Option<(c_int, c_int)> {
@@ -92,7 +87,7 @@ impl Mpi {
     pub fn parent(&self) -> Option<Handle> {
         let mut parent = 0;
         call!(self.Comm_get_parent(&raw mut parent))?;
-        (parent != self.layout.comm_null).then_some(parent)
+        (parent != self.abi.comm_null).then_some(parent)
     }
 
     /// Lends out the group of all the job's ranks: the session's if one is given, else the world's.
@@ -100,7 +95,7 @@ impl Mpi {
         let mut group = 0;
         match session {
             Some(session) => call!(self.Group_from_session_pset(session, c"mpi://WORLD".as_ptr(), &raw mut group))?,
-            None => call!(self.Comm_group(self.layout.comm_world, &raw mut group))?,
+            None => call!(self.Comm_group(self.abi.comm_world, &raw mut group))?,
         }
         self.use_and_free(group, using)
     }
@@ -145,7 +140,7 @@ impl Mpi {
     pub fn neighbours(&self, comm: Handle) -> Option<Neighbours> {
         let (mut topology, mut count) = (0, 0);
         call!(self.Topo_test(comm, &raw mut topology))?;
-        if topology == self.layout.dist_graph {
+        if topology == self.abi.dist_graph {
             let (mut out_count, mut weighted) = (0, 0);
             call!(self.Dist_graph_neighbors_count(comm, &raw mut count, &raw mut out_count, &raw mut weighted))?;
             let (mut sources, mut destinations) = (vec![0; count as usize], vec![0; out_count as usize]);
@@ -156,14 +151,14 @@ impl Mpi {
             return Some(Neighbours { sources, destinations });
         }
         let mut sources: Vec<c_int> = Vec::new();
-        if topology == self.layout.cart {
+        if topology == self.abi.cart {
             call!(self.Cartdim_get(comm, &raw mut count))?;
             for dimension in 0..count {
                 let (mut below, mut above) = (0, 0);
                 call!(self.Cart_shift(comm, dimension, 1, &raw mut below, &raw mut above))?;
                 sources.extend([below, above]);
             }
-        } else if topology == self.layout.graph {
+        } else if topology == self.abi.graph {
             let rank = self.rank_and_size(comm)?.0;
             call!(self.Graph_neighbors_count(comm, rank, &raw mut count))?;
             sources.resize(count as usize, 0);
@@ -190,11 +185,11 @@ impl Mpi {
             Some(_) => call!(self.Type_get_envelope_c(datatype, unused, unused, unused, unused, combiner_at)),
             None => call!(self.Type_get_envelope(datatype, unused, unused, unused, combiner_at)),
         };
-        combiner == self.layout.combiner_named
+        combiner == self.abi.combiner_named
     }
 
     /// MPICH completes an `MPI_Isendrecv` with a source and tag of 0, whatever arrived.
-    pub fn gives_status_of_immediate_swaps(&self) -> bool {
+    pub fn gives_status_of_isendrecv(&self) -> bool {
         matches!(self.family, Family::OpenMpi)
     }
 
@@ -213,21 +208,21 @@ impl Mpi {
 
     pub fn status_byte_count(&self, status: usize) -> Option<u64> {
         let mut bytes = 0i64;
-        call!(self.Get_elements_x(status, self.layout.byte, &raw mut bytes))?;
+        call!(self.Get_elements_x(status, self.abi.byte, &raw mut bytes))?;
         bytes.try_into().ok()
     }
 
     pub fn is_truncation(&self, error: c_int) -> bool {
         let mut class = 0;
         call!(self.Error_class(error, &raw mut class));
-        class == self.layout.err_truncate
+        class == self.abi.err_truncate
     }
 
     /// `None` for a rank that gives no colour.
     pub fn split(&self, comm: Handle, colour: Option<c_int>) -> Option<Handle> {
         let mut part = 0;
-        call!(self.Comm_split(comm, colour.unwrap_or(self.layout.undefined), 0, &raw mut part))?;
-        (part != self.layout.comm_null).then_some(part)
+        call!(self.Comm_split(comm, colour.unwrap_or(self.abi.undefined), 0, &raw mut part))?;
+        (part != self.abi.comm_null).then_some(part)
     }
 
     pub fn free(&self, mut comm: Handle) {
@@ -239,17 +234,17 @@ impl Mpi {
     }
 
     pub fn send(&self, words: &[u64], destination: c_int, tag: c_int, comm: Handle) -> Option<()> {
-        call!(self.Send(words.as_ptr(), size_of_val(words), self.layout.byte, destination, tag, comm))
+        call!(self.Send(words.as_ptr(), size_of_val(words), self.abi.byte, destination, tag, comm))
     }
 
     pub fn has_message(&self, source: c_int, tag: c_int, comm: Handle) -> Option<bool> {
         let mut found = 0;
-        call!(self.Iprobe(source, tag, comm, &raw mut found, self.layout.status_ignore))?;
+        call!(self.Iprobe(source, tag, comm, &raw mut found, self.abi.status_ignore))?;
         Some(found != 0)
     }
 
     pub fn receive(&self, words: &mut [u64], source: c_int, tag: c_int, comm: Handle) -> Option<()> {
         let (buffer, bytes) = (words.as_mut_ptr(), size_of_val(words));
-        call!(self.Recv(buffer, bytes, self.layout.byte, source, tag, comm, self.layout.status_ignore))
+        call!(self.Recv(buffer, bytes, self.abi.byte, source, tag, comm, self.abi.status_ignore))
     }
 }

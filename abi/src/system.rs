@@ -1,12 +1,12 @@
-//! The layout of the MPI that this was built with, from its own `mpi.h`: the way in for an MPI of no known family.
+//! The ABI of the MPI that this was built with, from its own `mpi.h`: the way in for an MPI of no known family.
 
 use std::ffi::c_int;
 use std::mem::{offset_of, transmute_copy};
 
 use mpi_sys as mpi;
 
-use crate::layout::{Handle, Layout};
-use crate::loader::Scope;
+use crate::abi::{Abi, Handle, Status};
+use crate::loader::LookupScope;
 
 // From `system.c`.
 unsafe extern "C" {
@@ -21,16 +21,16 @@ unsafe extern "C" {
 }
 
 /// `None` if the MPI in `scope` is another than the one that this is linked with.
-pub fn layout(scope: Scope) -> Option<Layout> {
+pub fn abi(scope: LookupScope) -> Option<Abi> {
     // Without a reference, the linker would drop the library.
     std::hint::black_box(mpi::PMPI_Comm_rank as *const ());
-    let linked = Scope::containing(layout as *const () as usize).unwrap_or(Scope::global());
+    let linked = LookupScope::containing(abi as *const () as usize).unwrap_or(LookupScope::global());
     if linked.symbol(c"PMPI_Comm_rank")? != scope.symbol(c"PMPI_Comm_rank")? {
         return None;
     }
     // SAFETY: these statics are C constants.
     Some(unsafe {
-        Layout {
+        Abi {
             handle_bytes: size_of::<mpi::MPI_Comm>(),
             status_bytes: size_of::<mpi::MPI_Status>(),
             status_source_at: offset_of!(mpi::MPI_Status, MPI_SOURCE),
@@ -64,11 +64,11 @@ pub fn layout(scope: Scope) -> Option<Layout> {
     })
 }
 
-/// A `Layout` has one size for all handles, and `Status` has fixed room.
+/// An `Abi` has one size for all handles, and `Status` has fixed room.
 fn widen<T: Copy>(handle: T) -> Handle {
     const {
         assert!(matches!(size_of::<T>(), 4 | 8) && size_of::<T>() == size_of::<mpi::MPI_Comm>());
-        assert!(size_of::<mpi::MPI_Status>() <= size_of::<crate::Status>());
+        assert!(size_of::<mpi::MPI_Status>() <= size_of::<Status>());
     }
     // SAFETY: a handle is an integer or a pointer of the size that is read.
     unsafe { if size_of::<T>() == 4 { transmute_copy::<T, u32>(&handle) as Handle } else { transmute_copy(&handle) } }

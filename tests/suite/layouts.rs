@@ -1,6 +1,6 @@
 //! The built-in layouts say what each installed `mpi.h` says.
 
-use rankscope_abi::Layout;
+use rankscope_abi::Abi;
 use rankscope_tests::{Sandbox, matrix_mpis};
 
 /// Stands for the address of the variable with that name.
@@ -12,9 +12,9 @@ fn address_of(name: &[u8]) -> usize {
 fn every_field_agrees_with_each_header() {
     for (name, mpi) in matrix_mpis() {
         let layout = match name {
-            "Open MPI 4" | "Open MPI 5" => Layout::open_mpi(|variable| Some(address_of(variable.to_bytes()))).unwrap(),
-            "standard ABI" => Layout::STANDARD,
-            _ => Layout::MPICH,
+            "Open MPI 4" | "Open MPI 5" => Abi::open_mpi(|variable| Some(address_of(variable.to_bytes()))).unwrap(),
+            "standard ABI" => Abi::STANDARD,
+            _ => Abi::MPICH,
         };
         let sandbox = Sandbox::new();
         let printed = sandbox.run(&mpi.command(sandbox.compile(&mpi, "tests/programs/layout.c"))).expect_success();
@@ -23,6 +23,6 @@ fn every_field_agrees_with_each_header() {
             _ => line.to_owned(),
         };
         let fields: Vec<String> = printed.stdout.lines().map(field).collect();
-        assert_eq!(format!("{layout:?}"), format!("Layout {{ {} }}", fields.join(", ")), "{name}");
+        assert_eq!(format!("{layout:?}"), format!("Abi {{ {} }}", fields.join(", ")), "{name}");
     }
 }

@@ -2,9 +2,9 @@
 
 use std::ffi::{CStr, c_int};
 
-use super::{Calls, Mpi};
-use crate::layout::{Family, Layout};
-use crate::loader::{self, Scope};
+use super::{Functions, Mpi};
+use crate::abi::{Abi, Family};
+use crate::loader::{self, LookupScope};
 
 #[derive(Debug, thiserror::Error)]
 pub enum DetectError {
@@ -22,32 +22,32 @@ impl Mpi {
     pub fn used_by(caller: usize) -> Result<Self, DetectError> {
         let init = loader::next_definition(c"PMPI_Init", caller).ok_or(DetectError::NoProfilingInterface)?;
         let name = loader::with_module_at(init, |module| module.name.to_owned()).unwrap_or_default();
-        Scope::of_loaded(&name)
+        LookupScope::of_loaded(&name)
             .and_then(Self::in_scope)
             .ok_or_else(|| DetectError::UnknownFamily(name.to_string_lossy().into()))
     }
 
-    pub fn in_scope(scope: Scope) -> Option<Self> {
+    pub fn in_scope(scope: LookupScope) -> Option<Self> {
         #[cfg(feature = "system-mpi")]
-        if let Some(layout) = crate::system::layout(scope) {
-            return Some(Self { family: Family::System, layout, scope, calls: Calls::find(scope) });
+        if let Some(abi) = crate::system::abi(scope) {
+            return Some(Self { family: Family::System, abi, scope, calls: Functions::find(scope) });
         }
         // An executable holds its own copy of the variables that it names, and that copy is the real one.
-        let variable = |name: &CStr| scope.symbol(name).map(|own| Scope::global().symbol(name).unwrap_or(own));
-        let (family, layout) = if abi_major_version(scope) >= 1 {
-            (Family::Standard, Layout::STANDARD)
-        } else if let Some(layout) = Layout::open_mpi(variable) {
-            (Family::OpenMpi, layout)
+        let variable = |name: &CStr| scope.symbol(name).map(|own| LookupScope::global().symbol(name).unwrap_or(own));
+        let (family, abi) = if abi_major_version(scope) >= 1 {
+            (Family::Standard, Abi::STANDARD)
+        } else if let Some(abi) = Abi::open_mpi(variable) {
+            (Family::OpenMpi, abi)
         } else {
             scope.symbol(c"MPIR_Dup_fn")?;
-            (Family::Mpich, Layout::MPICH)
+            (Family::Mpich, Abi::MPICH)
         };
-        Some(Self { family, layout, scope, calls: Calls::find(scope) })
+        Some(Self { family, abi, scope, calls: Functions::find(scope) })
     }
 }
 
 /// MPICH 5 and Intel MPI have the query in their native libraries too, and answer −1.
-fn abi_major_version(scope: Scope) -> c_int {
+fn abi_major_version(scope: LookupScope) -> c_int {
     let (mut major, mut minor) = (-1, -1);
     if let Some(address) = scope.symbol(c"PMPI_Abi_get_version") {
         // SAFETY: the standard gives this signature and allows the call before `MPI_Init`.

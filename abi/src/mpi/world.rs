@@ -5,8 +5,8 @@
 use std::ffi::{CString, c_int};
 
 use super::Mpi;
-use crate::layout::Handle;
-use crate::loader::Scope;
+use crate::abi::Handle;
+use crate::loader::LookupScope;
 
 own_calls! {
     Abort Allgather Allreduce Alltoall Barrier Bcast Finalize Iallgather Iallreduce Ialltoall Ibarrier Ibcast Init Init_thread Irecv Ireduce Isend
@@ -36,7 +36,7 @@ pub struct World {
     pub mpi: Mpi,
     pub rank: usize,
     pub size: usize,
-    calls: Calls,
+    calls: Functions,
 }
 
 /// Non-blocking traffic under way.
@@ -49,21 +49,21 @@ impl World {
     /// `None` if the library is older than MPI 3, or does not start. With `has_threads`, any thread may call it,
     /// one at a time.
     pub fn start(mpi: Mpi, has_threads: bool) -> Option<Self> {
-        let mut world = Self { calls: Calls::find(mpi.scope), mpi, rank: 0, size: 0 };
+        let mut world = Self { calls: Functions::find(mpi.scope), mpi, rank: 0, size: 0 };
         world.calls.Iallreduce?;
         if has_threads {
-            let (wanted, mut given) = (world.mpi.layout.thread_serialized, 0 as c_int);
+            let (wanted, mut given) = (world.mpi.abi.thread_serialized, 0 as c_int);
             call!(world.Init_thread(0, 0, wanted, &raw mut given)).filter(|()| given >= wanted)?;
         } else {
             call!(world.Init(0, 0))?;
         }
-        let (rank, size) = world.mpi.rank_and_size(world.mpi.layout.comm_world)?;
+        let (rank, size) = world.mpi.rank_and_size(world.mpi.abi.comm_world)?;
         (world.rank, world.size) = (rank as usize, size as usize);
         Some(world)
     }
 
     pub fn abort(&self, code: c_int) -> ! {
-        call!(self.Abort(self.mpi.layout.comm_world, code));
+        call!(self.Abort(self.mpi.abi.comm_world, code));
         std::process::exit(code)
     }
 
@@ -85,8 +85,8 @@ impl World {
     #[inline]
     pub fn run(&self, traffic: Traffic, bytes: usize, buffers: (&[u8], &mut [u8])) {
         let (from, to) = self.addresses(traffic, bytes, buffers);
-        let (layout, floats, tag) = (&self.mpi.layout, bytes / size_of::<f32>(), BLOCKING_TAG);
-        let (byte, all, ignore) = (layout.byte, layout.comm_world, layout.status_ignore);
+        let (abi, floats, tag) = (&self.mpi.abi, bytes / size_of::<f32>(), BLOCKING_TAG);
+        let (byte, all, ignore) = (abi.byte, abi.comm_world, abi.status_ignore);
         match traffic {
             Traffic::SendTo(peer) => call!(self.Send(from, bytes, byte, peer, tag, all)),
             Traffic::ReceiveFrom(peer) => call!(self.Recv(to, bytes, byte, peer, tag, all, ignore)),
@@ -95,8 +95,8 @@ impl World {
             }
             Traffic::Barrier => call!(self.Barrier(all)),
             Traffic::Broadcast => call!(self.Bcast(to, bytes, byte, ROOT, all)),
-            Traffic::Reduce => call!(self.Reduce(from, to, floats, layout.float, layout.sum, ROOT, all)),
-            Traffic::Allreduce => call!(self.Allreduce(from, to, floats, layout.float, layout.sum, all)),
+            Traffic::Reduce => call!(self.Reduce(from, to, floats, abi.float, abi.sum, ROOT, all)),
+            Traffic::Allreduce => call!(self.Allreduce(from, to, floats, abi.float, abi.sum, all)),
             Traffic::Allgather => call!(self.Allgather(from, bytes, byte, to, bytes, byte, all)),
             Traffic::Alltoall => call!(self.Alltoall(from, bytes, byte, to, bytes, byte, all)),
         };
@@ -111,9 +111,9 @@ impl World {
         meanwhile: impl FnOnce(&mut Pending) -> T,
     ) -> T {
         let (from, to) = self.addresses(traffic, bytes, buffers);
-        let (layout, floats, tag) = (&self.mpi.layout, bytes / size_of::<f32>(), STARTED_TAG);
-        let (byte, all) = (layout.byte, layout.comm_world);
-        let mut pending = Pending { world: self, requests: [layout.request_null; 2] };
+        let (abi, floats, tag) = (&self.mpi.abi, bytes / size_of::<f32>(), STARTED_TAG);
+        let (byte, all) = (abi.byte, abi.comm_world);
+        let mut pending = Pending { world: self, requests: [abi.request_null; 2] };
         let [first, second] = pending.requests.each_mut().map(std::ptr::from_mut);
         let send = |peer: usize| call!(self.Isend(from, bytes, byte, peer, tag, all, second));
         let receive = |peer: usize| call!(self.Irecv(to, bytes, byte, peer, tag, all, first));
@@ -123,8 +123,8 @@ impl World {
             Traffic::ExchangeWith(peer) => receive(peer).and(send(peer)),
             Traffic::Barrier => call!(self.Ibarrier(all, first)),
             Traffic::Broadcast => call!(self.Ibcast(to, bytes, byte, ROOT, all, first)),
-            Traffic::Reduce => call!(self.Ireduce(from, to, floats, layout.float, layout.sum, ROOT, all, first)),
-            Traffic::Allreduce => call!(self.Iallreduce(from, to, floats, layout.float, layout.sum, all, first)),
+            Traffic::Reduce => call!(self.Ireduce(from, to, floats, abi.float, abi.sum, ROOT, all, first)),
+            Traffic::Allreduce => call!(self.Iallreduce(from, to, floats, abi.float, abi.sum, all, first)),
             Traffic::Allgather => call!(self.Iallgather(from, bytes, byte, to, bytes, byte, all, first)),
             Traffic::Alltoall => call!(self.Ialltoall(from, bytes, byte, to, bytes, byte, all, first)),
         };
@@ -133,9 +133,9 @@ impl World {
 
     /// Every rank's bytes, in order of rank. All give as many.
     pub fn gather(&self, own: &[u8]) -> Vec<u8> {
-        let (layout, mut all) = (&self.mpi.layout, vec![0; own.len() * self.size]);
-        let (bytes, byte) = (c_int::try_from(own.len()).expect("a rank gives little"), layout.byte);
-        call!(self.Allgather(own.as_ptr(), bytes, byte, all.as_mut_ptr(), bytes, byte, layout.comm_world));
+        let (abi, mut all) = (&self.mpi.abi, vec![0; own.len() * self.size]);
+        let (bytes, byte) = (c_int::try_from(own.len()).expect("a rank gives little"), abi.byte);
+        call!(self.Allgather(own.as_ptr(), bytes, byte, all.as_mut_ptr(), bytes, byte, abi.comm_world));
         all
     }
 }
@@ -145,7 +145,7 @@ impl Pending<'_> {
     pub fn is_done(&mut self) -> bool {
         let (world, mut done) = (self.world, [0 as c_int; 2]);
         for (request, done) in self.requests.iter_mut().zip(&mut done) {
-            call!(world.Test(&raw mut *request, &raw mut *done, world.mpi.layout.status_ignore));
+            call!(world.Test(&raw mut *request, &raw mut *done, world.mpi.abi.status_ignore));
         }
         !done.contains(&0)
     }
@@ -156,7 +156,7 @@ impl Drop for Pending<'_> {
     fn drop(&mut self) {
         let world = self.world;
         for request in &mut self.requests {
-            call!(world.Wait(&raw mut *request, world.mpi.layout.status_ignore));
+            call!(world.Wait(&raw mut *request, world.mpi.abi.status_ignore));
         }
     }
 }

@@ -6,7 +6,7 @@ use std::thread;
 
 use anyhow::{Result, anyhow};
 use clap::Args;
-use rankscope_abi::Courier;
+use rankscope_abi::MpiTransport;
 use rankscope_core::team::{Carrier, Team};
 
 use crate::world::Library;
@@ -34,12 +34,12 @@ impl Distribution {
         }
         let world = self.library.start(true)?;
         let (me, size) = (world.rank, world.size);
-        let carrier = Arc::new(OverMpi(Mutex::new(Some(Courier::new(world)))));
+        let carrier = Arc::new(OverMpi(Mutex::new(Some(MpiTransport::new(world)))));
         let team = Team::new(me, size, carrier.clone());
         let outcome = panic::catch_unwind(AssertUnwindSafe(|| work(&team)));
         if let Err(error) = outcome.unwrap_or_else(|_| Err(anyhow!("the analysis failed, as told above"))) {
             carrier
-                .courier()
+                .mpi_transport()
                 .iter_mut()
                 .for_each(|it| it.send(0, [format!("{error:#}").as_bytes(), &[ERROR]].concat()));
             loop {
@@ -48,16 +48,16 @@ impl Distribution {
         }
         // Until all are done, any may still ask for another's ranks.
         team.meet();
-        carrier.courier().take().into_iter().for_each(Courier::finish);
+        carrier.mpi_transport().take().into_iter().for_each(MpiTransport::finish);
         Ok(())
     }
 }
 
 /// One thread at a time is inside MPI, and none once it has ended.
-struct OverMpi(Mutex<Option<Courier>>);
+struct OverMpi(Mutex<Option<MpiTransport>>);
 
 impl OverMpi {
-    fn courier(&self) -> MutexGuard<'_, Option<Courier>> {
+    fn mpi_transport(&self) -> MutexGuard<'_, Option<MpiTransport>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -65,19 +65,19 @@ impl OverMpi {
 impl Carrier for OverMpi {
     fn send(&self, to: usize, mut parcel: Vec<u8>) {
         parcel.push(MAIL);
-        if let Some(courier) = self.courier().as_mut() {
-            courier.send(to, parcel);
+        if let Some(mpi_transport) = self.mpi_transport().as_mut() {
+            mpi_transport.send(to, parcel);
         }
     }
 
     fn receive(&self) -> Option<(usize, Vec<u8>)> {
-        let mut courier = self.courier();
-        let courier = courier.as_mut()?;
-        let (from, mut parcel) = courier.receive()?;
+        let mut mpi_transport = self.mpi_transport();
+        let mpi_transport = mpi_transport.as_mut()?;
+        let (from, mut parcel) = mpi_transport.receive()?;
         if parcel.pop() == Some(ERROR) {
             let message = String::from_utf8_lossy(&parcel);
             output::error(&if from == 0 { anyhow!("{message}") } else { anyhow!("process {from}: {message}") });
-            courier.world.abort(FAILED.into());
+            mpi_transport.world.abort(FAILED.into());
         }
         Some((from, parcel))
     }

@@ -86,7 +86,7 @@ impl<'a> Harness<'a> {
         let (patience, mut calls, mut figures) = (self.settings.patience_ns as f64, WARM_UP_CALLS, Vec::new());
         let mut spent = 0.0;
         for done in 0.. {
-            self.world.mpi.barrier(self.world.mpi.layout.comm_world);
+            self.world.mpi.barrier(self.world.mpi.abi.comm_world);
             let start = self.clock.now();
             let mut own = batch(self, calls);
             own.push(self.clock.now() - start);

@@ -16,13 +16,13 @@ use crate::Clock;
 const ROUND_TRIPS: usize = 400;
 /// Bounds a pair's turn on a slow network or a crowded host.
 const TURN: Duration = Duration::from_millis(30);
-const PATIENCE: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(5);
 /// Probes before the first yield, by round trip: spinning is quickest, unless the two ranks share a core.
 const SPINS: [usize; 2] = [300, 0];
 /// A probe makes only so much progress, and may miss a message that came long ago.
 const PROBES_FOR_GOODBYE: usize = 16;
 /// Between probes, once the partner is clearly busy and may need our core.
-const NAP: Duration = Duration::from_micros(200);
+const SLEEP: Duration = Duration::from_micros(200);
 /// In place of a tick: the sender has no more to say.
 const GOODBYE: u64 = 0;
 
@@ -39,7 +39,7 @@ pub struct Leaders {
 impl Leaders {
     /// Chooses leaders and measures once. Collective over the world.
     pub fn start(mpi: &Mpi, clock: Clock) -> Option<(Self, Option<PingPong>)> {
-        let world = mpi.layout.comm_world;
+        let world = mpi.abi.comm_world;
         let (world_rank, world_size) = mpi.rank_and_size(world)?;
         let mut hasher = DefaultHasher::new();
         clock.identity().hash(&mut hasher);
@@ -59,12 +59,12 @@ impl Leaders {
     /// Measures this clock against its parent's, and answers its children. Collective over the leaders.
     pub fn measure(&mut self, mpi: &Mpi, clock: Clock) -> Option<PingPong> {
         self.tag += 1;
-        let link = |partner| Link { mpi, clock, leaders: self, partner };
-        let deadline = Instant::now() + PATIENCE;
+        let pair = |partner| Pair { mpi, clock, leaders: self, partner };
+        let deadline = Instant::now() + TIMEOUT;
         let mut step = (self.index as u32 + 1).next_power_of_two() as c_int;
-        let measured = (self.index > 0).then(|| link(self.index - step / 2).ask(deadline)).flatten();
+        let measured = (self.index > 0).then(|| pair(self.index - step / 2).ask(deadline)).flatten();
         while self.index + step < self.count {
-            link(self.index + step).answer(deadline);
+            pair(self.index + step).answer(deadline);
             step *= 2;
         }
         measured
@@ -75,14 +75,14 @@ impl Leaders {
     }
 }
 
-struct Link<'a> {
+struct Pair<'a> {
     mpi: &'a Mpi,
     clock: Clock,
     leaders: &'a Leaders,
     partner: c_int,
 }
 
-impl Link<'_> {
+impl Pair<'_> {
     fn ask(&self, deadline: Instant) -> Option<PingPong> {
         if self.has_given_up() {
             return None;
@@ -135,7 +135,7 @@ impl Link<'_> {
         while !self.has_message()? {
             match since.elapsed() {
                 waited if waited < TURN => std::thread::yield_now(),
-                _ if Instant::now() < deadline => std::thread::sleep(NAP),
+                _ if Instant::now() < deadline => std::thread::sleep(SLEEP),
                 _ => {
                     self.send(GOODBYE);
                     return None;

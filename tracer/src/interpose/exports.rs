@@ -11,8 +11,8 @@ use std::ffi::c_int;
 use rankscope_format::Function;
 use rankscope_format::function::MAX_ARGUMENTS;
 
-use crate::linking::call::Call;
 use crate::linking::forwarding::{EXPORTS, Export};
+use crate::linking::invocation::Invocation;
 use crate::wrappers;
 
 #[cfg(target_arch = "x86_64")]
@@ -96,8 +96,8 @@ extern "C-unwind" fn enter<const FUNCTION: usize>(
     let export = unsafe { &*(export.to_bits() as *const Export) };
     let [return_address, frame_pointer, base_pointer] =
         [return_address.to_bits() as usize, frame_pointer.to_bits() as usize, base_pointer.to_bits() as usize];
-    let call: Call<FUNCTION> =
-        Call { function, arguments, export, stack_pointer, return_address, frame_pointer, base_pointer };
+    let call: Invocation<FUNCTION> =
+        Invocation { function, arguments, export, stack_pointer, return_address, frame_pointer, base_pointer };
     if const { wrappers::is_hot(Function::EXPORTED[FUNCTION]) } {
         wrappers::record_hot(call)
     } else {

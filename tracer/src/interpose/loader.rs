@@ -3,14 +3,14 @@
 use std::ffi::{CStr, c_char, c_int};
 use std::mem::transmute;
 
-use crate::linking::forwarding::Forwarding;
+use crate::linking::forwarding::NextDefinition;
 use crate::linking::handles::{self, MpiHandle};
 use crate::recorder::{process, watcher};
 use crate::runtime::guard::{self, guarded};
 
 /// A sanitizer calls `dlsym` before any constructor has run, so this uses nothing but the loader.
 fn next_dlsym() -> usize {
-    static DLSYM: Forwarding = Forwarding::to(c"dlsym");
+    static DLSYM: NextDefinition = NextDefinition::to(c"dlsym");
     let first_version = if cfg!(target_arch = "x86_64") { c"GLIBC_2.2.5" } else { c"GLIBC_2.17" };
     // SAFETY: the names are C strings, and what is found is `dlsym`.
     let find = || unsafe {
@@ -24,13 +24,13 @@ fn next_dlsym() -> usize {
 
 /// Comes back in two registers.
 #[repr(C)]
-struct Answer {
+struct LookUp {
     /// 0 to leave the look-up to `next`.
     address: usize,
     next: usize,
 }
 
-extern "C" fn look_up(handle: usize, name: *const c_char) -> Answer {
+extern "C" fn look_up(handle: usize, name: *const c_char) -> LookUp {
     let is_library = ![libc::RTLD_DEFAULT as usize, libc::RTLD_NEXT as usize].contains(&handle);
     let redirect = || {
         // SAFETY: the application vouches for both arguments.
@@ -39,7 +39,7 @@ extern "C" fn look_up(handle: usize, name: *const c_char) -> Answer {
         handle.export_for(name)
     };
     let address = (is_library && !guard::is_inside()).then(|| guarded(redirect)).flatten().flatten();
-    Answer { address: address.unwrap_or(0), next: next_dlsym() }
+    LookUp { address: address.unwrap_or(0), next: next_dlsym() }
 }
 
 /// It jumps on, and does not call, because `RTLD_NEXT` and `RTLD_DEFAULT` go by the return address.
@@ -78,10 +78,10 @@ extern "C" fn dlsym() {
     );
 }
 
-/// Addresses must be given their names before their library goes, and mean nothing afterwards.
+/// Sampled addresses must be resolved before their library is unloaded, and cached ones dropped afterwards.
 #[unsafe(no_mangle)]
 extern "C-unwind" fn dlclose(handle: usize) -> c_int {
-    static DLCLOSE: Forwarding = Forwarding::to(c"dlclose");
+    static DLCLOSE: NextDefinition = NextDefinition::to(c"dlclose");
     let Some(next) = DLCLOSE.in_c_library() else { return -1 };
     // SAFETY: it is the real function.
     let close = || unsafe { transmute::<usize, extern "C-unwind" fn(usize) -> c_int>(next)(handle) };
@@ -97,7 +97,7 @@ extern "C-unwind" fn dlclose(handle: usize) -> c_int {
     result
 }
 
-/// AddressSanitizer refuses to start behind a preloaded library, which might take its `malloc`. We take nothing of its.
+/// AddressSanitizer refuses to start behind a preloaded library, which might replace its `malloc`. This one does not.
 #[unsafe(no_mangle)]
 extern "C" fn __asan_default_options() -> *const c_char {
     c"verify_asan_link_order=0".as_ptr()

@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 use std::mem::transmute;
 
-use crate::linking::forwarding::Forwarding;
+use crate::linking::forwarding::NextDefinition;
 use crate::recorder::marks;
 use crate::runtime::guard::{self, guarded};
 
@@ -11,7 +11,7 @@ use crate::runtime::guard::{self, guarded};
 const BEGIN: c_int = 0x5253_0001;
 const END: c_int = 0x5253_0002;
 
-fn control(forwarding: &Forwarding, level: c_int, more: [usize; 5]) -> c_int {
+fn control(forwarding: &NextDefinition, level: c_int, more: [usize; 5]) -> c_int {
     if let BEGIN | END = level {
         marks::mark_named(more[0], level == END);
         return 0;
@@ -33,7 +33,7 @@ macro_rules! export_control {
     ($($name:ident $text:literal)*) => {$(
         #[unsafe(no_mangle)]
         extern "C" fn $name(level: c_int, a: usize, b: usize, c: usize, d: usize, e: usize) -> c_int {
-            static NEXT: Forwarding = Forwarding::to($text);
+            static NEXT: NextDefinition = NextDefinition::to($text);
             control(&NEXT, level, [a, b, c, d, e])
         }
     )*};
@@ -48,8 +48,8 @@ extern "C" fn rankscope_mark(name: usize, is_end: c_int) {
 }
 
 /// The C library's hooks do nothing, but another tool's may.
-static NEXT_HOOKS: [Forwarding; 2] =
-    [Forwarding::to(c"__cyg_profile_func_enter"), Forwarding::to(c"__cyg_profile_func_exit")];
+static NEXT_HOOKS: [NextDefinition; 2] =
+    [NextDefinition::to(c"__cyg_profile_func_enter"), NextDefinition::to(c"__cyg_profile_func_exit")];
 
 /// Ahead of time, since a signal handler must not call `dlsym`.
 pub fn find_next_hooks() {
@@ -58,7 +58,7 @@ pub fn find_next_hooks() {
     }
 }
 
-fn call_next_hook(hook: &Forwarding, function: usize, caller: usize) {
+fn call_next_hook(hook: &NextDefinition, function: usize, caller: usize) {
     // An instrumented `malloc` gets here from within the look-up.
     let next = hook.known().or_else(|| (!guard::is_inside()).then(|| guarded(|| hook.in_c_library()))??);
     if let Some(next) = next {

@@ -3,13 +3,13 @@
 use std::ffi::c_int;
 use std::mem::transmute;
 
-use crate::linking::forwarding::Forwarding;
+use crate::linking::forwarding::NextDefinition;
 use crate::mpi::datatypes;
 use crate::recorder::lanes::LaneLock;
 use crate::recorder::process::{self, Process};
 use crate::runtime::guard::{self, guarded};
 
-static NEXT_FREE: [Forwarding; 2] = [Forwarding::to(c"MPI_Type_free"), Forwarding::to(c"PMPI_Type_free")];
+static NEXT_FREE: [NextDefinition; 2] = [NextDefinition::to(c"MPI_Type_free"), NextDefinition::to(c"PMPI_Type_free")];
 
 extern "C-unwind" fn free<const NAME: usize>(datatype_at: usize, caller: usize) -> c_int {
     let may_be_in_use = |process: &&Process| {
@@ -20,9 +20,9 @@ extern "C-unwind" fn free<const NAME: usize>(datatype_at: usize, caller: usize) 
         process::recording().filter(may_be_in_use).filter(|_| datatype_at != 0 && !guard::is_inside())
     {
         // SAFETY: the real call reads the same handle.
-        let datatype = unsafe { process.mpi.layout.handle_at(datatype_at, 0) };
+        let datatype = unsafe { process.mpi.abi.handle_at(datatype_at, 0) };
         // Asking for the size of `MPI_DATATYPE_NULL` would call the error handler a second time.
-        if datatype != process.mpi.layout.datatype_null {
+        if datatype != process.mpi.abi.datatype_null {
             guarded(|| datatypes::note_freed(process.mpi, process.clock, datatype));
         }
     }

@@ -4,7 +4,7 @@ use std::ffi::CStr;
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use rankscope_abi::loader::{self, Scope};
+use rankscope_abi::loader::{self, LookupScope};
 use rankscope_format::Function;
 
 use super::weak_symbols;
@@ -19,7 +19,7 @@ pub struct Export {
 pub static EXPORTS: [Export; 2 * Function::COUNT] =
     [const { Export { next: AtomicUsize::new(0) } }; 2 * Function::COUNT];
 
-static SETTLED: AtomicUsize = AtomicUsize::new(0);
+static RESOLVED: AtomicUsize = AtomicUsize::new(0);
 
 impl Export {
     fn index(&self) -> usize {
@@ -42,20 +42,20 @@ impl Export {
     #[cold]
     fn find_next(&self, caller: usize) -> usize {
         let found = guarded(|| {
-            weak_symbols::clear_unbacked_weak_symbols();
+            weak_symbols::clear_unimplemented_weak_symbols();
             let prefix = if self.is_profiling_name() { "P" } else { "" };
             let name = format!("{prefix}{}\0", Function::EXPORTED[self.index() / 2].name());
-            loader::lasting_definition(CStr::from_bytes_with_nul(name.as_bytes()).ok()?, caller)
+            loader::pinned_definition(CStr::from_bytes_with_nul(name.as_bytes()).ok()?, caller)
         });
         let next = found.flatten().unwrap_or(0);
         self.next.store(next, Ordering::Relaxed);
-        SETTLED.fetch_add((next != 0).into(), Ordering::Release);
+        RESOLVED.fetch_add((next != 0).into(), Ordering::Release);
         next
     }
 }
 
-/// Where the export of that name forwards to, if that is settled.
-pub fn settled_next(name: &CStr) -> Option<usize> {
+/// Where the export of that name forwards to, if that is resolved.
+pub fn resolved_next(name: &CStr) -> Option<usize> {
     let name = name.to_str().ok()?;
     let function = Function::named(name.strip_prefix('P').unwrap_or(name))?;
     let export = EXPORTS.get(2 * function as usize + usize::from(name.starts_with('P')))?;
@@ -63,8 +63,8 @@ pub fn settled_next(name: &CStr) -> Option<usize> {
 }
 
 /// While this count stays the same, so does the answer of [`forwards_into`].
-pub fn settled_count() -> usize {
-    SETTLED.load(Ordering::Acquire)
+pub fn resolved_count() -> usize {
+    RESOLVED.load(Ordering::Acquire)
 }
 
 /// Whether calls are forwarded into these addresses, which makes them the MPI or a tool behind us.
@@ -75,12 +75,12 @@ pub fn forwards_into(addresses: &Range<usize>) -> bool {
 /// The definition that one of our exports outside the function table forwards to.
 ///
 /// It takes no lock, because the loader holds its own while it runs constructors that may come here.
-pub struct Forwarding {
+pub struct NextDefinition {
     pub name: &'static CStr,
     next: AtomicUsize,
 }
 
-impl Forwarding {
+impl NextDefinition {
     pub const fn to(name: &'static CStr) -> Self {
         Self { name, next: AtomicUsize::new(0) }
     }
@@ -96,10 +96,10 @@ impl Forwarding {
 
     /// For a function of the C library. It allocates nothing.
     pub fn in_c_library(&self) -> Option<usize> {
-        self.get_or(|| Scope::next().symbol(self.name))
+        self.get_or(|| LookupScope::next().symbol(self.name))
     }
 
     pub fn in_mpi(&self, caller: usize) -> Option<usize> {
-        self.get_or(|| guarded(|| loader::lasting_definition(self.name, caller))?)
+        self.get_or(|| guarded(|| loader::pinned_definition(self.name, caller))?)
     }
 }

@@ -1,12 +1,12 @@
-//! Finds the ways to MPI that lead past a preloaded library: `dlsym` on a handle, and `RTLD_DEEPBIND`.
+//! Redirects the calls to MPI that would bypass a preloaded library: `dlsym` on a handle, and `RTLD_DEEPBIND`.
 //!
-//! A way is changed only if our export would forward to the very function that it led to. So a serial stub, a second
+//! A symbol is redirected only if our export forwards to the same function as before. So a serial stub, a second
 //! MPI and every other symbol stay as they are.
 
 use std::ffi::{CStr, CString};
 use std::ops::{ControlFlow, Range};
 
-use rankscope_abi::loader::{self, Scope};
+use rankscope_abi::loader::{self, LookupScope};
 
 use super::forwarding;
 use super::relocations::{Dynamic, Import, REBOUND, is_mpi_name};
@@ -20,7 +20,7 @@ pub fn forget(handle: usize) {
 /// An open handle whose scope holds a real MPI.
 pub struct MpiHandle {
     handle: usize,
-    scope: Scope,
+    scope: LookupScope,
     mpi: Range<usize>,
     own_name: CString,
 }
@@ -30,7 +30,7 @@ impl MpiHandle {
     /// `handle` must have come from `dlopen`, and stay open.
     pub unsafe fn new(handle: usize) -> Option<Self> {
         // SAFETY: the caller's promise.
-        let scope = unsafe { Scope::of_handle(handle) };
+        let scope = unsafe { LookupScope::of_handle(handle) };
         let init = scope.symbol(c"PMPI_Init")?;
         let own = Some(loader::own_span()).filter(|own| !own.contains(&init))?;
         let own_name = loader::with_module_at(own.start, |module| module.name.to_owned())?;
@@ -46,8 +46,8 @@ impl MpiHandle {
     fn export_in_place_of(&self, name: &CStr, function: usize) -> Option<usize> {
         let profiling_name = CString::new([b"P", name.to_bytes()].concat()).ok()?;
         [name, &profiling_name].into_iter().filter(|_| self.mpi.contains(&function)).find_map(|name| {
-            let export = Scope::with_loaded(&self.own_name, |own| own.symbol(name))?;
-            let next = forwarding::settled_next(name).or_else(|| loader::next_definition(name, 0))?;
+            let export = LookupScope::with_loaded(&self.own_name, |own| own.symbol(name))?;
+            let next = forwarding::resolved_next(name).or_else(|| loader::next_definition(name, 0))?;
             (next == function).then_some(export)
         })
     }
@@ -61,9 +61,9 @@ impl MpiHandle {
         for import in self.imports() {
             let function = if import.is_lazy { self.scope.symbol(&import.name) } else { Some(import.target) };
             let export = function.and_then(|function| self.export_in_place_of(&import.name, function));
-            // A lazy word of an ordinary module may be about to lead to a tool in front of us.
+            // An import that is not bound yet might resolve to a tool loaded before us, which must not be bypassed.
             if let Some(export) =
-                export.filter(|&export| !import.is_lazy || Scope::global().symbol(&import.name) == Some(export))
+                export.filter(|&export| !import.is_lazy || LookupScope::global().symbol(&import.name) == Some(export))
             {
                 let _alone = lock(&REBOUND);
                 // SAFETY: the handle keeps the module loaded, and the export forwards to the old target.

@@ -1,4 +1,4 @@
-//! The words of a loaded module that the loader fills with the addresses of MPI functions.
+//! A loaded module's imports of MPI functions: the entries of its global offset table.
 
 use std::ffi::{CStr, CString};
 use std::sync::Mutex;
@@ -16,7 +16,7 @@ const DT_JMPREL: usize = 23;
 const DT_RELACOUNT: usize = 0x6fff_fff9;
 const STB_WEAK: u8 = 2;
 
-/// Also held while a word is rebound, since that changes the protection of its page.
+/// Also held while an import is rebound, since that changes the protection of its page.
 pub static REBOUND: Mutex<Rebound> = Mutex::new(Rebound { handles: Vec::new() });
 
 pub struct Rebound {

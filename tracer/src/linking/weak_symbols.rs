@@ -12,7 +12,7 @@ use super::relocations::{Dynamic, REBOUND};
 use crate::runtime::trouble::lock;
 
 /// Cheap unless a module has been loaded since the last time.
-pub fn clear_unbacked_weak_symbols() {
+pub fn clear_unimplemented_weak_symbols() {
     static LOADS_SEEN: AtomicU64 = AtomicU64::new(0);
     let (loads, _) = loader::loads_and_unloads();
     if LOADS_SEEN.swap(loads, Ordering::Relaxed) == loads {

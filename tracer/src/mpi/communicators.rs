@@ -1,7 +1,7 @@
-//! Communicators, windows and files: from reusable handles to numbers that mean one thing.
+//! Communicators, windows and files: maps their handles, which MPI reuses, to numbers that are never reused.
 //!
-//! Members agree on a scope's identity without a message. It is a hash of the parent's identity, the members,
-//! and how many such scopes the parent has had, all of which every member knows.
+//! Members agree on a communicator's identity without a message. It is a hash of the parent's identity, the members,
+//! and how many children with those members the parent has had, all of which every member knows.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -41,7 +41,8 @@ pub fn world_ranks(translated: Vec<i32>) -> impl Iterator<Item = i32> {
     translated.into_iter().map(|rank| if rank < 0 { peer::OUTSIDE } else { rank })
 }
 
-pub struct Known {
+/// Also a window or a file, each of which has the group of the communicator that it was made from.
+pub struct Communicator {
     pub id: u32,
     pub groups: Groups,
     pub neighbours: OnceLock<Neighbours>,
@@ -49,16 +50,16 @@ pub struct Known {
     children: Mutex<FxHashMap<u64, u32>>,
 }
 
-/// How a new scope came to be.
+/// How a new communicator was created.
 #[derive(Default)]
 pub struct Origin<'a> {
-    pub parent: Option<&'a Known>,
+    pub parent: Option<&'a Communicator>,
     /// The tag that tells apart concurrent creations without a parent.
     pub tag: String,
     pub site: u32,
 }
 
-pub struct Scopes {
+pub struct Communicators {
     library: &'static Library,
     storage: &'static Storage,
     table: Mutex<Table>,
@@ -66,7 +67,7 @@ pub struct Scopes {
 
 #[derive(Default)]
 struct Table {
-    by_handle: FxHashMap<Key, Arc<Known>>,
+    by_handle: FxHashMap<Key, Arc<Communicator>>,
     without_parent: FxHashMap<u64, u32>,
     count: u32,
 }
@@ -77,20 +78,20 @@ fn hash(value: impl Hash) -> u64 {
     hasher.finish()
 }
 
-impl Scopes {
+impl Communicators {
     pub fn new(library: &'static Library, storage: &'static Storage) -> Self {
         Self { library, storage, table: Mutex::default() }
     }
 
-    pub fn register(&self, key: Key, groups: Groups, origin: Origin) -> Arc<Known> {
+    pub fn register(&self, key: Key, groups: Groups, origin: Origin) -> Arc<Communicator> {
         let mut table = lock(&self.table);
         let (local, remote) = (&groups.local, &groups.remote);
-        let likeness = hash((key.0, local.min(remote), local.max(remote), &origin.tag));
+        let sibling_key = hash((key.0, local.min(remote), local.max(remote), &origin.tag));
         let next =
-            |counts: &mut FxHashMap<u64, u32>| *counts.entry(likeness).and_modify(|count| *count += 1).or_default();
+            |counts: &mut FxHashMap<u64, u32>| *counts.entry(sibling_key).and_modify(|count| *count += 1).or_default();
         let identity = match origin.parent {
-            Some(parent) => hash((parent.identity, likeness, next(&mut lock(&parent.children)))),
-            None => hash((likeness, next(&mut table.without_parent))),
+            Some(parent) => hash((parent.identity, sibling_key, next(&mut lock(&parent.children)))),
+            None => hash((sibling_key, next(&mut table.without_parent))),
         };
         table.count += 1;
         let id = table.count;
@@ -105,7 +106,8 @@ impl Scopes {
                 site: origin.site,
             }));
         }
-        let known = Arc::new(Known { id, groups, neighbours: OnceLock::new(), identity, children: Mutex::default() });
+        let known =
+            Arc::new(Communicator { id, groups, neighbours: OnceLock::new(), identity, children: Mutex::default() });
         table.by_handle.insert(key, known.clone());
         EPOCH.fetch_add(1, Ordering::Release);
         known
@@ -126,12 +128,12 @@ impl Scopes {
 
     /// Registers a valid communicator whose creation was not seen, such as a spawned job's parent.
     #[cold]
-    pub fn adopt(&self, key: Key) -> u32 {
-        let adopted = guarded(|| {
+    pub fn register_unseen(&self, key: Key) -> u32 {
+        let registered = guarded(|| {
             let groups = (key.0 == ScopeKind::Communicator).then(|| Groups::of(self.library, key.1))??;
             Some(self.register(key, groups, Origin::default()).id)
         });
-        adopted.flatten().unwrap_or(Signature::NO_SCOPE)
+        registered.flatten().unwrap_or(Signature::NO_SCOPE)
     }
 }
 
@@ -143,17 +145,17 @@ struct Cached {
     handle: Handle,
     epoch: u32,
     id: u32,
-    known: Option<Arc<Known>>,
+    known: Option<Arc<Communicator>>,
 }
 
 /// One lane's direct-mapped cache, which spares the hot path a lock.
-pub struct ScopeCache {
-    all: &'static Scopes,
+pub struct CommunicatorCache {
+    all: &'static Communicators,
     entries: [[Cached; CACHE_ENTRIES]; 3],
 }
 
-impl ScopeCache {
-    pub fn new(all: &'static Scopes) -> Self {
+impl CommunicatorCache {
+    pub fn new(all: &'static Communicators) -> Self {
         Self { all, entries: Default::default() }
     }
 
@@ -174,14 +176,14 @@ impl ScopeCache {
     }
 
     #[inline]
-    pub fn known(&mut self, key: Key) -> &mut Option<Arc<Known>> {
+    pub fn known(&mut self, key: Key) -> &mut Option<Arc<Communicator>> {
         &mut self.entry(key).known
     }
 }
 
 impl Cached {
     #[cold]
-    fn refill(&mut self, all: &Scopes, key: Key) {
+    fn refill(&mut self, all: &Communicators, key: Key) {
         let epoch = EPOCH.load(Ordering::Acquire);
         guarded(|| {
             let known = lock(&all.table).by_handle.get(&key).cloned();

@@ -1,7 +1,7 @@
 //! The sizes of datatypes.
 //!
 //! A size can be asked only after the real call has accepted the type. By then another thread or a callback may have
-//! freed it, so `MPI_Type_free` leaves the size behind.
+//! freed it, so `MPI_Type_free` saves the size first.
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicU64, Ordering};

@@ -9,14 +9,14 @@ use std::ops::{Deref, DerefMut};
 use std::sync::atomic::{AtomicUsize, Ordering, compiler_fence};
 use std::sync::{Mutex, OnceLock};
 
-use rankscope_abi::Layout;
+use rankscope_abi::Abi;
 use rankscope_clock::Clock;
 use rankscope_format::record::Record;
 use rankscope_format::stream::Stream;
 use rankscope_format::{Signature, limits};
 
 use super::process::Process;
-use crate::mpi::communicators::ScopeCache;
+use crate::mpi::communicators::CommunicatorCache;
 use crate::mpi::datatypes::TypeSizes;
 use crate::runtime::background::own_thread_id;
 use crate::runtime::guard::guarded;
@@ -24,23 +24,23 @@ use crate::runtime::state;
 use crate::runtime::thread_words::{self, FIRST_LANE};
 use crate::runtime::trouble::{self, lock};
 use crate::sources::regions::LaneRegions;
-use crate::stacks::Paths;
+use crate::stacks::SiteCache;
 use crate::storage::OwnedSlot;
 
 pub struct Lane {
     pub clock: Clock,
-    pub layout: Layout,
+    pub abi: Abi,
     pub process: &'static Process,
     pub stream: Stream<OwnedSlot>,
-    pub paths: Paths,
-    pub scopes: ScopeCache,
+    pub paths: SiteCache,
+    pub communicators: CommunicatorCache,
     pub type_sizes: TypeSizes,
     pub regions: LaneRegions,
     /// Kept between calls, so that long arrays of requests and statuses need no allocation.
     pub handles: Vec<u64>,
     pub statuses: Vec<u64>,
-    /// Slow work of ours followed the real call, and has yet to be recorded as a pause.
-    pub owes_pause: bool,
+    /// Slow work of ours followed the real call, and has yet to be recorded as overhead.
+    pub has_unrecorded_overhead: bool,
     unloads_seen: usize,
     number: u32,
 }
@@ -48,7 +48,7 @@ pub struct Lane {
 /// Values of [`LaneLock::state`]. Any other even value is the stack pointer of the call in progress.
 /// An odd one is an idle lane: the [`state::word`] for which it is ready, or [`IDLE`].
 const HELD_BY_OWNER: usize = 0;
-const HELD_BY_MIGRANT: usize = 2;
+const HELD_BY_OTHER_THREAD: usize = 2;
 const IDLE: usize = usize::MAX;
 
 /// Never freed.
@@ -59,7 +59,7 @@ pub struct LaneLock {
     lane: UnsafeCell<Lane>,
 }
 
-// SAFETY: the lane is reached only through `Held`, of which there is one at a time outside real calls.
+// SAFETY: the lane is reached only through `HeldLane`, of which there is one at a time outside real calls.
 unsafe impl Sync for LaneLock {}
 
 static LANES: Mutex<Lanes> = Mutex::new(Lanes { count: 0, unused: Vec::new() });
@@ -83,29 +83,29 @@ impl LaneLock {
 
     /// The thread's first lane, if it is idle and nothing has changed since its last call.
     #[inline(always)]
-    pub fn hold_if_ready() -> Option<Held> {
+    pub fn hold_if_ready() -> Option<HeldLane> {
         let state = state::word();
         Self::first_of_thread().filter(|lane| lane.state.load(Ordering::Acquire) == state).map(|lane| lane.take(state))
     }
 
     /// Only the owner takes an idle lane, so a plain store will do.
     #[inline(always)]
-    fn take(&'static self, state_after: usize) -> Held {
+    fn take(&'static self, state_after: usize) -> HeldLane {
         self.state.store(HELD_BY_OWNER, Ordering::Relaxed);
         compiler_fence(Ordering::SeqCst);
-        Held { lock: self, state_after }
+        HeldLane { lock: self, state_after }
     }
 
     /// For the lane's own thread. `None` if that is holding it already, and was interrupted.
     #[inline]
-    pub fn hold(&'static self) -> Option<Held> {
+    pub fn hold(&'static self) -> Option<HeldLane> {
         loop {
             match self.state.load(Ordering::Acquire) {
                 HELD_BY_OWNER => return None,
-                HELD_BY_MIGRANT => std::thread::yield_now(),
+                HELD_BY_OTHER_THREAD => std::thread::yield_now(),
                 idle if idle % 2 == 1 => return Some(self.take(idle)),
                 in_call if self.exchange(in_call, HELD_BY_OWNER) => {
-                    return Some(Held { lock: self, state_after: in_call });
+                    return Some(HeldLane { lock: self, state_after: in_call });
                 }
                 _ => {}
             }
@@ -118,16 +118,16 @@ impl LaneLock {
 
     /// The stack pointer of the call in progress.
     pub fn call_in_progress(&self) -> Option<usize> {
-        Some(self.state.load(Ordering::Acquire)).filter(|&state| state % 2 == 0 && state > HELD_BY_MIGRANT)
+        Some(self.state.load(Ordering::Acquire)).filter(|&state| state % 2 == 0 && state > HELD_BY_OTHER_THREAD)
     }
 
     #[cold]
     fn take_back_slowly(&'static self) {
         let mut own = Self::first_of_thread().into_iter().flat_map(Self::and_following);
-        let holder = if own.any(|lane| std::ptr::eq(lane, self)) { HELD_BY_OWNER } else { HELD_BY_MIGRANT };
+        let holder = if own.any(|lane| std::ptr::eq(lane, self)) { HELD_BY_OWNER } else { HELD_BY_OTHER_THREAD };
         loop {
             let state = self.state.load(Ordering::Relaxed);
-            if state != HELD_BY_OWNER && state != HELD_BY_MIGRANT && self.exchange(state, holder) {
+            if state != HELD_BY_OWNER && state != HELD_BY_OTHER_THREAD && self.exchange(state, holder) {
                 return;
             }
             std::thread::yield_now();
@@ -164,16 +164,16 @@ impl LaneLock {
         let (number, slot) = first_slot.map(|slot| (0, slot)).or_else(|| process.storage.add_slot())?;
         let lane = Lane {
             clock: process.clock,
-            layout: process.mpi.layout.clone(),
+            abi: process.mpi.abi.clone(),
             process,
             stream: Stream::new(slot, now, process.poll_timing),
-            paths: Paths::new(&process.sites),
-            scopes: ScopeCache::new(&process.scopes),
+            paths: SiteCache::new(&process.sites),
+            communicators: CommunicatorCache::new(&process.communicators),
             type_sizes: TypeSizes::new(process.library),
             regions: LaneRegions::default(),
             handles: Vec::new(),
             statuses: Vec::new(),
-            owes_pause: false,
+            has_unrecorded_overhead: false,
             unloads_seen: state::unloads(),
             number,
         };
@@ -202,30 +202,30 @@ fn release_at_thread_exit() {
     }
 }
 
-/// Lets go of its lane when dropped, even as an error handler's exception passes.
-pub struct Held {
+/// Releases its lane when dropped, even as an error handler's exception passes.
+pub struct HeldLane {
     lock: &'static LaneLock,
     state_after: usize,
 }
 
-impl Held {
+impl HeldLane {
     #[inline(always)]
     pub fn lane(&mut self) -> LaneRef<'_> {
         LaneRef(self.lock, PhantomData)
     }
 
-    /// Whether the lane is borrowed from a call in progress.
+    /// Whether a call is in progress in this lane, as when the holder is a callback.
     pub fn is_in_call(&self) -> bool {
         self.state_after.is_multiple_of(2)
     }
 
-    /// The lane is idle from now on, and if it is ready for a [`state::word`], needs no checks while that lasts.
+    /// Marks the lane as idle once it is released. While [`state::word`] equals `ready_for`, calls take it unchecked.
     pub fn leave_idle(&mut self, ready_for: Option<usize>) {
         self.state_after = ready_for.unwrap_or(IDLE);
     }
 }
 
-impl Drop for Held {
+impl Drop for HeldLane {
     #[inline(always)]
     fn drop(&mut self) {
         self.lock.state.store(self.state_after, Ordering::Release);
@@ -304,26 +304,27 @@ impl Lane {
 
     /// Between the parts of a call.
     #[inline(always)]
-    pub fn make_room(&mut self) {
+    pub fn flush_if_full(&mut self) {
         if self.stream.is_full() {
             self.flush();
-            self.owes_pause = true;
+            self.has_unrecorded_overhead = true;
         }
     }
 
-    /// After a call that ended at `end`: makes room, and records any slow work since, so that it is blamed on nobody.
+    /// After a call that ended at `end`: flushes a full block, and records any slow work since then as the
+    /// tracer's, so that it does not count as the application's.
     #[inline(always)]
-    pub fn settle(&mut self, end: u64) {
-        if self.stream.is_full() | self.owes_pause {
-            self.record_pause(end);
+    pub fn flush_and_record_overhead(&mut self, end: u64) {
+        if self.stream.is_full() | self.has_unrecorded_overhead {
+            self.record_overhead(end);
         }
     }
 
     #[cold]
-    pub fn record_pause(&mut self, started: u64) {
-        self.make_room();
+    pub fn record_overhead(&mut self, started: u64) {
+        self.flush_if_full();
         self.stream.call(Signature::at(Signature::TRACER_SITE), None, started, self.clock.now());
-        self.owes_pause = false;
-        self.make_room();
+        self.has_unrecorded_overhead = false;
+        self.flush_if_full();
     }
 }

@@ -4,7 +4,7 @@ use std::ffi::CStr;
 
 use rankscope_format::record::{Record, Region};
 
-use super::lanes::{Held, LaneLock};
+use super::lanes::{HeldLane, LaneLock};
 use super::{process, watcher};
 use crate::runtime::guard::{self, guarded};
 use crate::runtime::state;
@@ -17,19 +17,19 @@ const DEEPEST: usize = 1024;
 
 /// `None` also in a signal handler that has interrupted the tracer, and while the tracer itself runs application code.
 #[inline]
-fn hold_lane() -> Option<Held> {
+fn hold_lane() -> Option<HeldLane> {
     LaneLock::first_of_thread().filter(|_| process::recording().is_some() && !guard::is_inside())?.hold()
 }
 
-fn mark(held: &mut Held, region: u32, is_end: bool) -> u64 {
+fn mark(held: &mut HeldLane, region: u32, is_end: bool) -> u64 {
     let is_in_call = held.is_in_call();
     let mut lane = held.lane();
     let now = lane.clock.now();
     lane.stream.mark(region, is_end, now);
     match lane.stream.is_full() {
-        // A pause would cut the call in progress short.
+        // A record of overhead would cut the call in progress short.
         true if is_in_call => lane.flush(),
-        true => lane.record_pause(now),
+        true => lane.record_overhead(now),
         false => {}
     }
     now

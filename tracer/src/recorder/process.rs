@@ -7,7 +7,7 @@ use rankscope_abi::Mpi;
 use rankscope_clock::Clock;
 use rankscope_format::stream::PollTiming;
 
-use crate::mpi::communicators::Scopes;
+use crate::mpi::communicators::Communicators;
 use crate::mpi::library::Library;
 use crate::runtime::settings::{SamplingMode, Settings};
 use crate::runtime::state;
@@ -28,7 +28,7 @@ pub struct Process {
     pub library: &'static Library,
     pub modules: &'static Mutex<Modules>,
     pub sites: Sites,
-    pub scopes: Scopes,
+    pub communicators: Communicators,
     pub regions: Regions,
     pub has_coroutines: AtomicBool,
 }
@@ -55,7 +55,7 @@ impl Process {
             library,
             modules,
             sites: Sites::new(storage, modules),
-            scopes: Scopes::new(library, storage),
+            communicators: Communicators::new(library, storage),
             regions: Regions::new(storage, modules),
             has_coroutines: false.into(),
         })

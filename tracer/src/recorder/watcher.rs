@@ -49,8 +49,8 @@ fn watch(process: &'static Process) -> impl FnMut(bool) -> Next {
     lock(&SAMPLER).iter_mut().for_each(|sampler| sampler.ignore(own_thread_id()));
     let (mut beat, mut callers, mut due) = (0u64, u64::MAX, Instant::now());
     let mut suspensions = Suspensions::new(process.clock, PERIOD);
-    move |is_dismissed| {
-        let is_last = is_dismissed || process::recording().is_none();
+    move |is_stopping| {
+        let is_last = is_stopping || process::recording().is_none();
         process.regions.name_functions();
         if Instant::now() < due && !is_last {
             return Next::After(due.saturating_duration_since(Instant::now()));
@@ -66,7 +66,7 @@ fn watch(process: &'static Process) -> impl FnMut(bool) -> Next {
             true => threads,
             false => 1,
         };
-        // The longer the base, the better the length of a tick is known if the job is killed.
+        // A killed job has no final anchor, and the further apart two are, the better they give the length of a tick.
         if beat.is_power_of_two() {
             process.storage.record(&Record::Anchor(process.clock.anchor()));
         }

@@ -1,4 +1,4 @@
-//! Keeps the tracer's slower work from showing in the application, and the application's signal handlers out of it.
+//! Isolates the tracer's slow work: it keeps `errno`, catches panics, and blocks the application's signals.
 
 use std::panic::{self, AssertUnwindSafe};
 

@@ -59,8 +59,8 @@ impl Settings {
         }
     }
 
-    /// Says where the job does not get what was asked for. `folder` is the one that it has.
-    pub fn tell(&self, folder: &Path) {
+    /// Warns of each setting that does not apply as given. `folder` is the one that the trace goes to.
+    pub fn warn(&self, folder: &Path) {
         self.complaints.iter().for_each(trouble::say);
         if self.folder_was_named && folder != self.folder {
             let (wanted, folder) = (self.folder.display(), folder.display());

@@ -1,4 +1,4 @@
-//! Keeps the tracer's troubles from the application: say so once, stop recording, keep forwarding.
+//! The tracer's own errors never reach the application: it warns once, stops recording and keeps forwarding calls.
 
 use std::fmt::Display;
 use std::io::Write;

@@ -18,7 +18,7 @@ const FOLLOWED: [Register; 3] = [gimli::AArch64::SP, gimli::AArch64::X29, gimli:
 
 /// A followed register, by its index, plus an offset.
 #[derive(Clone, Copy)]
-pub struct Sum {
+pub struct RegisterOffset {
     pub register: usize,
     pub offset: i64,
 }
@@ -28,14 +28,14 @@ pub struct Sum {
 pub enum Saved {
     Unchanged,
     FromCfa(i64),
-    At(Sum),
+    At(RegisterOffset),
     Unknown,
 }
 
 #[derive(Clone, Copy)]
 pub struct FrameRule {
     /// The canonical frame address, which is the caller's stack pointer.
-    pub cfa: Sum,
+    pub cfa: RegisterOffset,
     /// The CFA is not that sum, but stored there.
     pub is_cfa_stored: bool,
     pub return_address: Saved,
@@ -102,8 +102,8 @@ impl FrameRule {
     }
 }
 
-fn sum(register: Register, offset: i64) -> Option<Sum> {
-    Some(Sum { register: FOLLOWED.iter().position(|&followed| followed == register)?, offset })
+fn sum(register: Register, offset: i64) -> Option<RegisterOffset> {
+    Some(RegisterOffset { register: FOLLOWED.iter().position(|&followed| followed == register)?, offset })
 }
 
 /// The part of the unwind table from an entry's common part (CIE) to its own end, that part's address, and the

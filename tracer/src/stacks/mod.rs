@@ -1,4 +1,4 @@
-//! Whole call paths, nearly free: unwind once, then recognise the path by a few words on the stack.
+//! Call paths: each is unwound once, and from then on recognised by a few words on the stack.
 
 mod frame_rule;
 mod modules;
@@ -12,10 +12,10 @@ use rankscope_format::record::{self, Frame, Record};
 use rustc_hash::FxHashMap;
 
 pub use self::modules::Modules;
-use self::modules::{Loaded, Owner};
+use self::modules::{LoadedModule, Owner};
 use self::trie::PathTrie;
 use self::unwind::{MAX_DEPTH, Unwinder};
-use crate::linking::call::Call;
+use crate::linking::invocation::Invocation;
 use crate::linking::weak_symbols;
 use crate::runtime::guard::guarded;
 use crate::runtime::trouble::lock;
@@ -41,7 +41,7 @@ impl Sites {
         Self { storage, modules, ids: Mutex::default() }
     }
 
-    fn define(&self, call: &Call, callers: &[Caller]) -> u32 {
+    fn define(&self, call: &Invocation, callers: &[Caller]) -> u32 {
         let mut modules = lock(self.modules);
         let own = callers.iter().filter_map(|(address, module)| match module {
             // One byte back from a return address is inside the call, and so on its line.
@@ -78,13 +78,13 @@ impl Site {
 }
 
 /// What one lane has learnt of call paths.
-pub struct Paths {
+pub struct SiteCache {
     sites: &'static Sites,
     trie: PathTrie,
     unwinder: Unwinder,
 }
 
-impl Paths {
+impl SiteCache {
     pub fn new(sites: &'static Sites) -> Self {
         Self { sites, trie: PathTrie::default(), unwinder: Unwinder::default() }
     }
@@ -93,14 +93,14 @@ impl Paths {
         *self = Self::new(self.sites);
     }
 
-    /// The call's site, or `None` if the call is not the application's. `was_slow` is called if the path was new.
+    /// The call's site, or `None` if the call is not the application's. `on_new_path` is called if the path was new.
     #[inline(always)]
-    pub fn site_of<const F: usize>(&mut self, call: &Call<F>, was_slow: impl FnOnce()) -> Option<Site> {
+    pub fn site_of<const F: usize>(&mut self, call: &Invocation<F>, on_new_path: impl FnOnce()) -> Option<Site> {
         // A closure here would not be inlined, and would force the whole call out of registers.
         let site = match self.trie.find(call) {
             Some(site) => site,
             None => {
-                was_slow();
+                on_new_path();
                 self.learn_guarded(call.retyped())?
             }
         };
@@ -109,12 +109,12 @@ impl Paths {
 
     #[cold]
     #[inline(never)]
-    fn learn_guarded(&mut self, call: Call) -> Option<u32> {
+    fn learn_guarded(&mut self, call: Invocation) -> Option<u32> {
         guarded(|| self.learn(&call))
     }
 
-    fn learn(&mut self, call: &Call) -> u32 {
-        weak_symbols::clear_unbacked_weak_symbols();
+    fn learn(&mut self, call: &Invocation) -> u32 {
+        weak_symbols::clear_unimplemented_weak_symbols();
         // Looking it up later would count as the call's time.
         call.export.next(call.return_address);
         let walk = self.unwinder.walk(call);
@@ -125,7 +125,10 @@ impl Paths {
                 let is_short = lock(&self.sites.ids).len() >= MAX_WHOLE_PATHS;
                 let kept = if is_short { SHORT_FRAMES.min(frames.0.len()) } else { frames.0.len() };
                 let site = self.sites.define(call, &frames.0[..kept]);
-                (kept.min(frames.telling_frames()), site | if frames.passes_tracer() { INSIDE_A_CALL } else { 0 })
+                (
+                    kept.min(frames.distinguishing_frames()),
+                    site | if frames.passes_tracer() { INSIDE_A_CALL } else { 0 },
+                )
             }
         };
         self.trie.insert(call, &walk.steps, walk.steps_until[needed - 1], site);
@@ -134,7 +137,7 @@ impl Paths {
 }
 
 /// A return address with its module and owner; those are `None` for code that was made at run time.
-type Caller = (usize, Option<(Arc<Loaded>, Owner)>);
+type Caller = (usize, Option<(Arc<LoadedModule>, Owner)>);
 
 /// The innermost first.
 struct CallPath(Vec<Caller>);
@@ -145,7 +148,7 @@ fn owner(caller: &Caller) -> Option<Owner> {
 
 impl CallPath {
     fn of(modules: &Mutex<Modules>, return_addresses: &[usize]) -> Self {
-        let mut seen: Vec<(Arc<Loaded>, Owner)> = Vec::new();
+        let mut seen: Vec<(Arc<LoadedModule>, Owner)> = Vec::new();
         let caller = |&address: &usize| {
             let known = seen.iter().find(|(module, _)| module.span.contains(&address)).cloned();
             let module = known.or_else(|| {
@@ -159,7 +162,7 @@ impl CallPath {
     }
 
     /// The frame that shows the call not to be the application's.
-    fn foreign_caller(&self, call: &Call) -> Option<usize> {
+    fn foreign_caller(&self, call: &Invocation) -> Option<usize> {
         let position = self.0.iter().position(|caller| owner(caller) != Some(Owner::Binding))?;
         let is_foreign = match owner(&self.0[position])? {
             // A callback that ends in an MPI call returns straight to the library, which called it through a pointer.
@@ -174,7 +177,7 @@ impl CallPath {
     }
 
     /// Beyond the C library's call of `main`, or of a thread's first function, nothing ever differs.
-    fn telling_frames(&self) -> usize {
+    fn distinguishing_frames(&self) -> usize {
         let is_c_library = |caller: &&Caller| caller.1.as_ref().is_some_and(|(module, _)| module.is_c_library);
         let start_up = self.0.iter().rev().skip(1).take_while(is_c_library).count();
         self.0.len() - if self.0.len() <= MAX_DEPTH { start_up } else { 0 }

@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use rankscope_abi::loader::{self, ModuleView, Scope};
+use rankscope_abi::loader::{self, LookupScope, ModuleView};
 use rankscope_format::os_text;
 use rankscope_format::record::{Frame, Module, ModuleFile, Record};
 use rustc_hash::FxHashMap;
@@ -33,7 +33,7 @@ const PLUG_INS: &[&str] = &["mca_", "libmca_", "libopen-pal", "libhcoll"];
 /// The loaded modules met so far, and the files that the trace defines.
 pub struct Modules {
     storage: &'static Storage,
-    loaded: Vec<Arc<Loaded>>,
+    loaded: Vec<Arc<LoadedModule>>,
     ids: FxHashMap<ModuleFile, u32>,
 }
 
@@ -42,9 +42,9 @@ impl Modules {
         Self { storage, loaded: Vec::new(), ids: FxHashMap::default() }
     }
 
-    pub(super) fn at(&mut self, address: usize) -> Option<Arc<Loaded>> {
+    pub(super) fn at(&mut self, address: usize) -> Option<Arc<LoadedModule>> {
         if !self.loaded.iter().any(|module| module.span.contains(&address)) {
-            self.loaded.push(Arc::new(loader::with_module_at(address, Loaded::of)?));
+            self.loaded.push(Arc::new(loader::with_module_at(address, LoadedModule::of)?));
         }
         self.loaded.iter().find(|module| module.span.contains(&address)).cloned()
     }
@@ -54,7 +54,7 @@ impl Modules {
         self.at(address).filter(|module| !module.is_tracer()).map(|module| self.frame(&module, address))
     }
 
-    pub(super) fn frame(&mut self, module: &Loaded, address: usize) -> Frame {
+    pub(super) fn frame(&mut self, module: &LoadedModule, address: usize) -> Frame {
         let id = module.id.get_or_init(|| {
             let id = self.ids.len() as u32;
             *self.ids.entry(module.file()).or_insert_with_key(|file| {
@@ -67,8 +67,8 @@ impl Modules {
 
     /// Another module may be given the addresses of one that is gone. Returns the spans of those that remain.
     pub fn forget_unloaded(&mut self) -> Vec<Range<usize>> {
-        let is_loaded = |old: &Arc<Loaded>| {
-            loader::with_module_at(old.span.start, Loaded::of)
+        let is_loaded = |old: &Arc<LoadedModule>| {
+            loader::with_module_at(old.span.start, LoadedModule::of)
                 .is_some_and(|now| (&now.name, &now.span, &now.build_id) == (&old.name, &old.span, &old.build_id))
         };
         self.loaded.retain(is_loaded);
@@ -76,20 +76,20 @@ impl Modules {
     }
 }
 
-pub struct Loaded {
+pub struct LoadedModule {
     name: CString,
     bias: usize,
     pub span: Range<usize>,
     build_id: Vec<u8>,
     id: OnceLock<u32>,
-    /// As far as the module itself tells.
+    /// The owner, judged by the module's name and symbols alone.
     kind: OnceLock<Owner>,
-    /// How many exports were settled when it was last seen that none forwards into this module.
-    no_target_of: AtomicUsize,
+    /// How many exports were resolved when it was last seen that none forwards into this module.
+    checked_at_resolved_count: AtomicUsize,
     pub is_c_library: bool,
 }
 
-impl Loaded {
+impl LoadedModule {
     fn of(module: &ModuleView) -> Self {
         let (id, kind, build_id) = (OnceLock::new(), OnceLock::new(), build_id(module).unwrap_or_default());
         let is_c_library = module.name.to_bytes().ends_with(b"/libc.so.6");
@@ -100,7 +100,7 @@ impl Loaded {
             build_id,
             id,
             kind,
-            no_target_of: 0.into(),
+            checked_at_resolved_count: 0.into(),
             is_c_library,
         }
     }
@@ -110,10 +110,11 @@ impl Loaded {
     }
 
     fn is_forwarded_into(&self) -> bool {
-        let settled = forwarding::settled_count();
-        let is_target = self.no_target_of.load(Ordering::Relaxed) != settled && forwarding::forwards_into(&self.span);
+        let resolved = forwarding::resolved_count();
+        let is_target =
+            self.checked_at_resolved_count.load(Ordering::Relaxed) != resolved && forwarding::forwards_into(&self.span);
         if !is_target {
-            self.no_target_of.store(settled, Ordering::Relaxed);
+            self.checked_at_resolved_count.store(resolved, Ordering::Relaxed);
         }
         is_target
     }
@@ -134,7 +135,7 @@ impl Loaded {
     fn find_kind(&self) -> Owner {
         let name = self.path().file_name().unwrap_or_default().to_string_lossy();
         let defines = |symbol| {
-            let address = || Scope::with_loaded(&self.name, |scope| scope.symbol(symbol));
+            let address = || LookupScope::with_loaded(&self.name, |scope| scope.symbol(symbol));
             name.contains("mpi") && address().is_some_and(|address| self.span.contains(&address))
         };
         if self.is_tracer() {
@@ -152,7 +153,7 @@ impl Loaded {
         }
     }
 
-    /// The kernel knows the whole path, so no file system is asked. Its own module has only a name.
+    /// The kernel knows the whole path, so no file system is asked. The vDSO has only a name.
     fn file(&self) -> ModuleFile {
         let maps = std::fs::read("/proc/self/maps").unwrap_or_default();
         let start = format!("{:08x}-", self.span.start & !0xfff);

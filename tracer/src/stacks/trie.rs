@@ -10,7 +10,7 @@ use rankscope_format::{Function, rarely};
 use rustc_hash::FxHashMap;
 
 use super::unwind::{Action, MAX_BASES, Step, code_address, first_bases, stack_word};
-use crate::linking::call::Call;
+use crate::linking::invocation::Invocation;
 
 /// Recursion can make paths without end, so the trie starts afresh at this size.
 const MAX_NODES: usize = 1 << 18;
@@ -55,7 +55,7 @@ pub struct PathTrie {
 
 /// One line may call several functions through a pointer, and by either name. Addresses leave their top bits free.
 #[inline(always)]
-fn root_key<const F: usize>(call: &Call<F>) -> usize {
+fn root_key<const F: usize>(call: &Invocation<F>) -> usize {
     const { assert!(Function::COUNT < 1 << 10) };
     call.return_address ^ (call.function as usize) << 54
 }
@@ -74,7 +74,7 @@ impl Default for PathTrie {
 
 impl PathTrie {
     #[inline(always)]
-    pub fn find<const F: usize>(&mut self, call: &Call<F>) -> Option<u32> {
+    pub fn find<const F: usize>(&mut self, call: &Invocation<F>) -> Option<u32> {
         let key = root_key(call);
         let recent = &mut self.recent_roots[call.return_address % RECENT_ROOTS];
         if recent.key != key {
@@ -111,7 +111,7 @@ impl PathTrie {
     }
 
     /// The first `needed` of a walk's steps are enough to tell that it leads to `value`.
-    pub fn insert(&mut self, call: &Call, walk: &[Step], needed: usize, value: u32) {
+    pub fn insert(&mut self, call: &Invocation, walk: &[Step], needed: usize, value: u32) {
         if self.nodes.len() > MAX_NODES {
             *self = Self::default();
         }

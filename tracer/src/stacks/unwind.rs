@@ -5,8 +5,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::frame_rule::{FrameRule, Saved, Sum};
-use crate::linking::call::Call;
+use super::frame_rule::{FrameRule, RegisterOffset, Saved};
+use crate::linking::invocation::Invocation;
 
 pub const MAX_DEPTH: usize = 128;
 /// The three registers at the call, and two loads a frame; rounded up so that an index needs no check.
@@ -57,7 +57,7 @@ pub unsafe fn stack_word(base: usize, offset: i32) -> usize {
 
 /// The bases with which every walk begins.
 #[inline(always)]
-pub fn first_bases<const F: usize>(call: &Call<F>) -> [usize; 3] {
+pub fn first_bases<const F: usize>(call: &Invocation<F>) -> [usize; 3] {
     [call.stack_pointer, call.frame_pointer, call.base_pointer]
 }
 
@@ -97,7 +97,7 @@ pub struct Walk {
 pub struct Unwinder(FxHashMap<usize, Option<FrameRule>>);
 
 impl Unwinder {
-    pub fn walk(&mut self, call: &Call) -> Walk {
+    pub fn walk(&mut self, call: &Invocation) -> Walk {
         let register = |base, offset| Register::Is(Address { base, offset });
         let mut walk = Walk {
             return_addresses: Vec::with_capacity(MAX_DEPTH + 1),
@@ -158,7 +158,7 @@ impl Walk {
         }
     }
 
-    fn sum(&mut self, Sum { register, offset }: Sum) -> Option<Address> {
+    fn sum(&mut self, RegisterOffset { register, offset }: RegisterOffset) -> Option<Address> {
         let value = match self.registers[register] {
             Register::Is(value) => value,
             Register::SavedAt(slot) => self.load(slot)?,

@@ -7,7 +7,7 @@ use rankscope_format::function::Role;
 use rankscope_format::{Collective, Signature, peer};
 
 use super::recording::Recording;
-use crate::mpi::communicators::Known;
+use crate::mpi::communicators::Communicator;
 
 /// A sparse exchange lists its sources up to this many.
 const MAX_LISTED_SOURCES: usize = 64;
@@ -28,7 +28,7 @@ const RECEIVE: Side =
 
 pub fn collective(recording: &mut Recording, kind: Collective) -> c_int {
     if recording.forward() {
-        // Taken out for the while, since the lane is written meanwhile and a copy would need an atomic count.
+        // Moved out of the cache while the lane is written, because cloning the `Arc` costs an atomic operation.
         if let Some(scope) = recording.scope().and_then(Option::take) {
             recording.signature.bytes = Exchange { recording, scope: &scope }.record(kind);
             if let Some(cached @ None) = recording.scope() {
@@ -41,7 +41,7 @@ pub fn collective(recording: &mut Recording, kind: Collective) -> c_int {
 
 struct Exchange<'a, 'lane> {
     recording: &'a mut Recording<'lane>,
-    scope: &'a Known,
+    scope: &'a Communicator,
 }
 
 impl Exchange<'_, '_> {
@@ -51,7 +51,7 @@ impl Exchange<'_, '_> {
         let (call, root) = (&self.recording.call, self.recording.signature.peer);
         let own = self.scope.groups.own_rank;
         let is_root = root == peer::ROOT || (self.scope.groups.remote.is_empty() && root == own as i32);
-        let in_place = call.get(Role::sendbuf) == Some(self.recording.layout().in_place);
+        let in_place = call.get(Role::sendbuf) == Some(self.recording.abi().in_place);
         match kind {
             _ if root == peer::PROC_NULL => 0,
             Barrier => 0,
@@ -127,7 +127,7 @@ impl Exchange<'_, '_> {
     fn with_neighbours(&mut self, one_buffer: bool) -> u64 {
         let Neighbours { sources, destinations } = self.scope.neighbours.get_or_init(|| {
             self.recording
-                .slowly(|recording| recording.mpi().neighbours(recording.scope_key()?.1))
+                .as_overhead(|recording| recording.mpi().neighbours(recording.scope_key()?.1))
                 .flatten()
                 .unwrap_or_default()
         });

@@ -11,7 +11,7 @@ use crate::mpi::communicators::{Groups, Origin};
 
 pub fn create(recording: &mut Recording) -> c_int {
     if recording.forward() {
-        let made = recording.slowly(register).flatten();
+        let made = recording.as_overhead(register).flatten();
         if recording.call.function.class() == Class::Join {
             recording.signature.scope = made.unwrap_or(Signature::NO_SCOPE);
         }
@@ -24,7 +24,7 @@ fn register(recording: &mut Recording) -> Option<u32> {
     use Function::{Comm_dup, Comm_dup_with_info, Comm_idup, Comm_idup_with_info};
     let (process, call) = (recording.lane.process, recording.call);
     let key = recording.scope_key_at([Role::newcomm, Role::newwin, Role::newfile])?;
-    if key == (ScopeKind::Communicator, recording.layout().comm_null) {
+    if key == (ScopeKind::Communicator, recording.abi().comm_null) {
         return None;
     }
     let parent = recording.scope().and_then(|parent| parent.clone());
@@ -38,9 +38,9 @@ fn register(recording: &mut Recording) -> Option<u32> {
         _ => call.int(Role::tag).map(|tag| tag.to_string()).or(name.clone()),
     };
     let origin = Origin { parent: parent.as_deref(), tag: tag.unwrap_or_default(), site: recording.signature.site };
-    let id = process.scopes.register(key, groups, origin).id;
+    let id = process.communicators.register(key, groups, origin).id;
     if let Some(name) = name {
-        process.scopes.name(id, name);
+        process.communicators.name(id, name);
     }
     Some(id)
 }
@@ -52,7 +52,7 @@ pub fn free(recording: &mut Recording) -> c_int {
         recording.signature.scope = recording.scope_id(key);
     }
     if let (true, Some(key)) = (recording.forward(), key) {
-        recording.slowly(|recording| process.scopes.forget(key, recording.signature.scope));
+        recording.as_overhead(|recording| process.communicators.forget(key, recording.signature.scope));
     }
     recording.finish()
 }
@@ -60,7 +60,9 @@ pub fn free(recording: &mut Recording) -> c_int {
 pub fn name(recording: &mut Recording) -> c_int {
     if recording.forward() {
         let (process, scope) = (recording.lane.process, recording.signature.scope);
-        recording.slowly(|recording| recording.call.text(Role::name).map(|name| process.scopes.name(scope, name)));
+        recording.as_overhead(|recording| {
+            recording.call.text(Role::name).map(|name| process.communicators.name(scope, name))
+        });
     }
     recording.finish()
 }

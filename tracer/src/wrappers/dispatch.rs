@@ -3,8 +3,8 @@
 use rankscope_format::function::Row;
 use rankscope_format::{Class, Form};
 
-use crate::linking::call::Call;
-use crate::recorder::lanes::{Held, LaneLock};
+use crate::linking::invocation::Invocation;
+use crate::recorder::lanes::{HeldLane, LaneLock};
 use crate::recorder::process::{self, Process};
 use crate::runtime::guard::{self, guarded};
 use crate::runtime::{state, trouble};
@@ -14,10 +14,10 @@ const SAME_STACK_BYTES: usize = 8 << 10;
 
 #[cold]
 #[inline(never)]
-pub fn lane_for(call: Call) -> Option<Held> {
+pub fn lane_for(call: Invocation) -> Option<HeldLane> {
     let call = &call;
     let ready_for = state::word_if_recording_all();
-    let is_wanted = ready_for.is_some() || outlasts_pause(call.row());
+    let is_wanted = ready_for.is_some() || is_recorded_while_paused(call.row());
     let process = process::recording().filter(|_| is_wanted && !guard::is_inside())?;
     let attach = || guarded(|| LaneLock::attach(process, process.clock.now(), None))?;
     let first = LaneLock::first_of_thread().or_else(attach)?;
@@ -35,13 +35,13 @@ pub fn lane_for(call: Call) -> Option<Held> {
     Some(held)
 }
 
-/// Later calls cannot be understood without these.
-fn outlasts_pause(row: &Row) -> bool {
+/// These are recorded even while the application has paused recording, since later calls refer to what they create.
+fn is_recorded_while_paused(row: &Row) -> bool {
     use Class::*;
     row.form == Form::Persistent || matches!(row.class, Init | Finalize | Abort | Derive | Join | Free | Name)
 }
 
-fn hold(lane: &'static LaneLock, call: &Call) -> Option<Held> {
+fn hold(lane: &'static LaneLock, call: &Invocation) -> Option<HeldLane> {
     let Some(mut held) = lane.hold() else {
         // `MPI_Abort` is the one call that handlers commonly make, and nothing follows it.
         if call.row().class != Class::Abort {
@@ -54,13 +54,13 @@ fn hold(lane: &'static LaneLock, call: &Call) -> Option<Held> {
 }
 
 /// The lane of the call that this one is a callback of: the nearest above it on the stack.
-fn enclosing(first: &'static LaneLock, call: &Call) -> Option<&'static LaneLock> {
+fn enclosing(first: &'static LaneLock, call: &Invocation) -> Option<&'static LaneLock> {
     let distance = |lane: &LaneLock| lane.call_in_progress()?.checked_sub(call.stack_pointer);
     first.and_following().filter(|lane| distance(lane).is_some()).min_by_key(|lane| distance(lane))
 }
 
 /// A call on this very stack that does not enclose ours is over: an error handler left it with `longjmp`.
-fn free_lane(process: &'static Process, first: &'static LaneLock, call: &Call) -> Option<&'static LaneLock> {
+fn free_lane(process: &'static Process, first: &'static LaneLock, call: &Invocation) -> Option<&'static LaneLock> {
     let is_free = |lane: &&LaneLock| {
         lane.call_in_progress().is_none_or(|other| other.abs_diff(call.stack_pointer) < SAME_STACK_BYTES)
     };

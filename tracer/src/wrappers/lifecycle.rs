@@ -1,7 +1,7 @@
 //! Start-up and shut-down.
 //!
 //! Idle → Starting (inside the first `MPI_Init` or `MPI_Session_init`) → Started; a forked child is Forked.
-//! Whether a started rank records is a separate matter: after trouble it still attends the final clock
+//! Whether a started rank records is a separate matter: after an error it still takes part in the final clock
 //! measurement, which the other hosts expect.
 
 use std::ffi::c_int;
@@ -19,9 +19,9 @@ use rustc_hash::FxHashSet;
 
 use super::recording::Recording;
 use super::requests;
-use crate::linking::call::Call;
+use crate::linking::invocation::Invocation;
 use crate::mpi::communicators::{Groups, Origin};
-use crate::recorder::lanes::{Held, LaneLock};
+use crate::recorder::lanes::{HeldLane, LaneLock};
 use crate::recorder::process::{self, Process};
 use crate::recorder::{watcher, wrong_launcher};
 use crate::runtime::guard::{self, guarded, guarded_with_signals};
@@ -54,8 +54,8 @@ pub fn leave_to_parent() {
     state::end_recording();
 }
 
-/// A call that finds nothing recording.
-pub fn unrecorded(call: Call) -> c_int {
+/// Handles a call made while nothing is recorded, which includes the first `MPI_Init`.
+pub fn unrecorded(call: Invocation) -> c_int {
     let starts = || PHASE.compare_exchange(IDLE, STARTING, Ordering::AcqRel, Ordering::Acquire).is_ok();
     if call.function.class() == Class::Init && starts() {
         return init(call);
@@ -69,7 +69,7 @@ pub fn unrecorded(call: Call) -> c_int {
     call.forward()
 }
 
-fn init(call: Call) -> c_int {
+fn init(call: Invocation) -> c_int {
     let prepared = guarded(|| {
         trouble::catch_panics();
         let mpi = Mpi::used_by(call.return_address).inspect_err(|error| {
@@ -90,14 +90,14 @@ fn init(call: Call) -> c_int {
     result
 }
 
-fn session_of(call: &Call, mpi: &Mpi) -> Option<Handle> {
+fn session_of(call: &Invocation, mpi: &Mpi) -> Option<Handle> {
     // SAFETY: the argument points to a session handle, which the real call reads or has written.
-    call.pointer(Role::session).map(|session| unsafe { mpi.layout.handle_at(session, 0) })
+    call.pointer(Role::session).map(|session| unsafe { mpi.abi.handle_at(session, 0) })
 }
 
 /// What follows the first real `MPI_Init` or `MPI_Session_init`.
 struct StartUp<'a> {
-    call: &'a Call,
+    call: &'a Invocation,
     mpi: &'static Mpi,
     settings: &'a Settings,
     entered: Anchor,
@@ -117,7 +117,7 @@ impl StartUp<'_> {
         // Starting a session is local, so there is no moment at which all ranks could measure their clocks.
         let mut claim = Claim::new(&self.settings.folder, &header, session.is_some()).map_err(give_up).ok()?;
         if rank == 0 {
-            self.settings.tell(&claim.folder);
+            self.settings.warn(&claim.folder);
         }
         let written = claim.write_header(header);
         let is_everyone = (session.is_none() && ranks > 1).then(|| roll_call::attend(&claim.folder, rank, ranks));
@@ -139,7 +139,7 @@ impl StartUp<'_> {
         });
         // Otherwise a rank whose start-up took longer would come late to the application's first message.
         if is_everyone == Some(true) {
-            mpi.barrier(mpi.layout.comm_world);
+            mpi.barrier(mpi.abi.comm_world);
         }
         let (mut held, tick) = (held?, clock.now());
         held.lane().stream.call(Signature::at(Signature::TRACER_SITE), None, self.returned, tick);
@@ -170,7 +170,7 @@ impl StartUp<'_> {
         session: Option<Handle>,
         ranks: u32,
         foreign_threads: FxHashSet<u32>,
-    ) -> Option<Held> {
+    ) -> Option<HeldLane> {
         if ranks == 1 {
             wrong_launcher::check_started_alone(process);
         }
@@ -179,7 +179,10 @@ impl StartUp<'_> {
         register_predefined(process, ranks);
         // A rank's first use of its parent may be to disconnect, when it is too late to ask for the members.
         if let Some(parent) = session.is_none().then(|| self.mpi.parent()).flatten() {
-            process.scopes.name(process.scopes.adopt((ScopeKind::Communicator, parent)), "MPI_COMM_PARENT".into());
+            process.communicators.name(
+                process.communicators.register_unseen((ScopeKind::Communicator, parent)),
+                "MPI_COMM_PARENT".into(),
+            );
         }
         let mut held = LaneLock::attach(process, self.entered.tick, Some(slot))?.hold()?;
         let mut lane = held.lane();
@@ -192,7 +195,7 @@ impl StartUp<'_> {
     }
 }
 
-/// This library may lie on the file system that later stalls, and a page of it would then be read in some call.
+/// Pages this library in now. If its file system stalled later, a page fault would stall the application's call.
 fn read_own_code_ahead() {
     let own = loader::own_span();
     // SAFETY: the advice changes nothing that can be seen.
@@ -208,14 +211,14 @@ fn add_session(process: &Process, session: Option<Handle>) {
 
 /// The world comes first, which makes it [`Signature::WORLD`].
 fn register_predefined(process: &Process, ranks: u32) {
-    let (layout, rank) = (&process.mpi.layout, process.rank);
+    let (abi, rank) = (&process.mpi.abi, process.rank);
     for (name, comm, local, own_rank) in [
-        ("MPI_COMM_WORLD", layout.comm_world, Members::world(ranks), rank as usize),
-        ("MPI_COMM_SELF", layout.comm_self, [rank as i32].into_iter().collect(), 0),
+        ("MPI_COMM_WORLD", abi.comm_world, Members::world(ranks), rank as usize),
+        ("MPI_COMM_SELF", abi.comm_self, [rank as i32].into_iter().collect(), 0),
     ] {
         let groups = Groups { local, own_rank, ..Groups::default() };
-        let known = process.scopes.register((ScopeKind::Communicator, comm), groups, Origin::default());
-        process.scopes.name(known.id, name.into());
+        let known = process.communicators.register((ScopeKind::Communicator, comm), groups, Origin::default());
+        process.communicators.name(known.id, name.into());
     }
 }
 
@@ -223,7 +226,7 @@ fn register_predefined(process: &Process, ranks: u32) {
 pub fn init_again(recording: &mut Recording) -> c_int {
     if recording.forward() {
         let (process, session) = (recording.lane.process, session_of(&recording.call, recording.mpi()));
-        recording.slowly(|_| {
+        recording.as_overhead(|_| {
             add_session(process, session);
             watcher::start(process, FxHashSet::default());
         });

@@ -1,6 +1,6 @@
-//! The logic of each class of function, written once.
+//! What is recorded for each class of MPI function, written once.
 //!
-//! The real call judges the arguments first, and an argument that the standard says is ignored is never read.
+//! The real call checks the arguments first, and an argument that the standard says is ignored is never read.
 
 mod collectives;
 mod creation;
@@ -17,7 +17,7 @@ use std::ffi::c_int;
 use rankscope_format::{Class, Collective, Function};
 
 use self::recording::Recording;
-use crate::linking::call::Call;
+use crate::linking::invocation::Invocation;
 use crate::recorder::lanes::{Lane, LaneLock};
 
 /// These get their own copy of [`record`], in which the row's positions are constants.
@@ -30,18 +30,18 @@ pub const fn is_hot(function: Function) -> bool {
 }
 
 #[inline(never)]
-pub fn record_shared(call: Call) -> c_int {
+pub fn record_shared(call: Invocation) -> c_int {
     record(call, record_rare)
 }
 
 #[inline(always)]
-pub fn record_hot<const F: usize>(call: Call<F>) -> c_int {
+pub fn record_hot<const F: usize>(call: Invocation<F>) -> c_int {
     record(call, |recording| record_rare(&mut recording.shared()))
 }
 
 /// `rare` takes the classes that have no copy per function.
 #[inline(always)]
-fn record<const F: usize>(call: Call<F>, rare: impl FnOnce(&mut Recording<F>) -> c_int) -> c_int {
+fn record<const F: usize>(call: Invocation<F>, rare: impl FnOnce(&mut Recording<F>) -> c_int) -> c_int {
     let mut held = match LaneLock::hold_if_ready() {
         Some(held) => held,
         None => match dispatch::lane_for(call.retyped()) {
@@ -67,13 +67,13 @@ fn record<const F: usize>(call: Call<F>, rare: impl FnOnce(&mut Recording<F>) ->
     }
 }
 
-/// `None` if the call is not the application's. Learning a path is a pause of the tracer, and puts `start` off.
+/// `None` if the call is not the application's. Learning a path is recorded as overhead, and moves `start` later.
 #[inline(always)]
-fn site_of<const F: usize>(lane: &mut Lane, call: &Call<F>, start: &mut u64) -> Option<u32> {
-    let mut was_slow = false;
-    let site = lane.paths.site_of(call, || was_slow = true)?;
-    if was_slow {
-        lane.record_pause(*start);
+fn site_of<const F: usize>(lane: &mut Lane, call: &Invocation<F>, start: &mut u64) -> Option<u32> {
+    let mut is_new_path = false;
+    let site = lane.paths.site_of(call, || is_new_path = true)?;
+    if is_new_path {
+        lane.record_overhead(*start);
         *start = lane.clock.now();
     }
     Some(site.id())
@@ -85,7 +85,7 @@ fn record_rare(recording: &mut Recording) -> c_int {
         Class::Finalize => lifecycle::finalize(recording),
         Class::Abort => lifecycle::abort(recording),
         Class::MatchedReceive => point_to_point::matched_receive(recording),
-        Class::Start => requests::mention(recording),
+        Class::Start => requests::record_handles(recording),
         Class::Cancel => requests::cancel(recording),
         Class::FreeRequest => requests::free(recording),
         Class::Collective(kind) => collectives::collective(recording, kind),

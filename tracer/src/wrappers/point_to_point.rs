@@ -33,7 +33,7 @@ pub fn send_receive<const F: usize>(recording: &mut Recording<F>) -> c_int {
     let mut received = forward_receive(recording, Signature { peer: source, tag, ..Signature::part() });
     if received.peer != peer::FAILED {
         let is_open = source == peer::ANY || (source >= 0 && tag == Signature::ANY_TAG);
-        if recording.call.has(Role::request) && is_open && !recording.mpi().gives_status_of_immediate_swaps() {
+        if recording.call.has(Role::request) && is_open && !recording.mpi().gives_status_of_isendrecv() {
             (received.peer, received.tag) = (peer::NONE, 0);
         }
         recording.signature.peer = destination;

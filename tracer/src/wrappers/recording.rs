@@ -3,18 +3,18 @@
 use std::ffi::c_int;
 use std::sync::Arc;
 
-use rankscope_abi::{Handle, Layout, Mpi};
+use rankscope_abi::{Abi, Handle, Mpi};
 use rankscope_format::function::Role;
 use rankscope_format::record::ScopeKind;
 use rankscope_format::{Signature, peer, rarely};
 
-use crate::linking::call::{ANY, Call};
-use crate::mpi::communicators::{Key, Known};
+use crate::linking::invocation::{ANY, Invocation};
+use crate::mpi::communicators::{Communicator, Key};
 use crate::recorder::lanes::LaneRef;
 use crate::runtime::guard::guarded;
 
 pub struct Recording<'a, const F: usize = ANY> {
-    pub call: Call<F>,
+    pub call: Invocation<F>,
     pub signature: Signature,
     pub result: c_int,
     pub lane: LaneRef<'a>,
@@ -30,9 +30,9 @@ impl<'a, const F: usize> Recording<'a, F> {
         Recording { call: call.retyped(), signature, result, lane: self.lane.reborrow(), start, end }
     }
 
-    /// Takes what can be known without asking MPI, which has not judged the arguments yet.
+    /// Reads only what needs no query to MPI, since the real call has not checked the arguments yet.
     #[inline(always)]
-    pub fn new(call: Call<F>, lane: LaneRef<'a>, site: u32, start: u64) -> Self {
+    pub fn new(call: Invocation<F>, lane: LaneRef<'a>, site: u32, start: u64) -> Self {
         let mut recording = Self { call, signature: Signature::at(site), result: 0, lane, start, end: 0 };
         if let Some(key) = recording.scope_key() {
             recording.signature.scope = recording.scope_id(key);
@@ -47,8 +47,8 @@ impl<'a, const F: usize> Recording<'a, F> {
     }
 
     #[inline(always)]
-    pub fn layout(&self) -> &Layout {
-        &self.lane.layout
+    pub fn abi(&self) -> &Abi {
+        &self.lane.abi
     }
 
     #[inline(always)]
@@ -56,27 +56,27 @@ impl<'a, const F: usize> Recording<'a, F> {
         self.lane.process.mpi
     }
 
-    /// For slow work after the real call, which is then recorded as a pause of the tracer.
-    pub fn slowly<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> Option<T> {
-        self.lane.owes_pause = true;
+    /// For slow work after the real call, which is then recorded as the tracer's overhead.
+    pub fn as_overhead<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> Option<T> {
+        self.lane.has_unrecorded_overhead = true;
         guarded(|| work(self))
     }
 
     #[inline(always)]
     pub fn scope_id(&mut self, key: Key) -> u32 {
-        self.lane.scopes.id(key)
+        self.lane.communicators.id(key)
     }
 
     /// The call's communicator, window or file, as the lane has cached it.
     #[inline]
-    pub fn scope(&mut self) -> Option<&mut Option<Arc<Known>>> {
+    pub fn scope(&mut self) -> Option<&mut Option<Arc<Communicator>>> {
         let key = self.scope_key()?;
-        Some(self.lane.scopes.known(key))
+        Some(self.lane.communicators.known(key))
     }
 
     #[inline(always)]
     pub fn scope_key(&self) -> Option<Key> {
-        let handle = |role| self.call.get(role).map(|word| self.layout().handle(word));
+        let handle = |role| self.call.get(role).map(|word| self.abi().handle(word));
         (handle(Role::comm).map(|comm| (ScopeKind::Communicator, comm)))
             .or_else(|| handle(Role::win).map(|win| (ScopeKind::Window, win)))
             .or_else(|| self.call.get(Role::file).map(|file| (ScopeKind::File, file)))
@@ -93,7 +93,7 @@ impl<'a, const F: usize> Recording<'a, F> {
     #[inline(always)]
     pub fn handle_at(&self, role: Role, index: usize) -> Option<Handle> {
         // SAFETY: the real call reads or writes the same handle.
-        self.call.pointer(role).map(|array| unsafe { self.layout().handle_at(array, index) })
+        self.call.pointer(role).map(|array| unsafe { self.abi().handle_at(array, index) })
     }
 
     #[inline(always)]
@@ -102,11 +102,11 @@ impl<'a, const F: usize> Recording<'a, F> {
             return rank;
         }
         rarely();
-        let layout = self.layout();
+        let abi = self.abi();
         match rank {
-            _ if rank == layout.any_source => peer::ANY,
-            _ if rank == layout.proc_null => peer::PROC_NULL,
-            _ if rank == layout.root => peer::ROOT,
+            _ if rank == abi.any_source => peer::ANY,
+            _ if rank == abi.proc_null => peer::PROC_NULL,
+            _ if rank == abi.root => peer::ROOT,
             _ => peer::NONE,
         }
     }
@@ -119,7 +119,7 @@ impl<'a, const F: usize> Recording<'a, F> {
     /// Only for a type that the real call has accepted.
     #[inline(always)]
     pub fn bytes_of(&self, count: u64, datatype: usize) -> u64 {
-        self.lane.type_sizes.bytes(count, self.layout().handle(datatype), self.start)
+        self.lane.type_sizes.bytes(count, self.abi().handle(datatype), self.start)
     }
 
     /// The size of the function's main buffer; one element if it takes no count.
@@ -139,7 +139,7 @@ impl<'a, const F: usize> Recording<'a, F> {
         self.forward_after(|| ())
     }
 
-    /// Makes the real call, counting some work of ours as its beginning.
+    /// Does `work` and then makes the real call. Both count as the call's time.
     #[inline(always)]
     pub fn forward_after(&mut self, work: impl FnOnce()) -> bool {
         let next = self.call.export.next(self.call.return_address);
@@ -159,8 +159,8 @@ impl<'a, const F: usize> Recording<'a, F> {
             self.signature.peer = peer::FAILED;
         } else if let (Signature::NO_SCOPE, Some(key)) = (self.signature.scope, self.scope_key()) {
             rarely();
-            self.signature.scope = self.lane.process.scopes.adopt(key);
-            self.lane.owes_pause = true;
+            self.signature.scope = self.lane.process.communicators.register_unseen(key);
+            self.lane.has_unrecorded_overhead = true;
         }
         self.result == 0
     }
@@ -168,7 +168,7 @@ impl<'a, const F: usize> Recording<'a, F> {
     #[inline(always)]
     pub fn part(&mut self, part: Signature, handle: Option<Handle>) {
         self.lane.stream.part(part, handle.map(|handle| handle as u64));
-        self.lane.make_room();
+        self.lane.flush_if_full();
     }
 
     /// Whether the function has a flag, and left it false.
@@ -186,14 +186,14 @@ impl<'a, const F: usize> Recording<'a, F> {
     #[inline(always)]
     pub fn finish_with(&mut self, handle: Option<Handle>) -> c_int {
         self.lane.stream.call(self.signature, handle.map(|handle| handle as u64), self.start, self.end);
-        self.lane.settle(self.end);
+        self.lane.flush_and_record_overhead(self.end);
         self.result
     }
 
     #[inline(always)]
     pub fn finish_as_failed_poll(&mut self) -> c_int {
         self.lane.stream.failed_poll(self.signature.site, self.signature.scope, self.start, self.end);
-        self.lane.settle(self.end);
+        self.lane.flush_and_record_overhead(self.end);
         self.result
     }
 }

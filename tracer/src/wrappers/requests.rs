@@ -46,14 +46,14 @@ fn with_handles<const F: usize>(
     using: impl FnOnce(&mut Recording<F>, &[u64]) -> c_int,
 ) -> c_int {
     let handle = |recording: &Recording<F>, index| {
-        recording.handle_at(Role::requests, index).unwrap_or(recording.layout().request_null) as u64
+        recording.handle_at(Role::requests, index).unwrap_or(recording.abi().request_null) as u64
     };
     let length = recording.call.int(Role::length).map_or(1, |length| length as usize);
     let one;
     let mut many = None;
     let handles: &[u64] = if length == 1 {
         let given = recording.call.get(Role::given_request);
-        one = [given.map_or_else(|| handle(recording, 0), |word| recording.layout().handle(word) as u64)];
+        one = [given.map_or_else(|| handle(recording, 0), |word| recording.abi().handle(word) as u64)];
         &one
     } else {
         // Taken out, because a callback may get here again meanwhile.
@@ -69,7 +69,7 @@ fn with_handles<const F: usize>(
     result
 }
 
-pub fn mention(recording: &mut Recording) -> c_int {
+pub fn record_handles(recording: &mut Recording) -> c_int {
     with_handles(recording, |recording, handles| {
         if recording.forward() {
             handles.iter().for_each(|&handle| recording.part(Signature::part(), Some(handle as Handle)));
@@ -82,7 +82,7 @@ pub fn cancel(recording: &mut Recording) -> c_int {
     ANY_CANCELLED.store(true, Ordering::SeqCst);
     want_statuses();
     guarded(|| lock(&CANCELLED).extend(recording.handle_at(Role::requests, 0).map(|handle| handle as u64)));
-    mention(recording)
+    record_handles(recording)
 }
 
 /// Whether a cancel has succeeded shows only in a status, and this is the last chance to ask for one.
@@ -138,10 +138,10 @@ fn ensure_statuses<const F: usize>(
     length: usize,
     lent: &mut Option<Vec<u64>>,
 ) -> Option<usize> {
-    if recording.call.get(Role::statuses)? == recording.layout().statuses_ignore {
+    if recording.call.get(Role::statuses)? == recording.abi().statuses_ignore {
         let buffer = lent.insert(mem::take(&mut recording.lane.statuses));
         buffer.clear();
-        buffer.resize(1 + (length * recording.layout().status_bytes) / 8, 0);
+        buffer.resize(1 + (length * recording.abi().status_bytes) / 8, 0);
         recording.call.set(Role::statuses, buffer.as_mut_ptr() as usize);
     }
     recording.call.pointer(Role::statuses)
@@ -164,11 +164,10 @@ fn record_completed<const F: usize>(recording: &mut Recording<F>, handles: &[u64
     for nth in 0..reported {
         let index =
             call.int_at(Role::index, 0).or_else(|| call.int_at(Role::indices, nth)).map_or(nth, |index| index as usize);
-        let Some(&handle) = handles.get(index).filter(|&&handle| handle != recording.layout().request_null as u64)
-        else {
+        let Some(&handle) = handles.get(index).filter(|&&handle| handle != recording.abi().request_null as u64) else {
             continue;
         };
-        let status = statuses.map(|statuses| statuses + nth * recording.layout().status_bytes);
+        let status = statuses.map(|statuses| statuses + nth * recording.abi().status_bytes);
         if let Some((part, handle)) = last.replace((outcome(recording, status), handle as Handle)) {
             recording.part(part, Some(handle));
         }
@@ -208,7 +207,7 @@ fn record_after_error(recording: &mut Recording, handles: &[u64], statuses: Opti
             true => (0..handles.len()).find(|&nth| call.int_at(Role::indices, nth) == Some(index as c_int)),
             false => Some(if call.has(Role::status) { 0 } else { index }),
         };
-        let status = statuses.zip(nth).map(|(statuses, nth)| statuses + nth * recording.layout().status_bytes);
+        let status = statuses.zip(nth).map(|(statuses, nth)| statuses + nth * recording.abi().status_bytes);
         let error = if call.has(Role::status) {
             recording.result
         } else {

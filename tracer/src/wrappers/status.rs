@@ -12,7 +12,7 @@ impl<const F: usize> Recording<'_, F> {
     /// The address of the call's status: `spare`, if the application ignores it.
     #[inline(always)]
     pub(super) fn ensure_status(&mut self, spare: &mut Status) -> Option<usize> {
-        if self.call.get(Role::status)? == self.layout().status_ignore {
+        if self.call.get(Role::status)? == self.abi().status_ignore {
             self.call.set(Role::status, std::ptr::from_mut(spare) as usize);
         }
         self.call.pointer(Role::status)
@@ -20,13 +20,13 @@ impl<const F: usize> Recording<'_, F> {
 
     #[inline(always)]
     pub(super) fn with_source_and_tag(&self, signature: Signature, status: usize) -> Signature {
-        let layout = self.layout();
-        let (source, tag) = (field(status, layout.status_source_at), field(status, layout.status_tag_at));
+        let abi = self.abi();
+        let (source, tag) = (field(status, abi.status_source_at), field(status, abi.status_tag_at));
         Signature { peer: self.peer(source), tag: self.tag(tag), ..signature }
     }
 
     pub(super) fn error_in(&self, status: usize) -> c_int {
-        field(status, self.layout().status_error_at)
+        field(status, self.abi().status_error_at)
     }
 
     /// A receive that ended in `error`. One that was truncated has still taken its message.

@@ -12,10 +12,10 @@ use crate::mpi::communicators;
 /// Each member of the group becomes a part, as a rank of the world.
 pub fn with_group(recording: &mut Recording) -> c_int {
     if recording.forward() {
-        let group = recording.layout().handle(recording.call.get(Role::group).unwrap_or_default());
+        let group = recording.abi().handle(recording.call.get(Role::group).unwrap_or_default());
         let process = recording.lane.process;
         let members =
-            recording.slowly(|_| process.library.with_world_group(|world| process.mpi.translate(group, world)));
+            recording.as_overhead(|_| process.library.with_world_group(|world| process.mpi.translate(group, world)));
         for peer in communicators::world_ranks(members.flatten().unwrap_or_default()) {
             recording.part(Signature { scope: Signature::WORLD, peer, ..Signature::part() }, None);
         }
@@ -24,7 +24,7 @@ pub fn with_group(recording: &mut Recording) -> c_int {
 }
 
 pub fn lock(recording: &mut Recording) -> c_int {
-    if recording.call.int(Role::locktype) == Some(recording.layout().lock_exclusive) {
+    if recording.call.int(Role::locktype) == Some(recording.abi().lock_exclusive) {
         recording.signature.tag = Signature::EXCLUSIVE;
     }
     recording.forward();

@@ -48,7 +48,7 @@ pub fn scheduling(thread: u32, clock: Clock) -> Option<Scheduling> {
 }
 
 #[derive(Default)]
-struct Watched {
+struct SampledThread {
     ring: Option<Ring>,
     _timer: Option<Timer>,
     /// Samples taken, kept or not.
@@ -66,7 +66,7 @@ pub struct Sampler {
     mode: SamplingMode,
     /// The MPI's own threads.
     ignored: FxHashSet<u32>,
-    threads: BTreeMap<u32, Watched>,
+    threads: BTreeMap<u32, SampledThread>,
     /// The kernel's time and our tick at the last beat, which place a sample between them.
     last_reading: (u64, u64),
     kept: u64,
@@ -147,7 +147,7 @@ impl Sampler {
                     {
                         self.storage.notice(Notice::ThreadUnsampled(error.to_string()));
                     }
-                    Watched::default()
+                    SampledThread::default()
                 });
                 self.threads.insert(thread, watched);
             }
@@ -155,11 +155,11 @@ impl Sampler {
         alive
     }
 
-    fn start_sampling(&self, thread: u32) -> io::Result<Watched> {
-        Ok(Watched {
+    fn start_sampling(&self, thread: u32) -> io::Result<SampledThread> {
+        Ok(SampledThread {
             ring: (self.mode == SamplingMode::Auto).then(|| Ring::open(thread)).transpose()?,
             _timer: (self.mode == SamplingMode::Timer).then(|| Timer::start(thread)).transpose()?,
-            ..Watched::default()
+            ..SampledThread::default()
         })
     }
 
@@ -173,7 +173,7 @@ impl Sampler {
         self.last_reading = now;
         let ticks_per_ns = now.1.saturating_sub(earlier.1) as f64 / now.0.saturating_sub(earlier.0).max(1) as f64;
         let thinning = self.thinning();
-        let keep = |watched: &mut Watched, tick: u64, address| {
+        let keep = |watched: &mut SampledThread, tick: u64, address| {
             watched.taken += 1;
             if watched.taken.is_multiple_of(thinning)
                 && let Some(Frame::Code { module, svma }) = lock(self.modules).frame_at(address)

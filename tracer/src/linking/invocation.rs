@@ -10,12 +10,12 @@ use rankscope_format::function::{MAX_ARGUMENTS, Role, Row};
 use super::forwarding::Export;
 use crate::runtime::guard::guarded;
 
-/// In place of a function's number: which it is, is known only at run time.
+/// In place of a function's number, where the function is known only at run time.
 pub const ANY: usize = usize::MAX;
 
 /// The most frequent functions are named in the type, which turns their rows into constants.
 #[derive(Clone, Copy)]
-pub struct Call<const F: usize = ANY> {
+pub struct Invocation<const F: usize = ANY> {
     pub function: Function,
     pub arguments: [usize; MAX_ARGUMENTS],
     pub export: &'static Export,
@@ -26,15 +26,15 @@ pub struct Call<const F: usize = ANY> {
     pub base_pointer: usize,
 }
 
-impl<const F: usize> Call<F> {
+impl<const F: usize> Invocation<F> {
     /// A copy, so that the original can stay in registers.
     #[inline(always)]
-    pub fn retyped<const G: usize>(&self) -> Call<G> {
+    pub fn retyped<const G: usize>(&self) -> Invocation<G> {
         let Self { function, arguments, export, stack_pointer, return_address, frame_pointer, base_pointer } = *self;
         // Word by word, or the compiler keeps the whole array on the stack.
         let [a, b, c, d, e, f, g, h, i, j, k, l, m] = arguments;
         let arguments = [a, b, c, d, e, f, g, h, i, j, k, l, m];
-        Call { function, arguments, export, stack_pointer, return_address, frame_pointer, base_pointer }
+        Invocation { function, arguments, export, stack_pointer, return_address, frame_pointer, base_pointer }
     }
 
     #[inline(always)]
@@ -129,9 +129,9 @@ impl<const F: usize> Call<F> {
     }
 }
 
-/// The answer of an export that has nothing behind it.
+/// The error code for a function that the real MPI lacks.
 #[cold]
 fn unsupported(caller: usize) -> c_int {
     let mpi = guarded(|| Mpi::used_by(caller).ok()).flatten();
-    mpi.map_or(1, |mpi| mpi.layout.err_unsupported_operation)
+    mpi.map_or(1, |mpi| mpi.abi.err_unsupported_operation)
 }

@@ -5,6 +5,11 @@ use std::ffi::{CStr, c_int};
 /// Any MPI handle, widened with zeros.
 pub type Handle = usize;
 
+/// Room for an `MPI_Status` of any family.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub struct Status([u64; 8]);
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Family {
     OpenMpi,
@@ -17,7 +22,7 @@ pub enum Family {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Layout {
+pub struct Abi {
     /// Files aside, which are pointers everywhere.
     pub handle_bytes: usize,
     pub status_bytes: usize,
@@ -50,7 +55,7 @@ pub struct Layout {
     pub err_unsupported_operation: c_int,
 }
 
-impl Layout {
+impl Abi {
     pub const MPICH: Self = Self {
         handle_bytes: 4,
         status_bytes: 20,
