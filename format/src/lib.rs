@@ -20,6 +20,7 @@ pub mod read_at;
 mod reader;
 pub mod record;
 pub mod secrets;
+pub mod size;
 pub mod store;
 pub mod stream;
 pub mod synthetic;

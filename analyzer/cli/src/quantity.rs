@@ -34,17 +34,7 @@ pub fn bandwidth(text: &str) -> Result<f64, String> {
 
 /// In bytes.
 pub fn size(text: &str) -> Option<usize> {
-    let units = [
-        ("kib", 1024.0),
-        ("mib", 1_048_576.0),
-        ("gib", 1_073_741_824.0),
-        ("kb", 1e3),
-        ("mb", 1e6),
-        ("gb", 1e9),
-        ("b", 1.0),
-        ("", 1.0),
-    ];
-    scaled(text, &units).map(|bytes| bytes as usize)
+    rankscope_format::size::parse(text).map(|bytes| bytes as usize)
 }
 
 pub fn message_size(text: &str) -> Result<usize, String> {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use rankscope_clock::Clock;
-use rankscope_format::folder;
+use rankscope_format::{folder, size};
 
 use super::trouble;
 
@@ -42,7 +42,7 @@ impl Settings {
             "monotonic" => Some(Clock::Monotonic),
             _ => None,
         });
-        let max_bytes = read("RANKSCOPE_MAX_SIZE", "a size such as 500MB, 1.5GiB or 0", &mut complaints, parse_size);
+        let max_bytes = read("RANKSCOPE_MAX_SIZE", "a size such as 500MB, 1.5GiB or 0", &mut complaints, size::parse);
         let sampling = read("RANKSCOPE_SAMPLE", "auto, timer or off", &mut complaints, |value| match value {
             "auto" => Some(SamplingMode::Auto),
             "timer" => Some(SamplingMode::Timer),
@@ -76,30 +76,4 @@ fn read<T>(name: &str, expected: &str, complaints: &mut Vec<String>, parse: impl
         complaints.push(format!("{name}={value:?} is not understood, so the default applies; use {expected}"));
     }
     parsed
-}
-
-fn parse_size(text: &str) -> Option<u64> {
-    let (number, unit) = text.split_at(text.find(|letter: char| letter.is_alphabetic()).unwrap_or(text.len()));
-    let unit = unit.strip_suffix('b').unwrap_or(unit);
-    let (unit, base) = unit.strip_suffix('i').map_or((unit, 1000f64), |unit| (unit, 1024.0));
-    let power = ["", "k", "m", "g", "t"].iter().position(|&known| known == unit)?;
-    let number: f64 = number.trim().parse().ok().filter(|&number| number >= 0.0)?;
-    Some((number * base.powi(power as i32)) as u64)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::parse_size;
-
-    #[test]
-    fn sizes_read_as_people_type_them() {
-        for (text, bytes) in
-            [("0", 0), ("4096", 4096), ("500mb", 500_000_000), ("2 g", 2_000_000_000), ("1.5kib", 1536)]
-        {
-            assert_eq!(parse_size(text), Some(bytes), "{text}");
-        }
-        for text in ["", "-1", "1,5g", "lots", "5 apples"] {
-            assert_eq!(parse_size(text), None, "{text}");
-        }
-    }
 }
