@@ -2,8 +2,7 @@
 
 use rankscope_abi::{Pending, Traffic, World};
 
-use crate::Settings;
-use crate::buffers::Buffers;
+use crate::buffers::{Buffers, Temperature};
 use crate::gather::gather;
 use crate::global_clock::GlobalClock;
 use crate::hosts::Hosts;
@@ -14,6 +13,13 @@ const WARM_UP_CALLS: usize = 2;
 const MOST_CALLS_IN_BATCH: f64 = 500.0;
 const BATCHES_IN_PATIENCE: f64 = 16.0;
 const FEWEST_BATCHES: usize = 3;
+
+pub struct Settings {
+    pub largest_bytes: usize,
+    /// How long one figure may take to become steady.
+    pub patience_ns: u64,
+    pub buffers: Temperature,
+}
 
 pub struct Harness<'a> {
     pub world: &'a World,

@@ -18,14 +18,8 @@ use rankscope_core::machine_profile::{Link, MachineProfile};
 
 pub use self::buffers::Temperature;
 use self::harness::Harness;
+pub use self::harness::Settings;
 use self::hosts::Pairing;
-
-pub struct Settings {
-    pub largest_bytes: usize,
-    /// How long one figure may take to become steady.
-    pub patience_ns: u64,
-    pub buffers: Temperature,
-}
 
 /// Collective over a world of at least two ranks. `progress` is told the share that is done.
 pub fn measure(world: &World, settings: &Settings, progress: &dyn Fn(f64)) -> MachineProfile {
