@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand};
 use rankscope_core::team::Team;
 
-use crate::distributed::Distribution;
-use crate::figure::Subject;
-use crate::quantity;
+use crate::commands::figure::Subject;
+use crate::input::quantity;
+use crate::system::distributed::Distribution;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -40,17 +40,17 @@ pub enum Command {
     /// Predict the run's time with something changed; with no option, for the usual changes
     Whatif(WhatIf),
     /// Show what changed between two runs, or two sets of repeated runs
-    Diff(crate::compare::DiffArguments),
+    Diff(crate::commands::compare::DiffArguments),
     /// Show how one program scales, from runs at several rank counts
-    Scaling(crate::compare::ScalingArguments),
+    Scaling(crate::commands::compare::ScalingArguments),
     /// Run SQL over calls, messages, collectives and waits
-    Query(crate::tables::Query),
+    Query(crate::commands::tables::Query),
     /// Measure what this machine's MPI can do: mpirun -np 2 trace-analyze bench
-    Bench(crate::bench::Bench),
+    Bench(crate::commands::bench::Bench),
     /// Write a trace in another format
-    Export(crate::export::Export),
+    Export(crate::commands::export::Export),
     /// Make a trace one file with its names resolved, which every command opens
-    Pack(crate::pack::Pack),
+    Pack(crate::commands::pack::Pack),
     /// Serve the report with every event, to this host only
     Serve(Serve),
     /// Draw one figure as SVG or PNG

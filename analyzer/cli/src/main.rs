@@ -1,25 +1,11 @@
 //! `trace-analyze`: arguments, launching, progress and messages. The work is done in the other crates.
 
-mod analyse;
 mod arguments;
-mod bench;
-mod compare;
-mod distributed;
-mod export;
-mod figure;
-mod launch;
-mod library;
+mod commands;
+mod input;
 mod manual;
-mod output;
-mod pack;
-mod progress;
-mod quantity;
-mod serve;
-mod spill;
-mod status;
-mod tables;
-mod whatif;
-mod world;
+mod system;
+mod terminal;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -28,6 +14,10 @@ use anyhow::Result;
 use clap::{FromArgMatches, Subcommand};
 
 use crate::arguments::{Arguments, Command};
+use crate::commands::{bench, compare, export, figure, launch, pack, serve, status, tables, whatif};
+use crate::input::load;
+use crate::system::{distributed, library, spill};
+use crate::terminal::output;
 
 /// Bad usage, or nothing readable.
 const FAILED: u8 = 2;
@@ -58,7 +48,7 @@ fn words() -> Vec<OsString> {
 
 fn dispatch(arguments: Arguments) -> Result<ExitCode> {
     match arguments.command {
-        None => analyse::report(arguments.report)?,
+        None => load::report(arguments.report)?,
         Some(Command::Run(run)) => return launch::run(run),
         Some(Command::Diff(diff)) => return compare::diff(diff),
         Some(Command::Scaling(scaling)) => compare::scaling(scaling)?,
@@ -73,7 +63,7 @@ fn dispatch(arguments: Arguments) -> Result<ExitCode> {
         Some(Command::Whatif(question)) => whatif::whatif(question)?,
         Some(Command::Serve(serve)) => serve::serve(serve)?,
         Some(Command::Figure(figure)) => figure::figure(figure)?,
-        Some(Command::Summary(summary)) => analyse::summary(summary)?,
+        Some(Command::Summary(summary)) => load::summary(summary)?,
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -6,7 +6,7 @@ use clap_complete::Shell;
 use clap_mangen::Man;
 
 use crate::arguments::Arguments;
-use crate::output;
+use crate::terminal::output;
 
 /// Each belongs to the subcommand that follows `trace-analyze` in it.
 const EXAMPLES: &[(&str, &str)] = &[

@@ -11,7 +11,8 @@ use anyhow::{Context, Result};
 use rankscope_core::programs;
 use rankscope_format::{folder, os_text, secrets};
 
-use crate::{analyse, output};
+use crate::input::load;
+use crate::terminal::output;
 
 pub struct TraceFolders {
     /// The first job's. Each further job of a script takes the next free one of its alternatives.
@@ -39,9 +40,9 @@ impl TraceFolders {
             *trace == self.first || !is_earlier && !trace.join(folder::COMMAND).exists()
         };
         let existing = folder::alternatives(&self.first).take_while(|trace| trace.exists());
-        let traces: Vec<PathBuf> = existing.filter(is_own).filter(|trace| analyse::holds_trace(trace)).collect();
+        let traces: Vec<PathBuf> = existing.filter(is_own).filter(|trace| load::holds_trace(trace)).collect();
         traces.iter().for_each(|trace| self.describe(trace));
-        if !analyse::holds_trace(&self.first) {
+        if !load::holds_trace(&self.first) {
             self.description.iter().for_each(|(name, _)| drop(fs::remove_file(self.first.join(name))));
             let _ = fs::remove_dir(&self.first);
         }
@@ -70,7 +71,7 @@ fn cannot_make(trace: &Path) -> String {
 }
 
 fn is_taken(trace: &Path) -> bool {
-    trace.join(folder::JOB).exists() || analyse::holds_trace(trace)
+    trace.join(folder::JOB).exists() || load::holds_trace(trace)
 }
 
 /// As in `srun trace-analyze run -o trace -- ./app`.

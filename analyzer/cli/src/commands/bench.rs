@@ -13,8 +13,9 @@ use rankscope_netbench::{Settings, Temperature};
 use rankscope_present::machine_profile::{conclusions, headline, tables};
 use rankscope_present::terminal::{self, plain};
 
-use crate::world::{Library, NAME_THE_LIBRARY};
-use crate::{output, quantity};
+use crate::input::quantity;
+use crate::system::world::{Library, NAME_THE_LIBRARY};
+use crate::terminal::output;
 
 const USAGE: &str = "mpirun -np 2 trace-analyze bench";
 const BAR_WIDTH: usize = 50;

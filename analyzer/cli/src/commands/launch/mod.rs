@@ -15,7 +15,9 @@ use signal_hook::consts::{SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 
 use self::trace_folders::TraceFolders;
 use crate::arguments::{Input, Launch, Report, Selection};
-use crate::{analyse, library, output};
+use crate::input::load;
+use crate::system::library;
+use crate::terminal::output;
 
 const NOTHING_RECORDED: &str = "the job recorded nothing. Either it never called MPI_Init, or it is linked statically to MPI \
     (`ldd PROGRAM` should list libmpi; if not, relink it), or its launcher does not pass LD_PRELOAD on \
@@ -44,7 +46,7 @@ pub fn run(launch: Launch) -> Result<ExitCode> {
             html,
             ..Report::default()
         };
-        if let Some(Err(error)) = (!launch.no_report).then(|| analyse::report(report)) {
+        if let Some(Err(error)) = (!launch.no_report).then(|| load::report(report)) {
             output::error(&error);
         }
     }

@@ -9,9 +9,9 @@ use rankscope_core::Run;
 use rankscope_present::terminal::{FAINT, STRONG, plain};
 use rankscope_tables::{Answer, Error, Format, Heading, Query, TABLES};
 
-use crate::analyse;
-use crate::output;
-use crate::progress::Progress;
+use crate::input::load;
+use crate::terminal::output;
+use crate::terminal::progress::Progress;
 
 const ROWS_SHOWN: usize = 1000;
 
@@ -25,7 +25,7 @@ pub fn query(super::Query { mut selection, sql, csv, tables }: super::Query) -> 
     };
     let query = Query::parse(&sql).map_err(with_remedy)?;
     let progress = Progress::new();
-    let (run, window) = analyse::load_window(&selection, &progress)?;
+    let (run, window) = load::load_window(&selection, &progress)?;
     progress.show("querying", 0, 1);
     let answer = query.answer(run, &window).map_err(with_remedy)?;
     drop(progress);

@@ -14,8 +14,9 @@ use rankscope_present::terminal::{self, STRONG, plain};
 use rankscope_present::{TextTable, warnings};
 
 use crate::arguments::{Input, Stretch};
-use crate::progress::Progress;
-use crate::{analyse, output};
+use crate::input::load;
+use crate::terminal::output;
+use crate::terminal::progress::Progress;
 
 const GATE_FAILED: u8 = 1;
 const ROWS_PRINTED: usize = 6;
@@ -74,9 +75,9 @@ fn percent(text: &str) -> Result<f64, String> {
 fn runs_at(path: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(path).into_iter().flatten().flatten().map(|entry| entry.path());
     let is_pack = |entry: &Path| entry.extension().is_some_and(|ending| ending == PACK_EXTENSION) && entry.is_file();
-    let mut runs: Vec<PathBuf> = entries.filter(|entry| is_pack(entry) || analyse::holds_trace(entry)).collect();
+    let mut runs: Vec<PathBuf> = entries.filter(|entry| is_pack(entry) || load::holds_trace(entry)).collect();
     runs.sort();
-    if runs.is_empty() || analyse::holds_trace(path) { vec![path.into()] } else { runs }
+    if runs.is_empty() || load::holds_trace(path) { vec![path.into()] } else { runs }
 }
 
 impl Common {
@@ -84,8 +85,8 @@ impl Common {
     fn digests(&self, path: &Path, alias: &str, notes: &mut Vec<String>) -> Result<Vec<Digest>> {
         let digest = |(trace, number): (PathBuf, u32)| {
             let input = Input { trace: Some(trace.clone()), anonymise: self.anonymise, ..Input::default() };
-            let run = analyse::open(&input, &Progress::new())?;
-            let summary = Summary::of(&run, analyse::window(&run, &self.stretch)?);
+            let run = load::open(&input, &Progress::new())?;
+            let summary = Summary::of(&run, load::window(&run, &self.stretch)?);
             if summary.duration_s == 0.0 {
                 bail!("{} holds no time between MPI_Init and MPI_Finalize. Leave it out", trace.display());
             }

@@ -5,13 +5,15 @@ use rankscope_core::replay::{Replayer, Scenario};
 use rankscope_present::whatif::AnswerText;
 use rankscope_present::{terminal, warnings};
 
-use crate::progress::Progress;
-use crate::{analyse, arguments, output};
+use crate::arguments;
+use crate::input::load;
+use crate::terminal::output;
+use crate::terminal::progress::Progress;
 
 pub fn whatif(arguments: arguments::WhatIf) -> Result<()> {
-    let machine = arguments.selection.machine.as_deref().map(crate::bench::read).transpose()?;
+    let machine = arguments.selection.machine.as_deref().map(crate::commands::bench::read).transpose()?;
     let progress = Progress::new();
-    let (run, window) = analyse::load_window(&arguments.selection, &progress)?;
+    let (run, window) = load::load_window(&arguments.selection, &progress)?;
     if window.length() == 0 {
         bail!("the trace has no events to replay. Record the job again without RANKSCOPE_MAX_SIZE=0");
     }

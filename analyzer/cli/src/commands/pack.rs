@@ -8,8 +8,9 @@ use clap::Args;
 use rankscope_import::{LoadOptions, PackError};
 use rankscope_present::units;
 
-use crate::progress::Progress;
-use crate::{analyse, output};
+use crate::input::load;
+use crate::terminal::output;
+use crate::terminal::progress::Progress;
 
 #[derive(Args)]
 pub struct Pack {
@@ -31,8 +32,8 @@ pub fn pack(Pack { trace, output: path, debug_dir: debug_dirs, resolve_again }: 
     let unwritten = |error: io::Error| {
         anyhow!("cannot write {}: {}. Choose a new name in a writable folder with room", path.display(), error.kind())
     };
-    analyse::check_debug_dirs(&debug_dirs)?;
-    let trace = trace.map_or_else(analyse::newest_trace, Ok)?;
+    load::check_debug_dirs(&debug_dirs)?;
+    let trace = trace.map_or_else(load::newest_trace, Ok)?;
     let (draft, progress) = (output::draft_beside(&path).map_err(unwritten)?, Progress::new());
     let show = |step, done, total| progress.show(step, done, total);
     let options = LoadOptions { debug_dirs, resolve_again, progress: &show, ..LoadOptions::default() };

@@ -10,8 +10,8 @@ use rankscope_present::summary::{self, SummaryJson};
 use rankscope_present::{SummaryText, markdown, terminal, units};
 
 use crate::arguments::{self, Input, Report, Selection, Stretch};
-use crate::output;
-use crate::progress::Progress;
+use crate::terminal::output;
+use crate::terminal::progress::Progress;
 
 const ROWS_SHOWN: usize = 10;
 
@@ -92,7 +92,7 @@ pub fn window(run: &Run, stretch: &Stretch) -> Result<Window> {
 }
 
 pub fn summarise(selection: &Selection, progress: &Progress) -> Result<(&'static Run, Summary)> {
-    let machine = selection.machine.as_deref().map(crate::bench::read).transpose()?;
+    let machine = selection.machine.as_deref().map(crate::commands::bench::read).transpose()?;
     let (run, window) = load_window(selection, progress)?;
     progress.show("finding causes", 0, 1);
     let mut summary = Summary::of(run, window);

@@ -9,8 +9,9 @@ use clap::Args;
 use rankscope_abi::MpiTransport;
 use rankscope_core::team::{Carrier, Team};
 
-use crate::world::Library;
-use crate::{FAILED, output};
+use crate::FAILED;
+use crate::system::world::Library;
+use crate::terminal::output;
 
 pub const FLAG: &str = "--distributed";
 /// A parcel's last byte.

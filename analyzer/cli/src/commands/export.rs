@@ -8,8 +8,10 @@ use clap::{Args, ValueEnum};
 use rankscope_core::Run;
 
 use crate::arguments::Input;
-use crate::progress::Progress;
-use crate::{analyse, output, tables};
+use crate::commands::tables;
+use crate::input::load;
+use crate::terminal::output;
+use crate::terminal::progress::Progress;
 
 #[derive(Args)]
 pub struct Export {
@@ -57,7 +59,7 @@ pub fn export(Export { input, format, output }: Export) -> Result<()> {
     let draft = drafts.path().join("export");
 
     let progress = Progress::new();
-    let run = analyse::load(&input, &progress)?;
+    let run = load::load(&input, &progress)?;
     progress.show("exporting", 0, 1);
     write(run, format, &draft)?;
     drop(progress);

@@ -10,8 +10,10 @@ use anyhow::{Context, Result, anyhow};
 use rankscope_report::Served;
 use tiny_http::{Header, Method, Request, Response, Server};
 
-use crate::progress::Progress;
-use crate::{analyse, arguments, output};
+use crate::arguments;
+use crate::input::load;
+use crate::terminal::output;
+use crate::terminal::progress::Progress;
 
 /// As many as a browser opens connections.
 const WORKERS: usize = 6;
@@ -23,7 +25,7 @@ pub fn serve(arguments: arguments::Serve) -> Result<()> {
     })?;
     let port = listener.local_addr()?.port();
     let progress = Progress::new();
-    let (run, summary) = analyse::summarise(&arguments.selection, &progress)?;
+    let (run, summary) = load::summarise(&arguments.selection, &progress)?;
     progress.show("drawing the report", 0, 1);
     let site = Site { report: Served::new(run, &summary)?, token: token()? };
     drop(progress);

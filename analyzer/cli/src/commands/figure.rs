@@ -5,8 +5,10 @@ use clap::ValueEnum;
 use rankscope_present::warnings;
 use rankscope_report::figures::{self, Figure, Measure};
 
-use crate::progress::Progress;
-use crate::{analyse, arguments, output};
+use crate::arguments;
+use crate::input::load;
+use crate::terminal::output;
+use crate::terminal::progress::Progress;
 
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Subject {
@@ -31,7 +33,7 @@ pub fn figure(arguments: arguments::Figure) -> Result<()> {
         Some("png") => Figure::png_file,
         _ => bail!("the figure's name, {}, must end in .svg or .png", path.display()),
     };
-    let (run, summary) = analyse::summarise(&arguments.selection, &Progress::new())?;
+    let (run, summary) = load::summarise(&arguments.selection, &Progress::new())?;
     let figure = match arguments.subject {
         Subject::Functions => figures::functions(&summary),
         Subject::Balance => figures::balance(&summary),

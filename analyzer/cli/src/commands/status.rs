@@ -5,13 +5,15 @@ use rankscope_core::status::Status;
 use rankscope_present::status::StatusText;
 use rankscope_present::warnings;
 
-use crate::progress::Progress;
-use crate::{analyse, arguments, output};
+use crate::arguments;
+use crate::input::load;
+use crate::terminal::output;
+use crate::terminal::progress::Progress;
 
 const LINES_SHOWN: usize = 20;
 
 pub fn status(arguments: arguments::Status) -> Result<()> {
-    let run = analyse::load(&arguments.input, &Progress::new())?;
+    let run = load::load(&arguments.input, &Progress::new())?;
     let status = Status::of(run);
     let text = StatusText::of(run, &status);
     if arguments.json {

@@ -17,7 +17,7 @@ pub struct Library {
 
 impl Library {
     pub fn start(&self, has_threads: bool) -> Result<World> {
-        crate::output::distrust_terminal();
+        crate::terminal::output::distrust_terminal();
         let mpi = self.mpi_library.as_deref().map_or_else(Mpi::of_launcher, Mpi::in_library);
         let mpi = mpi.map_err(|error| anyhow!("{error}. Name {NAME_THE_LIBRARY}"))?;
         World::start(mpi, has_threads)

@@ -13,7 +13,7 @@ use anyhow::{Context, Result};
 use mimalloc::MiMalloc;
 
 use self::scratch::{PAGE, Scratch};
-use crate::quantity;
+use crate::input::quantity;
 
 const SETTING: &str = "RANKSCOPE_MEMORY";
 /// With small blocks and the heap's own slack, that stays under 4 GiB.

@@ -1,0 +1,12 @@
+//! The subcommands, each with its own options.
+
+pub mod bench;
+pub mod compare;
+pub mod export;
+pub mod figure;
+pub mod launch;
+pub mod pack;
+pub mod serve;
+pub mod status;
+pub mod tables;
+pub mod whatif;

@@ -1,0 +1,4 @@
+//! From the options that several subcommands share to a loaded run.
+
+pub mod load;
+pub mod quantity;

@@ -1,0 +1,4 @@
+//! What the command prints, and where.
+
+pub mod output;
+pub mod progress;
