@@ -14,13 +14,9 @@ use anyhow::Result;
 use clap::{FromArgMatches, Subcommand};
 
 use crate::arguments::{Arguments, Command};
-use crate::commands::{bench, compare, export, figure, launch, pack, serve, status, tables, whatif};
-use crate::input::load;
+use crate::commands::{bench, compare, export, figure, launch, pack, serve, status, tables, verdict, whatif};
 use crate::system::{distributed, library, spill};
 use crate::terminal::output;
-
-/// Bad usage, or nothing readable.
-const FAILED: u8 = 2;
 
 #[global_allocator]
 static ALLOCATOR: spill::Allocator = spill::Allocator;
@@ -30,7 +26,7 @@ fn main() -> ExitCode {
     let arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     spill::configure().and_then(|()| dispatch(arguments)).unwrap_or_else(|error| {
         output::error(&error);
-        ExitCode::from(FAILED)
+        ExitCode::from(output::FAILED)
     })
 }
 
@@ -48,7 +44,7 @@ fn words() -> Vec<OsString> {
 
 fn dispatch(arguments: Arguments) -> Result<ExitCode> {
     match arguments.command {
-        None => load::report(arguments.report)?,
+        None => verdict::report(arguments.report)?,
         Some(Command::Run(run)) => return launch::run(run),
         Some(Command::Diff(diff)) => return compare::diff(diff),
         Some(Command::Scaling(scaling)) => compare::scaling(scaling)?,
@@ -63,7 +59,7 @@ fn dispatch(arguments: Arguments) -> Result<ExitCode> {
         Some(Command::Whatif(question)) => whatif::whatif(question)?,
         Some(Command::Serve(serve)) => serve::serve(serve)?,
         Some(Command::Figure(figure)) => figure::figure(figure)?,
-        Some(Command::Summary(summary)) => load::summary(summary)?,
+        Some(Command::Summary(summary)) => verdict::summary(summary)?,
     }
     Ok(ExitCode::SUCCESS)
 }

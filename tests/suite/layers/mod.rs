@@ -39,8 +39,10 @@ fn crates_use_only_those_below_them() {
 }
 
 /// The top-level modules of two crates, in order: each may use only those before it.
-const LAYERS: [(&str, &[&str]); 1] =
-    [("tracer", &["runtime", "storage", "linking", "stacks", "mpi", "sources", "recorder", "wrappers", "interpose"])];
+const LAYERS: [(&str, &[&str]); 2] = [
+    ("tracer", &["runtime", "storage", "linking", "stacks", "mpi", "sources", "recorder", "wrappers", "interpose"]),
+    ("analyzer/cli", &["terminal", "system", "input", "commands", "arguments", "manual"]),
+];
 
 fn root_file(folder: &str) -> PathBuf {
     let sources = workspace::root().join(folder).join("src");

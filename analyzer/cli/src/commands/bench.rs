@@ -1,23 +1,21 @@
-//! `trace-analyze bench`, and reading the file that it writes.
+//! `trace-analyze bench`.
 
 use std::cell::Cell;
-use std::fs;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, bail};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use rankscope_core::machine_profile::MachineProfile;
 use rankscope_netbench::{Settings, Temperature};
 use rankscope_present::machine_profile::{conclusions, headline, tables};
 use rankscope_present::terminal::{self, plain};
 
+use crate::input::machine_file::USAGE;
 use crate::input::quantity;
 use crate::system::world::{Library, NAME_THE_LIBRARY};
 use crate::terminal::output;
 
-const USAGE: &str = "mpirun -np 2 trace-analyze bench";
 const BAR_WIDTH: usize = 50;
 
 #[derive(Args)]
@@ -84,16 +82,4 @@ pub fn bench(arguments: Bench) -> Result<()> {
     output::write_file(&page, rankscope_report::machine_page(&machine)?.as_bytes())?;
     output::note(format_args!("machine: {}\npage:    {}", arguments.output.display(), page.display()));
     Ok(())
-}
-
-pub fn read(path: &Path) -> Result<MachineProfile> {
-    let name = path.display();
-    let text =
-        fs::read_to_string(path).map_err(|error| anyhow!("cannot read {name}: {error}. Make it with: {USAGE}"))?;
-    let machine = MachineProfile::from_json(&text)
-        .map_err(|error| anyhow!("{name}: {error}. Mend that, or measure again: {USAGE}"))?;
-    if machine.oversubscribed {
-        output::warning(&format!("{name} was measured with more ranks than processors, so its times are too long."));
-    }
-    Ok(machine)
 }

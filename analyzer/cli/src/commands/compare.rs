@@ -13,8 +13,8 @@ use rankscope_present::compare::{DIFFERENT_RANK_COUNTS, DiffText, ScalingText};
 use rankscope_present::terminal::{self, STRONG, plain};
 use rankscope_present::{TextTable, warnings};
 
-use crate::arguments::{Input, Stretch};
 use crate::input::load;
+use crate::input::options::{Input, Stretch};
 use crate::terminal::output;
 use crate::terminal::progress::Progress;
 

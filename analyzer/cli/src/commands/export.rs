@@ -7,9 +7,9 @@ use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
 use rankscope_core::Run;
 
-use crate::arguments::Input;
 use crate::commands::tables;
 use crate::input::load;
+use crate::input::options::Input;
 use crate::terminal::output;
 use crate::terminal::progress::Progress;
 

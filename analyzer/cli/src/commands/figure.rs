@@ -1,12 +1,14 @@
 //! `trace-analyze figure`: one figure as a file.
 
+use std::path::PathBuf;
+
 use anyhow::{Result, bail};
-use clap::ValueEnum;
+use clap::{Args, ValueEnum};
 use rankscope_present::warnings;
 use rankscope_report::figures::{self, Figure, Measure};
 
-use crate::arguments;
 use crate::input::load;
+use crate::input::options::Selection;
 use crate::terminal::output;
 use crate::terminal::progress::Progress;
 
@@ -26,7 +28,17 @@ pub enum Subject {
     MatrixWait,
 }
 
-pub fn figure(arguments: arguments::Figure) -> Result<()> {
+#[derive(Args)]
+pub struct FigureArguments {
+    pub subject: Subject,
+    #[command(flatten)]
+    pub selection: Selection,
+    /// The file to write, ending in .svg or .png
+    #[arg(short, long, value_name = "FILE")]
+    pub output: PathBuf,
+}
+
+pub fn figure(arguments: FigureArguments) -> Result<()> {
     let path = &arguments.output;
     let encode = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
         Some("svg") => Figure::svg_file,

@@ -9,4 +9,5 @@ pub mod pack;
 pub mod serve;
 pub mod status;
 pub mod tables;
+pub mod verdict;
 pub mod whatif;

@@ -7,11 +7,12 @@ use std::net::{Ipv4Addr, TcpListener};
 use std::thread;
 
 use anyhow::{Context, Result, anyhow};
+use clap::Args;
 use rankscope_report::Served;
 use tiny_http::{Header, Method, Request, Response, Server};
 
-use crate::arguments;
 use crate::input::load;
+use crate::input::options::Selection;
 use crate::terminal::output;
 use crate::terminal::progress::Progress;
 
@@ -19,7 +20,16 @@ use crate::terminal::progress::Progress;
 const WORKERS: usize = 6;
 const TEXT: &str = "text/plain; charset=utf-8";
 
-pub fn serve(arguments: arguments::Serve) -> Result<()> {
+#[derive(Args)]
+pub struct Serve {
+    #[command(flatten)]
+    pub selection: Selection,
+    /// The port to listen on; 0 takes any that is free
+    #[arg(long, default_value_t = 0)]
+    pub port: u16,
+}
+
+pub fn serve(arguments: Serve) -> Result<()> {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, arguments.port)).map_err(|error| {
         anyhow!("cannot listen on port {}: {}. Give another --port, or none", arguments.port, error.kind())
     })?;

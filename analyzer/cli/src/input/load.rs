@@ -1,19 +1,17 @@
-//! The commands that read one trace and give the verdict or the report.
+//! Finds and loads the trace that the options name.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use rankscope_core::{Details, LoadOptions, Run, Source, Summary, Window};
+use rankscope_core::{LoadOptions, Run, Source, Summary, Window};
 use rankscope_format::folder;
-use rankscope_present::summary::{self, SummaryJson};
-use rankscope_present::{SummaryText, markdown, terminal, units};
+use rankscope_present::units;
 
-use crate::arguments::{self, Input, Report, Selection, Stretch};
+use super::machine_file;
+use super::options::{Input, Selection, Stretch};
 use crate::terminal::output;
 use crate::terminal::progress::Progress;
-
-const ROWS_SHOWN: usize = 10;
 
 pub fn holds_trace(path: &Path) -> bool {
     folder::ranks_in(path).is_ok_and(|ranks| !ranks.is_empty())
@@ -92,70 +90,10 @@ pub fn window(run: &Run, stretch: &Stretch) -> Result<Window> {
 }
 
 pub fn summarise(selection: &Selection, progress: &Progress) -> Result<(&'static Run, Summary)> {
-    let machine = selection.machine.as_deref().map(crate::commands::bench::read).transpose()?;
+    let machine = selection.machine.as_deref().map(machine_file::read).transpose()?;
     let (run, window) = load_window(selection, progress)?;
     progress.show("finding causes", 0, 1);
     let mut summary = Summary::of(run, window);
     machine.iter().for_each(|machine| summary.judge_by(run, machine));
     Ok((run, summary))
-}
-
-pub fn summary(mut arguments: arguments::Summary) -> Result<()> {
-    std::mem::take(&mut arguments.distribution).run(|team| {
-        arguments.selection.input.team = team.clone();
-        print_summary(&arguments)
-    })
-}
-
-fn print_summary(arguments: &arguments::Summary) -> Result<()> {
-    let progress = Progress::new();
-    let (run, summary) = summarise(&arguments.selection, &progress)?;
-    let details = (arguments.json || arguments.details).then(|| Details::of(run, &summary));
-    drop(progress);
-    let tables = || details.as_ref().map_or(Vec::new(), |details| summary::tables(run, &summary, details, ROWS_SHOWN));
-    match &details {
-        _ if !run.team().is_lead() => Ok(()),
-        _ if arguments.markdown => {
-            output::print(markdown::verdict(&SummaryText::of(run, &summary), &tables(), output::layout()))
-        }
-        Some(details) if arguments.json => output::print_json(&SummaryJson::of(run, &summary, details)),
-        _ => print_verdict(run, &summary).and_then(|()| output::print(terminal::tables(&tables()))),
-    }
-}
-
-pub fn print_verdict(run: &Run, summary: &Summary) -> Result<()> {
-    let text = SummaryText::of(run, summary);
-    output::print(output::layout().verdict(&text))?;
-    output::warnings(text.warnings.iter().filter(|warning| !warning.is_said_by_verdict()));
-    Ok(())
-}
-
-pub fn report(mut arguments: Report) -> Result<()> {
-    std::mem::take(&mut arguments.distribution).run(|team| {
-        arguments.selection.input.team = team.clone();
-        write_report(arguments)
-    })
-}
-
-fn write_report(mut arguments: Report) -> Result<()> {
-    let is_html = |path: &PathBuf| path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("html"));
-    if arguments.html.is_none() {
-        arguments.html = arguments.selection.input.trace.take_if(|first| is_html(first));
-    }
-    let html = arguments.html.unwrap_or("report.html".into());
-    if !is_html(&html) {
-        bail!("the report's name, {}, must end in .html. Usage: trace-analyze TRACE [FILE.html]", html.display());
-    }
-    let progress = Progress::new();
-    let (run, summary) = summarise(&arguments.selection, &progress)?;
-    progress.show("drawing the report", 0, 1);
-    let page = rankscope_report::html(run, &summary);
-    drop(progress);
-    if !run.team().is_lead() {
-        return page.map(drop);
-    }
-    print_verdict(run, &summary)?;
-    output::write_file(&html, page?.as_bytes())?;
-    output::note(format_args!("report: {}", html.display()));
-    Ok(())
 }

@@ -32,13 +32,10 @@ pub fn bandwidth(text: &str) -> Result<f64, String> {
     scaled(&text, &units).filter(|&rate| rate > 0.0).ok_or("give a rate such as 12GB/s, 500MB/s or 100Gbit/s".into())
 }
 
-/// In bytes.
-pub fn size(text: &str) -> Option<usize> {
-    rankscope_format::size::parse(text).map(|bytes| bytes as usize)
-}
-
 pub fn message_size(text: &str) -> Result<usize, String> {
-    let bytes = size(text).filter(|bytes| (1 << 16..=1 << 30).contains(bytes));
+    let bytes = rankscope_format::size::parse(text)
+        .map(|bytes| bytes as usize)
+        .filter(|bytes| (1 << 16..=1 << 30).contains(bytes));
     bytes.ok_or("give a size from 64KiB to 1GiB, such as 16MiB".into())
 }
 

@@ -9,7 +9,6 @@ use clap::Args;
 use rankscope_abi::MpiTransport;
 use rankscope_core::team::{Carrier, Team};
 
-use crate::FAILED;
 use crate::system::world::Library;
 use crate::terminal::output;
 
@@ -78,7 +77,7 @@ impl Carrier for OverMpi {
         if parcel.pop() == Some(ERROR) {
             let message = String::from_utf8_lossy(&parcel);
             output::error(&if from == 0 { anyhow!("{message}") } else { anyhow!("process {from}: {message}") });
-            mpi_transport.world.abort(FAILED.into());
+            mpi_transport.world.abort(output::FAILED.into());
         }
         Some((from, parcel))
     }

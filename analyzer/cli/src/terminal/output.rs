@@ -11,6 +11,9 @@ use anyhow::{Context, Result, bail};
 use rankscope_present::terminal::{Layout, plain};
 use rankscope_present::warnings::WarningText;
 
+/// The exit code for bad usage, or nothing readable.
+pub const FAILED: u8 = 2;
+
 const WARNING: Style = AnsiColor::Yellow.on_default().bold();
 const ERROR: Style = AnsiColor::Red.on_default().bold();
 

@@ -4,6 +4,7 @@ mod environment;
 mod exec_agent;
 mod trace_folders;
 
+use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 use std::process::{Command, ExitCode, ExitStatus};
@@ -11,17 +12,31 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Result, anyhow};
+use clap::Args;
 use signal_hook::consts::{SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 
 use self::trace_folders::TraceFolders;
-use crate::arguments::{Input, Launch, Report, Selection};
-use crate::input::load;
+use crate::commands::verdict::{self, Report};
+use crate::input::options::{Input, Selection};
 use crate::system::library;
 use crate::terminal::output;
 
 const NOTHING_RECORDED: &str = "the job recorded nothing. Either it never called MPI_Init, or it is linked statically to MPI \
     (`ldd PROGRAM` should list libmpi; if not, relink it), or its launcher does not pass LD_PRELOAD on \
     (put `env LD_PRELOAD=$(trace-analyze lib)` before the program). Any line above that starts with `rankscope:` says more";
+
+#[derive(Args)]
+pub struct Launch {
+    /// The trace folder; if it holds a trace already, TRACE.2 and so on [default: rankscope-DATE-TIME]
+    #[arg(short, long, value_name = "TRACE")]
+    pub output: Option<PathBuf>,
+    /// Record only
+    #[arg(long)]
+    pub no_report: bool,
+    /// The command that starts the job, such as: mpirun -np 4 ./app
+    #[arg(required = true, trailing_var_arg = true)]
+    pub command: Vec<OsString>,
+}
 
 pub fn run(launch: Launch) -> Result<ExitCode> {
     let library = library::unpack()?;
@@ -46,7 +61,7 @@ pub fn run(launch: Launch) -> Result<ExitCode> {
             html,
             ..Report::default()
         };
-        if let Some(Err(error)) = (!launch.no_report).then(|| load::report(report)) {
+        if let Some(Err(error)) = (!launch.no_report).then(|| verdict::report(report)) {
             output::error(&error);
         }
     }

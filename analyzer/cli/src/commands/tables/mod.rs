@@ -7,7 +7,7 @@ mod commands;
 use clap::Args;
 
 pub use self::commands::{export_csv, export_parquet, query};
-use crate::arguments::Selection;
+use crate::input::options::Selection;
 
 #[derive(Args)]
 #[cfg_attr(not(feature = "tables"), allow(dead_code))]

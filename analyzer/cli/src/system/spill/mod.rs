@@ -13,7 +13,6 @@ use anyhow::{Context, Result};
 use mimalloc::MiMalloc;
 
 use self::scratch::{PAGE, Scratch};
-use crate::input::quantity;
 
 const SETTING: &str = "RANKSCOPE_MEMORY";
 /// With small blocks and the heap's own slack, that stays under 4 GiB.
@@ -26,7 +25,9 @@ static ON_HEAP: AtomicUsize = AtomicUsize::new(0);
 pub fn configure() -> Result<()> {
     let setting = env::var_os(SETTING).filter(|text| !text.is_empty()).map(|text| text.to_string_lossy().into_owned());
     let parse = |text: String| {
-        quantity::size(&text).with_context(|| format!("{SETTING} is `{text}`. Give a size such as 16GiB"))
+        rankscope_format::size::parse(&text)
+            .map(|bytes| bytes as usize)
+            .with_context(|| format!("{SETTING} is `{text}`. Give a size such as 16GiB"))
     };
     BUDGET.store(setting.map_or(Ok(USUAL_BUDGET), parse)?, Relaxed);
     Ok(())

@@ -41,7 +41,7 @@ extern "C" fn on_bus_error(_: libc::c_int) {
     // SAFETY: both calls are allowed in a signal handler.
     unsafe {
         libc::write(libc::STDERR_FILENO, DISK_FULL.as_ptr().cast(), DISK_FULL.len());
-        libc::_exit(crate::FAILED.into());
+        libc::_exit(crate::terminal::output::FAILED.into());
     }
 }
 
