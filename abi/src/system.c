@@ -1,4 +1,4 @@
-// The constants of a `Layout` that mpi-sys lacks.
+// The constants of an `Abi` that mpi-sys lacks.
 #include <mpi.h>
 
 void *const rankscope_in_place = MPI_IN_PLACE;

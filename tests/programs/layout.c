@@ -1,4 +1,4 @@
-// Prints what `Layout` holds, as mpi.h defines it. A handle that is a variable's address prints as its name.
+// Prints what `Abi` holds, as mpi.h defines it. A handle that is a variable's address prints as its name.
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <mpi.h>

@@ -11,7 +11,7 @@ use super::guard::{self, BlockedSignals};
 use super::trouble::lock;
 
 /// The longest that the choice of a folder, `exit`, `MPI_Abort` and `MPI_Finalize` wait for storage.
-pub const STORAGE_PATIENCE: Duration = Duration::from_secs(30);
+pub const STORAGE_TIMEOUT: Duration = Duration::from_secs(30);
 const STACK_BYTES: usize = 512 << 10;
 
 pub fn own_thread_id() -> u32 {
@@ -50,11 +50,11 @@ fn spawn<W: FnOnce() + Send + 'static>(name: &CStr, work: W) -> io::Result<libc:
 }
 
 /// Runs `work`, which may be left behind on its thread.
-pub fn within<T: Send + 'static>(patience: Duration, work: impl FnOnce() -> T + Send + 'static) -> io::Result<T> {
+pub fn within<T: Send + 'static>(timeout: Duration, work: impl FnOnce() -> T + Send + 'static) -> io::Result<T> {
     let (send, receive) = mpsc::channel();
     let thread = spawn(c"rankscope-start", move || drop(send.send(work())))?;
-    let timed_out = |_| io::Error::new(ErrorKind::TimedOut, format!("no answer in {} s", patience.as_secs()));
-    let result = receive.recv_timeout(patience).map_err(timed_out)?;
+    let timed_out = |_| io::Error::new(ErrorKind::TimedOut, format!("no answer in {} s", timeout.as_secs()));
+    let result = receive.recv_timeout(timeout).map_err(timed_out)?;
     // SAFETY: nobody else joins it. Left alive, it would be taken for a thread of the application.
     unsafe { libc::pthread_join(thread, std::ptr::null_mut()) };
     Ok(result)
@@ -160,7 +160,7 @@ impl Background {
             return false;
         }
         let finished = lock(&self.rounds.finished);
-        let waited = self.rounds.has_finished.wait_timeout_while(finished, STORAGE_PATIENCE, |done| *done < request);
+        let waited = self.rounds.has_finished.wait_timeout_while(finished, STORAGE_TIMEOUT, |done| *done < request);
         let has_timed_out = waited.is_ok_and(|(_, result)| result.timed_out());
         self.has_timed_out.store(has_timed_out, Ordering::Relaxed);
         has_timed_out

@@ -12,17 +12,17 @@ use rankscope_format::{folder, frame};
 
 use super::file::{self, OwnFile, Volume};
 use super::roll_call;
-use crate::runtime::background::{self, STORAGE_PATIENCE};
+use crate::runtime::background::{self, STORAGE_TIMEOUT};
 
 /// A rank's trace file, with its header.
-pub struct Claim {
+pub struct TraceFile {
     pub folder: PathBuf,
     pub rank: u32,
     pub(super) trace: OwnFile,
     pub(super) length: u64,
 }
 
-impl Claim {
+impl TraceFile {
     /// Creates this rank's file in the first folder that is free or this job's.
     ///
     /// The file is also the rank's answer to the roll call. From here on it must attend, unless it has declined.
@@ -30,7 +30,7 @@ impl Claim {
         loop {
             // Only this step can be given up, since nobody counts on the rank yet.
             let (wanted, own) = (wanted.to_owned(), header.clone());
-            let folder = background::within(STORAGE_PATIENCE, move || choose(&wanted, &own))??;
+            let folder = background::within(STORAGE_TIMEOUT, move || choose(&wanted, &own))??;
             if declines_roll_call {
                 roll_call::decline(&folder)?;
             }

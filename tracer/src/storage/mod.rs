@@ -3,12 +3,12 @@
 //! On a local file system that memory is a shared mapping of the live file, so that a kill loses nothing. Elsewhere
 //! a store into a mapping can wait for a server or raise SIGBUS, so the writer copies the memory to the live file.
 
+mod budget;
 mod file;
 pub mod folder;
 mod memory;
 mod queue;
 pub mod roll_call;
-mod room;
 mod writer;
 
 use std::io;
@@ -22,14 +22,14 @@ use rankscope_format::live::{Life, SLOT_BYTES};
 use rankscope_format::record::{Notice, Record};
 use rankscope_format::stream::Block;
 
+use self::budget::DiskBudget;
 use self::file::{OwnFile, Volume};
-use self::folder::Claim;
+use self::folder::TraceFile;
 pub use self::memory::OwnedSlot;
 use self::memory::{MappedJournal, SlotView};
 use self::queue::Queue;
-use self::room::Room;
 use self::writer::Writer;
-use crate::runtime::background::{Background, STORAGE_PATIENCE};
+use crate::runtime::background::{Background, STORAGE_TIMEOUT};
 use crate::runtime::trouble::{self, lock};
 
 /// What the writer shares with the other threads. No lock here is held during I/O that could wait for a server.
@@ -41,7 +41,7 @@ struct Shared {
     queue: Mutex<Queue>,
     slots: Mutex<Vec<SlotView>>,
     is_closing: AtomicBool,
-    /// The process is about to end, so the next copy of the slots is the last word.
+    /// The process is about to end, so the next copy of the slots is the final one.
     is_ending: AtomicBool,
 }
 
@@ -53,28 +53,29 @@ pub struct Storage {
 
 impl Storage {
     /// Also returns the first slot. `max_bytes` is the user's limit, if there is one.
-    pub fn open(claim: Claim, sharers: u32, max_bytes: Option<u64>) -> io::Result<(Self, OwnedSlot)> {
-        let live_path = rankscope_format::folder::live_file(&claim.folder, claim.rank);
-        let room = Room::of(&Volume::of(&claim.trace)?, sharers, max_bytes)?;
+    pub fn open(trace_file: TraceFile, sharers: u32, max_bytes: Option<u64>) -> io::Result<(Self, OwnedSlot)> {
+        let live_path = rankscope_format::folder::live_file(&trace_file.folder, trace_file.rank);
+        let budget = DiskBudget::of(&Volume::of(&trace_file.trace)?, sharers, max_bytes)?;
         let live = OwnFile::create(&live_path)?;
-        let opened = Self::start(claim, live, room);
+        let opened = Self::start(trace_file, live, budget);
         opened.inspect_err(|_| drop(std::fs::remove_file(live_path)))
     }
 
-    fn start(claim: Claim, live: OwnFile, room: Room) -> io::Result<(Self, OwnedSlot)> {
-        let journal = room.is_local.then(|| MappedJournal::create(&live, room.layout, claim.length).ok()).flatten();
+    fn start(trace_file: TraceFile, live: OwnFile, budget: DiskBudget) -> io::Result<(Self, OwnedSlot)> {
+        let journal =
+            budget.is_local.then(|| MappedJournal::create(&live, budget.layout, trace_file.length).ok()).flatten();
         let is_mapped = journal.is_some();
-        let layout = if is_mapped { room.layout } else { room.layout.without_pending() };
+        let layout = if is_mapped { budget.layout } else { budget.layout.without_pending() };
         live.write_at(&layout.first_words(!is_mapped), 0)?;
         if !is_mapped {
             live.set_length(layout.slot_at(1))?;
         }
-        let queue = Mutex::new(Queue::new(claim.length, room, journal));
+        let queue = Mutex::new(Queue::new(trace_file.length, budget, journal));
         let (slots, is_closing, is_ending) = Default::default();
-        let (folder, rank) = (claim.folder.clone(), claim.rank);
+        let (folder, rank) = (trace_file.folder.clone(), trace_file.rank);
         let shared = Arc::new(Shared { folder, live, layout, is_mapped, queue, slots, is_closing, is_ending });
         let (_, slot) = shared.add_slot()?;
-        let writer = Writer::start(shared.clone(), claim, room)?;
+        let writer = Writer::start(shared.clone(), trace_file, budget)?;
         trouble::set_trace(rank, slot.view().head());
         Ok((Self { shared, first_slot: slot.view(), writer }, slot))
     }
@@ -137,7 +138,7 @@ impl Storage {
 
     fn await_writer(&self) {
         if self.writer.finish_round_or_time_out() {
-            let (folder, seconds) = (self.shared.folder.display(), STORAGE_PATIENCE.as_secs());
+            let (folder, seconds) = (self.shared.folder.display(), STORAGE_TIMEOUT.as_secs());
             trouble::say(format_args!(
                 "{folder} has not answered in {seconds} s, so the trace may lack this rank's end"
             ));

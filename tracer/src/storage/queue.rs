@@ -7,8 +7,8 @@ use rankscope_format::index::IndexWriter;
 use rankscope_format::record::{Notice, Record, Shortage, Totals};
 use rankscope_format::stream::{self, Block};
 
+use super::budget::DiskBudget;
 use super::memory::{MappedJournal, SlotView};
-use super::room::Room;
 
 /// About eight million calls.
 const MOST_UNWRITTEN_BYTES: usize = 32 << 20;
@@ -20,7 +20,7 @@ pub struct Queue {
     /// Of `pieces`, and of what the writer has taken and not yet written.
     unwritten_bytes: usize,
     written_bytes: u64,
-    room: Room,
+    budget: DiskBudget,
     journal: Option<MappedJournal>,
     /// By lane.
     next_blocks: Vec<u32>,
@@ -32,12 +32,12 @@ pub struct Queue {
 }
 
 impl Queue {
-    pub fn new(written_bytes: u64, room: Room, journal: Option<MappedJournal>) -> Self {
+    pub fn new(written_bytes: u64, budget: DiskBudget, journal: Option<MappedJournal>) -> Self {
         let mut queue = Self {
             pieces: VecDeque::new(),
             unwritten_bytes: 0,
             written_bytes,
-            room,
+            budget,
             journal,
             next_blocks: Vec::new(),
             shortage: None,
@@ -45,8 +45,8 @@ impl Queue {
             generation: 0,
             is_closed: false,
         };
-        if room.max_bytes == 0 {
-            queue.end_events(room.limit);
+        if budget.max_bytes == 0 {
+            queue.end_events(budget.limit);
         }
         queue
     }
@@ -57,8 +57,8 @@ impl Queue {
 
     /// Takes bytes of the live file out of the rank's share of the disk.
     pub fn spend(&mut self, bytes: u64) {
-        if self.room.limit == Shortage::ShareOfDisk {
-            self.room.max_bytes = self.room.max_bytes.saturating_sub(bytes);
+        if self.budget.limit == Shortage::ShareOfDisk {
+            self.budget.max_bytes = self.budget.max_bytes.saturating_sub(bytes);
         }
     }
 
@@ -102,7 +102,7 @@ impl Queue {
     fn has_room_for(&mut self, bytes: usize) -> bool {
         let unwritten = self.unwritten_bytes + bytes;
         match self.shortage {
-            None if self.written_bytes + unwritten as u64 > self.room.max_bytes => self.end_events(self.room.limit),
+            None if self.written_bytes + unwritten as u64 > self.budget.max_bytes => self.end_events(self.budget.limit),
             None if unwritten > MOST_UNWRITTEN_BYTES => self.end_events(Shortage::SlowStorage),
             _ => {}
         }
@@ -153,7 +153,7 @@ impl Queue {
     }
 
     /// Before the writer turns events into totals.
-    pub fn begin_giving_back(&mut self) {
+    pub fn begin_releasing_space(&mut self) {
         self.journal.iter_mut().for_each(MappedJournal::discard);
         self.end_events(Shortage::DiskFull);
     }

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use rankscope_format::folder;
 
 use super::folder::{publish, read_afresh};
-use crate::runtime::background::STORAGE_PATIENCE;
+use crate::runtime::background::STORAGE_TIMEOUT;
 use crate::runtime::trouble;
 
 const EVERYONE: &str = "every rank is traced\n";
@@ -34,7 +34,7 @@ pub(super) fn decline(folder: &Path) -> io::Result<()> {
 
 fn call(folder: &Path, path: &Path, ranks: u32) -> Option<Vec<u8>> {
     let mut present = 0;
-    let verdict = poll(patience(ranks), ranks, || {
+    let verdict = poll(timeout(ranks), ranks, || {
         present = folder::ranks_in(folder).map_or(0, |present| present.len());
         if present == ranks as usize && publish(path, EVERYONE, 0).is_err() {
             decline(folder).ok()?;
@@ -46,7 +46,7 @@ fn call(folder: &Path, path: &Path, ranks: u32) -> Option<Vec<u8>> {
             "only {present} of {ranks} ranks had a file in {} after {:.0} s; the others are untraced, slow, or have \
              another folder. Clocks will be aligned from the application's messages",
             folder.display(),
-            patience(ranks).as_secs_f64()
+            timeout(ranks).as_secs_f64()
         ));
     }
     verdict
@@ -54,20 +54,20 @@ fn call(folder: &Path, path: &Path, ranks: u32) -> Option<Vec<u8>> {
 
 fn await_verdict(path: &Path, ranks: u32) -> Option<Vec<u8>> {
     let mut has_missed = false;
-    poll(patience(ranks) * 3 / 2, ranks, || {
+    poll(timeout(ranks) * 3 / 2, ranks, || {
         if std::mem::replace(&mut has_missed, true) { read_afresh(path) } else { fs::read(path) }.ok()
     })
 }
 
 /// A rank that cannot read the verdict must not guess while the others may be waiting for it, so it tries for long.
 fn force_verdict(folder: &Path, path: &Path, ranks: u32) -> Option<Vec<u8>> {
-    poll(STORAGE_PATIENCE, ranks, || match decline(folder) {
+    poll(STORAGE_TIMEOUT, ranks, || match decline(folder) {
         Err(error) if error.kind() == ErrorKind::NotFound => Some(Vec::new()),
         _ => read_afresh(path).ok(),
     })
 }
 
-fn patience(ranks: u32) -> Duration {
+fn timeout(ranks: u32) -> Duration {
     Duration::from_secs(2) + Duration::from_millis(ranks.into())
 }
 
@@ -81,12 +81,12 @@ fn delay(ranks: u32, waited: Duration) -> Duration {
     first_delay(ranks).max(waited * ranks.clamp(64, 512) / 1024)
 }
 
-fn poll<T>(patience: Duration, ranks: u32, mut look: impl FnMut() -> Option<T>) -> Option<T> {
+fn poll<T>(timeout: Duration, ranks: u32, mut look: impl FnMut() -> Option<T>) -> Option<T> {
     let started = Instant::now();
     loop {
-        std::thread::sleep(delay(ranks, started.elapsed()).min(patience.saturating_sub(started.elapsed())));
+        std::thread::sleep(delay(ranks, started.elapsed()).min(timeout.saturating_sub(started.elapsed())));
         let found = look();
-        if found.is_some() || started.elapsed() >= patience {
+        if found.is_some() || started.elapsed() >= timeout {
             return found;
         }
     }
@@ -103,6 +103,6 @@ mod tests {
             times.take_while(|&time| time < limit).count()
         };
         assert_eq!(looks_within(Duration::from_secs(1)), 2);
-        assert_eq!(looks_within(patience(10_000) * 3 / 2), 10);
+        assert_eq!(looks_within(timeout(10_000) * 3 / 2), 10);
     }
 }

@@ -11,9 +11,9 @@ use rankscope_format::live::{self, HEAD_BYTES, HeadCopy};
 use rankscope_format::record::{Shortage, Totals};
 use rankscope_format::{folder, frame};
 
+use super::budget::DiskBudget;
 use super::file::{self, OwnFile, Volume};
-use super::folder::Claim;
-use super::room::Room;
+use super::folder::TraceFile;
 use super::{Shared, cannot_write};
 use crate::runtime::background::{Background, Next};
 use crate::runtime::trouble::{self, lock};
@@ -27,7 +27,7 @@ const CUT_BYTES: u64 = 256 << 10;
 pub struct Writer {
     shared: Arc<Shared>,
     rank: u32,
-    room: Room,
+    budget: DiskBudget,
     trace: OwnFile,
     length: u64,
     /// Offsets at which a frame begins.
@@ -39,7 +39,7 @@ pub struct Writer {
     copies: Copies,
     /// When free space was last looked at, and the trace's length then.
     space_checked: (Instant, u64),
-    times_given_back: u32,
+    times_released: u32,
     shortage_told: bool,
 }
 
@@ -53,15 +53,15 @@ struct Copies {
 }
 
 impl Writer {
-    pub fn start(shared: Arc<Shared>, claim: Claim, room: Room) -> io::Result<Background> {
-        let (now, descriptors) = (Instant::now(), [claim.trace.descriptor(), shared.live.descriptor()]);
+    pub fn start(shared: Arc<Shared>, trace_file: TraceFile, budget: DiskBudget) -> io::Result<Background> {
+        let (now, descriptors) = (Instant::now(), [trace_file.trace.descriptor(), shared.live.descriptor()]);
         let mut writer = Self {
             shared,
-            rank: claim.rank,
-            room,
-            trace: claim.trace,
-            length: claim.length,
-            cuts: vec![claim.length],
+            rank: trace_file.rank,
+            budget,
+            trace: trace_file.trace,
+            length: trace_file.length,
+            cuts: vec![trace_file.length],
             index: IndexWriter::default(),
             held: VecDeque::new(),
             has_own_descriptors: false,
@@ -72,8 +72,8 @@ impl Writer {
                 times_totals_written: 0,
                 lacks_totals: false,
             },
-            space_checked: (now, claim.length),
-            times_given_back: 0,
+            space_checked: (now, trace_file.length),
+            times_released: 0,
             shortage_told: false,
         };
         let (tell, told) = mpsc::channel();
@@ -94,9 +94,9 @@ impl Writer {
         let mut written = if is_closing { self.close() } else { self.write(is_awaited) };
         while let Err(error) = &written
             && matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded)
-            && self.times_given_back < 2
+            && self.times_released < 2
         {
-            written = self.give_room_back().and_then(|()| if is_closing { self.close() } else { self.write(true) });
+            written = self.release_disk_space().and_then(|()| if is_closing { self.close() } else { self.write(true) });
         }
         if let Err(error) = written {
             self.give_up(&error);
@@ -120,12 +120,12 @@ impl Writer {
             return self.append_queued();
         }
         // The slots are read first and written last, so that the trace has all that precedes them.
-        let is_last_word = is_awaited && self.shared.is_ending.load(Ordering::Acquire);
+        let is_final_copy = is_awaited && self.shared.is_ending.load(Ordering::Acquire);
         let slots = self.read_slots();
         self.append_queued()?;
         self.write_totals()?;
         self.write_slots(slots)?;
-        if is_last_word {
+        if is_final_copy {
             self.shared.live.write_at(&self.shared.layout.first_words(self.copies.lacks_totals), 0)?;
         }
         Ok(())
@@ -168,11 +168,11 @@ impl Writer {
     fn watch_free_space(&mut self) {
         let (checked, length) = self.space_checked;
         let grown = self.length.saturating_sub(length);
-        if grown >= self.room.bytes_between_looks || (grown >= CUT_BYTES && checked.elapsed() >= SPACE_PERIOD) {
+        if grown >= self.budget.bytes_between_looks || (grown >= CUT_BYTES && checked.elapsed() >= SPACE_PERIOD) {
             self.space_checked = (Instant::now(), self.length);
             let free = Volume::of(&self.trace).ok().and_then(|volume| volume.free_bytes);
             let mut queue = lock(&self.shared.queue);
-            if queue.keeps_events() && free.is_some_and(|free| free < self.room.least_free_bytes) {
+            if queue.keeps_events() && free.is_some_and(|free| free < self.budget.least_free_bytes) {
                 queue.end_events(Shortage::LowFreeSpace);
             }
         }
@@ -244,11 +244,11 @@ impl Writer {
     }
 
     /// Turns the later three quarters of the events into totals; the second time, all of them.
-    fn give_room_back(&mut self) -> io::Result<()> {
-        let kept_length = if self.times_given_back == 0 { self.length / 4 } else { 0 };
-        self.times_given_back += 1;
+    fn release_disk_space(&mut self) -> io::Result<()> {
+        let kept_length = if self.times_released == 0 { self.length / 4 } else { 0 };
+        self.times_released += 1;
         let mut queue = lock(&self.shared.queue);
-        queue.begin_giving_back();
+        queue.begin_releasing_space();
         self.held.extend(queue.take());
         drop(queue);
         let mut totals = Totals::default();

@@ -29,7 +29,7 @@ use crate::runtime::settings::Settings;
 use crate::runtime::trouble::{self, lock};
 use crate::runtime::{job, state};
 use crate::sources::sampling;
-use crate::storage::folder::Claim;
+use crate::storage::folder::TraceFile;
 use crate::storage::{self, OwnedSlot, Storage, roll_call};
 
 const IDLE: u8 = 0;
@@ -115,12 +115,12 @@ impl StartUp<'_> {
         };
         let header = job::header(mpi, clock, rank, ranks);
         // Starting a session is local, so there is no moment at which all ranks could measure their clocks.
-        let mut claim = Claim::new(&self.settings.folder, &header, session.is_some()).map_err(give_up).ok()?;
+        let mut trace_file = TraceFile::new(&self.settings.folder, &header, session.is_some()).map_err(give_up).ok()?;
         if rank == 0 {
-            self.settings.warn(&claim.folder);
+            self.settings.warn(&trace_file.folder);
         }
-        let written = claim.write_header(header);
-        let is_everyone = (session.is_none() && ranks > 1).then(|| roll_call::attend(&claim.folder, rank, ranks));
+        let written = trace_file.write_header(header);
+        let is_everyone = (session.is_none() && ranks > 1).then(|| roll_call::attend(&trace_file.folder, rank, ranks));
         // Whatever has failed, a rank that answered the roll call takes part in this, and in the barrier below.
         let leads = (is_everyone == Some(true)).then(|| Leaders::start(mpi, clock)).flatten();
         let measured = leads.and_then(|(leaders, measured)| {
@@ -128,8 +128,8 @@ impl StartUp<'_> {
             measured
         });
 
-        let sharers = (is_everyone == Some(false)).then(|| claim.ranks_on_local_disk()).flatten().unwrap_or(ranks);
-        let opened = written.and_then(|()| self.open(claim, sharers)).map_err(give_up).ok();
+        let sharers = (is_everyone == Some(false)).then(|| trace_file.ranks_on_local_disk()).flatten().unwrap_or(ranks);
+        let opened = written.and_then(|()| self.open(trace_file, sharers)).map_err(give_up).ok();
         let held = opened.and_then(|(process, slot)| {
             measured.inspect(|&measured| process.storage.record(&Record::PingPong(measured)));
             if is_everyone == Some(false) {
@@ -147,10 +147,10 @@ impl StartUp<'_> {
         Some(())
     }
 
-    fn open(&self, claim: Claim, sharers: u32) -> std::io::Result<(&'static Process, OwnedSlot)> {
+    fn open(&self, trace_file: TraceFile, sharers: u32) -> std::io::Result<(&'static Process, OwnedSlot)> {
         let Self { mpi, entered, settings, .. } = *self;
-        let (rank, clock) = (claim.rank, settings.clock);
-        let (storage, slot) = Storage::open(claim, sharers, settings.max_bytes)?;
+        let (rank, clock) = (trace_file.rank, settings.clock);
+        let (storage, slot) = Storage::open(trace_file, sharers, settings.max_bytes)?;
         let since = |anchor: Anchor| Duration::from_nanos(anchor.monotonic_ns - entered.monotonic_ns);
         std::thread::sleep(SHORTEST_CALIBRATION.saturating_sub(since(clock.anchor())));
         let now = clock.anchor();

@@ -11,7 +11,7 @@ use super::file::{Volume, file_size_limit};
 const DEFAULT_MAX_BYTES: u64 = 2_000_000_000;
 
 #[derive(Clone, Copy)]
-pub struct Room {
+pub struct DiskBudget {
     pub is_local: bool,
     pub layout: Layout,
     /// Events are kept while the trace file stays within this.
@@ -24,7 +24,7 @@ pub struct Room {
     pub bytes_between_looks: u64,
 }
 
-impl Room {
+impl DiskBudget {
     /// `sharers` ranks write to this file system. A limit of the user's replaces the share of the free space.
     pub fn of(volume: &Volume, sharers: u32, users_limit: Option<u64>) -> io::Result<Self> {
         let quarter = volume.free_bytes.map_or(u64::MAX, |free| free / 4);
@@ -53,19 +53,19 @@ mod tests {
 
     const TB: u64 = 1_000_000_000_000;
 
-    fn room(free_bytes: u64, ranks: u32, users_limit: Option<u64>) -> io::Result<Room> {
-        Room::of(&Volume { is_local: false, free_bytes: Some(free_bytes) }, ranks, users_limit)
+    fn budget(free_bytes: u64, ranks: u32, users_limit: Option<u64>) -> io::Result<DiskBudget> {
+        DiskBudget::of(&Volume { is_local: false, free_bytes: Some(free_bytes) }, ranks, users_limit)
     }
 
     #[test]
     fn a_job_takes_at_most_a_quarter_of_the_free_space() {
         for (free, ranks) in [(TB, 1000), (TB, 100_000), (16_000_000, 1), (4_000_000, 4)] {
-            let room = room(free, ranks, None).unwrap();
-            let taken = u64::from(ranks) * (room.max_bytes + room.layout.slot_at(1));
+            let budget = budget(free, ranks, None).unwrap();
+            let taken = u64::from(ranks) * (budget.max_bytes + budget.layout.slot_at(1));
             assert!((free / 5..=free / 4).contains(&taken), "{taken} of {free}");
         }
-        assert_eq!(room(TB, 4, None).unwrap().max_bytes, 2_000_000_000);
-        assert_eq!(room(TB, 1000, Some(TB)).unwrap().max_bytes, TB);
-        assert!(room(500_000, 1, None).is_err());
+        assert_eq!(budget(TB, 4, None).unwrap().max_bytes, 2_000_000_000);
+        assert_eq!(budget(TB, 1000, Some(TB)).unwrap().max_bytes, TB);
+        assert!(budget(500_000, 1, None).is_err());
     }
 }
