@@ -52,7 +52,7 @@ unsafe extern "C" {
 
 type Table = EhFrame<EndianSlice<'static, NativeEndian>>;
 
-/// DiskBudget for the rules of a signal frame. gimli's default would put 30 KB on the stack, which may be a small one.
+/// Room for the rules of a signal frame. gimli's default would put 30 KB on the stack, which may be a small one.
 struct FewRules;
 
 impl UnwindContextStorage<usize> for FewRules {

@@ -9,7 +9,7 @@ use perf_event_open_sys::bindings as sys;
 
 /// Of CPU time. Not a round number, so that it does not fall into step with the application's own rhythm.
 pub const PERIOD_NS: u64 = 2_347_000;
-/// DiskBudget for the samples of most of a second, even with 4 kB pages.
+/// Room for the samples of most of a second, even with 4 kB pages.
 const DATA_PAGES: usize = 2;
 
 /// The kernel stamps samples with its own monotonic clock, which no time namespace or preloaded library shifts.
