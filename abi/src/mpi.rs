@@ -28,7 +28,7 @@ own_calls! {
     Test_cancelled Topo_test Type_get_envelope Type_get_envelope_c Type_size Type_size_x
 }
 
-/// Functions a function whose arguments are all integers or pointers; `None` if it is absent or fails.
+/// Calls a function whose arguments are all integers or pointers; `None` if it is absent or fails.
 macro_rules! call {
     ($mpi:ident.$name:ident($($argument:expr),*)) => {
         $mpi.calls.$name.and_then(|address| {
