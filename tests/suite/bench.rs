@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::Command;
 
-use rankscope_core::machine_profile::MachineProfile;
+use rankscope_analysis::machine_profile::MachineProfile;
 use rankscope_tests::{Cluster, Host, Mpi, Sandbox, debian_library, matrix_mpis, mpich, open_mpi, trace_analyze};
 
 const QUICK: [&str; 5] = ["bench", "--max-size", "64KiB", "--patience", "0"];

@@ -5,8 +5,9 @@
 use std::fs;
 use std::ops::Range;
 
-use rankscope_core::format::Function;
-use rankscope_core::{LoadOptions, Run, Source};
+use rankscope_format::Function;
+use rankscope_graph::Run;
+use rankscope_import::{LoadOptions, Source};
 use rankscope_tests::{Cluster, Host, Mpi, Outcome, Sandbox, Summary, mpich, mpis, open_mpi};
 
 /// The program's barriers after the one that has a late rank.

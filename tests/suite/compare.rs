@@ -2,8 +2,8 @@
 
 use std::fs;
 
-use rankscope_core::format::synthetic::{self, Job};
-use rankscope_core::format::{Function, peer};
+use rankscope_format::synthetic::{self, Job};
+use rankscope_format::{Function, peer};
 use rankscope_tests::Sandbox;
 use serde_json::{Value, json};
 

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::process::Command;
 
-use rankscope_core::format::Function;
-use rankscope_core::format::function::Role;
+use rankscope_format::Function;
+use rankscope_format::function::Role;
 use rankscope_tests::{Mpi, Sandbox, matrix_mpis};
 
 const SOURCE: &str = "tests/programs/languages/exchange.c";

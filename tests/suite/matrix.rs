@@ -3,15 +3,14 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::os::unix::fs::symlink;
-use std::panic;
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Mutex;
-use std::thread;
-use std::{env, fs};
+use std::{env, fs, panic, thread};
 
-use rankscope_core::format::Class;
-use rankscope_core::{LoadOptions, Run, Source};
+use rankscope_format::Class;
+use rankscope_graph::Run;
+use rankscope_import::{LoadOptions, Source};
 use rankscope_machine::matrix::{MPI4PY, MVAPICH};
 use rankscope_machine::{skipping_is_forbidden, workspace};
 use rankscope_tests::{Mpi, Sandbox, debian_library, matrix_mpis, require};

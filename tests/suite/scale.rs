@@ -3,8 +3,8 @@
 use std::fs;
 use std::process::Command;
 
-use rankscope_core::format::Function::*;
-use rankscope_core::format::synthetic::{self, Job};
+use rankscope_format::Function::*;
+use rankscope_format::synthetic::{self, Job};
 use rankscope_tests::{Cluster, Host, Mpi, RING, Sandbox, Wrap, matrix_mpis, open_mpi, trace_analyze};
 
 const TRACE: &str = Sandbox::TRACE;

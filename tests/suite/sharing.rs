@@ -86,7 +86,7 @@ fn anonymised_results_keep_their_numbers_and_lose_paths_hosts_and_source() {
 
     // The warning about a binary that is gone names it by its path.
     fs::remove_file(sandbox.path("mixed")).unwrap();
-    fs::remove_file(sandbox.path("trace").join(rankscope_core::format::folder::NAMES)).unwrap();
+    fs::remove_file(sandbox.path("trace").join(rankscope_format::folder::NAMES)).unwrap();
     assert!(assert_discreet().contains("mixed is not here"));
 
     let trace = sandbox.path("trace").display().to_string();

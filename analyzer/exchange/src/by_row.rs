@@ -1,6 +1,6 @@
 //! Walks a list that is in order of rows alongside the rows, where a search for each would cost more than the export.
 
-use rankscope_core::of_rows;
+use rankscope_model::of_rows;
 
 pub struct ByRow<'a, T> {
     rest: &'a [T],

@@ -29,5 +29,5 @@ pub enum Error {
     #[error("cannot write the export: {0}. Choose a writable folder with enough space")]
     Unwritable(String),
     #[error(transparent)]
-    Load(#[from] rankscope_core::LoadError),
+    Load(#[from] rankscope_import::LoadError),
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use rankscope_core::{Ns, Rank};
+use rankscope_model::{Ns, Rank};
 
 pub enum Step {
     Enter { region: u32, time: Ns },
@@ -13,10 +13,10 @@ pub enum Step {
 /// Times never go back: a region that begins or ends inside a call does so after it.
 pub fn steps(rank: &Rank, thread: usize) -> impl Iterator<Item = Step> {
     let (mut marks, mut open) = (Vec::new(), Vec::new());
-    for visit in rank.visits.iter().filter(|visit| visit.thread as usize == thread) {
-        marks.extend(open.drain(open.len().min(visit.depth as usize)..).rev());
-        marks.push((visit.times.start, visit.region, false));
-        open.push((visit.times.end, visit.region, true));
+    for slice in rank.tracks.iter().filter(|track| track.thread() == Some(thread)).flat_map(|track| &track.slices) {
+        marks.extend(open.drain(open.len().min(slice.depth as usize)..).rev());
+        marks.push((slice.times.start, slice.region, false));
+        open.push((slice.times.end, slice.region, true));
     }
     marks.extend(open.into_iter().rev());
     let (mut marks, mut rows, mut now) = (marks.into_iter().peekable(), rank.threads[thread].clone(), 0);

@@ -10,40 +10,40 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-pub use self::mailbox::Carrier;
-use self::mailbox::Post;
+use self::mailbox::Mailbox;
+pub use self::mailbox::Transport;
 
 /// What can travel between processes. No field may be skipped or flattened.
-pub trait Wire: Serialize + DeserializeOwned + Send {}
-impl<T: Serialize + DeserializeOwned + Send> Wire for T {}
+pub trait Transferable: Serialize + DeserializeOwned + Send {}
+impl<T: Serialize + DeserializeOwned + Send> Transferable for T {}
 
 #[derive(Clone)]
-pub struct Team {
+pub struct Workers {
     pub me: usize,
     pub size: usize,
-    post: Option<Arc<Post>>,
+    mailbox: Option<Arc<Mailbox>>,
 }
 
 fn encode(value: &impl Serialize) -> Vec<u8> {
     bincode::serde::encode_to_vec(value, bincode::config::legacy()).expect("what travels is plain data")
 }
 
-fn decode<T: Wire>(bytes: &[u8]) -> T {
+fn decode<T: Transferable>(bytes: &[u8]) -> T {
     let decoded = bincode::serde::borrow_decode_from_slice(bytes, bincode::config::legacy());
     decoded.expect("every process runs the same version of trace-analyze").0
 }
 
-impl Default for Team {
+impl Default for Workers {
     fn default() -> Self {
         Self::ALONE
     }
 }
 
-impl Team {
-    pub const ALONE: Self = Self { me: 0, size: 1, post: None };
+impl Workers {
+    pub const ALONE: Self = Self { me: 0, size: 1, mailbox: None };
 
-    pub fn new(me: usize, size: usize, carrier: Arc<dyn Carrier>) -> Self {
-        Self { me, size, post: Some(Post::open(size, carrier)) }
+    pub fn new(me: usize, size: usize, transport: Arc<dyn Transport>) -> Self {
+        Self { me, size, mailbox: Some(Mailbox::open(size, transport)) }
     }
 
     #[inline]
@@ -56,36 +56,36 @@ impl Team {
         self.me == 0
     }
 
-    fn post(&self) -> &Post {
-        self.post.as_ref().expect("only a team of several has mail")
+    fn mailbox(&self) -> &Mailbox {
+        self.mailbox.as_ref().expect("a process that is alone sends nothing")
     }
 
     pub fn others(&self) -> impl Iterator<Item = usize> {
         (0..self.size).filter(|&process| process != self.me)
     }
 
-    pub fn send(&self, to: usize, value: &impl Wire) {
-        self.post().send(to, encode(value));
+    pub fn send(&self, to: usize, value: &impl Transferable) {
+        self.mailbox().send(to, encode(value));
     }
 
-    pub fn receive<T: Wire>(&self, from: usize) -> T {
-        decode(&self.post().receive(from))
+    pub fn receive<T: Transferable>(&self, from: usize) -> T {
+        decode(&self.mailbox().receive(from))
     }
 
     /// Has the others' [`Self::fetch`] answered from `items`, at any time, until the next call.
     pub fn offer<T: Serialize + Send + Sync + 'static>(&self, items: Option<Arc<[T]>>) {
-        if let Some(post) = &self.post {
-            post.answer_with(items.map(|items| Box::new(move |index: usize| encode(&items[index])) as _));
+        if let Some(mailbox) = &self.mailbox {
+            mailbox.answer_with(items.map(|items| Box::new(move |index: usize| encode(&items[index])) as _));
         }
     }
 
     /// Unlike the rest, any thread of any one process may call this.
-    pub fn fetch<T: Wire>(&self, from: usize, index: usize) -> T {
-        decode(&self.post().request(from, index))
+    pub fn fetch<T: Transferable>(&self, from: usize, index: usize) -> T {
+        decode(&self.mailbox().request(from, index))
     }
 
     /// What one process works out, on all.
-    pub fn on<T: Wire>(&self, process: usize, work: impl FnOnce() -> T) -> T {
+    pub fn broadcast<T: Transferable>(&self, process: usize, work: impl FnOnce() -> T) -> T {
         if process != self.me {
             return self.receive(process);
         }
@@ -95,7 +95,7 @@ impl Team {
     }
 
     /// Every process's value in one, on all. `absorb` is given neighbours in order, and must not care how they are grouped.
-    pub fn merge<T: Wire>(&self, mut value: T, absorb: impl Fn(&mut T, T)) -> T {
+    pub fn merge<T: Transferable>(&self, mut value: T, absorb: impl Fn(&mut T, T)) -> T {
         let steps = (0..usize::BITS - 1).map(|bit| 1 << bit).take_while(|step| self.me & step == 0);
         let children: Vec<usize> = steps.map(|step| self.me + step).take_while(|&child| child < self.size).collect();
         children.iter().for_each(|&child| absorb(&mut value, self.receive(child)));
@@ -109,38 +109,38 @@ impl Team {
     }
 
     /// Merges lists of one length, item by item.
-    pub fn merge_each<T: Wire>(&self, items: Vec<T>, absorb: impl Fn(&mut T, T)) -> Vec<T> {
+    pub fn merge_each<T: Transferable>(&self, items: Vec<T>, absorb: impl Fn(&mut T, T)) -> Vec<T> {
         self.merge(items, |all, more| all.iter_mut().zip(more).for_each(|(all, more)| absorb(all, more)))
     }
 
     /// Every process's items, in order of process, on all.
-    pub fn gather<T: Wire>(&self, items: Vec<T>) -> Vec<T> {
+    pub fn gather<T: Transferable>(&self, items: Vec<T>) -> Vec<T> {
         self.merge(items, |all, more| all.extend(more))
     }
 
     /// Returns once every process has come this far.
-    pub fn meet(&self) {
+    pub fn barrier(&self) {
         self.merge((), |(), ()| ());
     }
 
     /// Takes a value for each process, and gives the value from each.
-    pub fn swap<T: Wire>(&self, values: Vec<T>) -> Vec<T> {
+    pub fn all_to_all<T: Transferable>(&self, values: Vec<T>) -> Vec<T> {
         self.others().for_each(|other| self.send(other, &values[other]));
         let received = |(process, value)| if process == self.me { value } else { self.receive(process) };
         values.into_iter().enumerate().map(received).collect()
     }
 
     /// Takes each item to the process that `home` names. They arrive in order of sender.
-    pub fn deal<T: Wire>(&self, items: impl Iterator<Item = T>, home: impl Fn(&T) -> usize) -> Vec<T> {
+    pub fn shuffle<T: Transferable>(&self, items: impl Iterator<Item = T>, home: impl Fn(&T) -> usize) -> Vec<T> {
         if self.is_alone() {
             return items.collect();
         }
-        let mut piles: Vec<Vec<T>> = std::iter::repeat_with(Vec::new).take(self.size).collect();
-        items.for_each(|item| piles[home(&item)].push(item));
-        self.swap(piles).into_iter().flatten().collect()
+        let mut by_home: Vec<Vec<T>> = std::iter::repeat_with(Vec::new).take(self.size).collect();
+        items.for_each(|item| by_home[home(&item)].push(item));
+        self.all_to_all(by_home).into_iter().flatten().collect()
     }
 
-    /// Maps items with work that may use the team. No more than two go on at once, since each may need much memory.
+    /// Maps items with work that may communicate. No more than two go on at once, since each may need much memory.
     pub fn map<T: Sync, U: Send>(&self, items: &[T], work: impl Fn(&T) -> U + Sync) -> Vec<U> {
         let (first, second) = items.split_at(items.len() / 2);
         let map = |items: &[T]| items.iter().map(&work).collect::<Vec<U>>();
@@ -148,7 +148,7 @@ impl Team {
         first.into_iter().chain(second).collect()
     }
 
-    /// Does two pieces of work that may use the team: at once if alone, else in turn.
+    /// Does two pieces of work that may communicate: at once if this process is alone, or else in turn.
     pub fn join<A: Send, B: Send>(&self, one: impl FnOnce() -> A + Send, other: impl FnOnce() -> B + Send) -> (A, B) {
         if self.is_alone() { rayon::join(one, other) } else { (one(), other()) }
     }

@@ -2,14 +2,14 @@
 
 use std::ops::{Deref, Range};
 
-use rankscope_model::{CallRef, Ns, Outline, Source};
+use rankscope_model::{CallRef, Ns, Prerequisite, RankMetadata};
 
-use crate::joins::GateTimes;
+use crate::joins::JoinTimes;
 use crate::matched::Matched;
 
 pub struct Aligned {
     pub(crate) matched: Matched,
-    pub(crate) gate_times: GateTimes,
+    pub(crate) join_times: JoinTimes,
     pub(crate) accuracy: Accuracy,
     /// From the end of the first `MPI_Init` to the start of the last `MPI_Finalize`, or to the last event.
     pub span: Range<Ns>,
@@ -48,22 +48,22 @@ impl Deref for Aligned {
 }
 
 impl Aligned {
-    /// When a source was entered.
+    /// When a call was entered, or the last call arrived at a join.
     #[inline]
-    pub fn entered(&self, source: Source) -> Ns {
-        self.gate_times.entered(self, source)
+    pub fn entered(&self, prerequisite: Prerequisite) -> Ns {
+        self.join_times.entered(self, prerequisite)
     }
 
-    /// The call whose entry a source comes down to.
+    /// That call itself.
     #[inline]
-    pub fn culprit(&self, source: Source) -> CallRef {
-        self.gate_times.culprit(source)
+    pub fn culprit(&self, prerequisite: Prerequisite) -> CallRef {
+        self.join_times.culprit(prerequisite)
     }
 
     /// By how much a difference between the times of two ranks may be off.
     #[inline]
-    pub fn clock_error(&self, one: &Outline, other: &Outline) -> Ns {
-        let error = |rank: &Outline| self.accuracy.errors[rank.clock as usize];
+    pub fn clock_error(&self, one: &RankMetadata, other: &RankMetadata) -> Ns {
+        let error = |rank: &RankMetadata| self.accuracy.errors[rank.clock as usize];
         if one.clock == other.clock { 0 } else { error(one).saturating_add(error(other)) }
     }
 }

@@ -1,36 +1,36 @@
-//! A gate opens with the last of the calls that enter it. It lets every member of a collective need every other at
-//! linear cost. Each rank lists its own entries, so no process holds those of another.
+//! A join stands for the last of the calls that arrive at it. Through one, every member of a collective depends on
+//! every other at linear cost. Each rank lists its own arrivals, so no process holds those of another.
 
-use rankscope_model::{CallRef, Ns, Rank, Source, Trace};
+use rankscope_model::{CallRef, Ns, Prerequisite, Rank, Trace};
 
 use crate::matched::Matched;
 
-/// When each gate opens, and by which call. One that nobody enters opens at 0.
-pub struct GateTimes(Vec<(Ns, CallRef)>);
+/// For each join, the time of the last arrival, or 0 without any, and its call.
+pub struct JoinTimes(Vec<(Ns, CallRef)>);
 
-impl GateTimes {
+impl JoinTimes {
     pub fn of(run: &Matched) -> Self {
         let entered = |rank: &Rank, call: CallRef| (rank.start[call.row as usize], call);
-        let mut opened =
-            run.over_entries((0, CallRef { rank: 0, row: 0 }), entered, |last, more| *last = more.max(*last));
-        for gate in (1..opened.len()).filter(|&gate| run.is_chained[gate]) {
-            opened[gate] = opened[gate].max(opened[gate - 1]);
+        let mut last =
+            run.over_arrivals((0, CallRef { rank: 0, row: 0 }), entered, |last, more| *last = more.max(*last));
+        for join in (1..last.len()).filter(|&join| run.is_chained[join]) {
+            last[join] = last[join].max(last[join - 1]);
         }
-        Self(opened)
+        Self(last)
     }
 
     #[inline]
-    pub fn entered(&self, trace: &Trace, source: Source) -> Ns {
-        source.call().map_or_else(|| self.last_to_enter(source).0, |call| trace.start(call))
+    pub fn entered(&self, trace: &Trace, prerequisite: Prerequisite) -> Ns {
+        prerequisite.call().map_or_else(|| self.last_to_enter(prerequisite).0, |call| trace.start(call))
     }
 
     #[inline]
-    pub fn culprit(&self, source: Source) -> CallRef {
-        source.call().unwrap_or_else(|| self.last_to_enter(source).1)
+    pub fn culprit(&self, prerequisite: Prerequisite) -> CallRef {
+        prerequisite.call().unwrap_or_else(|| self.last_to_enter(prerequisite).1)
     }
 
     #[inline]
-    fn last_to_enter(&self, source: Source) -> (Ns, CallRef) {
-        self.0[source.gate().unwrap_or_default()]
+    fn last_to_enter(&self, prerequisite: Prerequisite) -> (Ns, CallRef) {
+        self.0[prerequisite.join().unwrap_or_default()]
     }
 }

@@ -15,7 +15,7 @@ mod timed_dependencies;
 mod waits;
 
 use rankscope_import::{LoadError, LoadOptions, Source};
-use rankscope_model::{Imported, Outline, Resumed};
+use rankscope_model::{Imported, RankMetadata, Resumed};
 
 pub use self::aligned::Aligned;
 pub use self::matched::Matched;
@@ -45,7 +45,7 @@ impl Run {
 
 /// If calls are paired one step off, some return before their partners began, by more than the clocks explain.
 fn is_matched_out_of_step(run: &Aligned) -> bool {
-    let was_assumed = run.ranks.outlines().any(|rank| rank.is_only_paused)
-        && !run.ranks.outlines().all(Outline::has_recorded_its_end);
+    let was_assumed = run.ranks.all_metadata().any(|rank| rank.is_only_paused)
+        && !run.ranks.all_metadata().all(RankMetadata::has_recorded_its_end);
     was_assumed && run.accuracy.worst_error().is_some_and(|error| run.accuracy.largest_repair > error)
 }

@@ -3,15 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Deref;
 
-use rankscope_exec::Wire;
+use rankscope_exec::Transferable;
 use rankscope_format::Signature;
-use rankscope_model::{CallRef, Entry, Instance, Kind, Message, Operation, Rank, Trace};
+use rankscope_model::{Arrival, CallRef, Instance, Kind, Message, Operation, Rank, Trace};
 
 pub struct Matched {
     pub(crate) trace: Trace,
     pub collectives: Vec<Instance>,
-    /// By gate: whether it also waits for the one before, as in a scan. The first gates are those of `collectives`,
-    /// which all their members enter.
+    /// By join: whether it also waits for the one before, as in a scan. The first joins are those of `collectives`,
+    /// at which all their members arrive.
     pub(crate) is_chained: Vec<bool>,
 }
 
@@ -70,32 +70,32 @@ impl Matched {
     }
 
     /// The calls that started some instances, each with the site of its operation, in order of rank.
-    pub fn entries(&self, instances: &BTreeSet<u32>) -> BTreeMap<u32, Vec<(CallRef, u32)>> {
-        entries(self, instances)
+    pub fn member_calls(&self, instances: &BTreeSet<u32>) -> BTreeMap<u32, Vec<(CallRef, u32)>> {
+        member_calls(self, instances)
     }
 
-    pub(crate) fn gate_count(&self) -> usize {
+    pub(crate) fn join_count(&self) -> usize {
         self.is_chained.len()
     }
 
-    /// For each gate, the values of the calls that enter it, merged.
-    pub(crate) fn over_entries<T: Wire + Clone>(
+    /// For each join, the values of the calls that arrive at it, merged.
+    pub(crate) fn over_arrivals<T: Transferable + Clone>(
         &self,
         none: T,
         value: impl Fn(&Rank, CallRef) -> T,
         absorb: impl Fn(&mut T, T),
     ) -> Vec<T> {
-        let mut all = vec![none; self.gate_count()];
+        let mut all = vec![none; self.join_count()];
         for (rank, number) in self.ranks.own().iter().zip(self.ranks.share()) {
-            for &Entry { row, gate } in &rank.entries {
-                absorb(&mut all[gate as usize], value(rank, CallRef { rank: number, row }));
+            for &Arrival { row, join } in &rank.arrivals {
+                absorb(&mut all[join as usize], value(rank, CallRef { rank: number, row }));
             }
         }
-        self.team().merge_each(all, absorb)
+        self.workers().merge_each(all, absorb)
     }
 }
 
-pub(crate) fn entries(trace: &Trace, instances: &BTreeSet<u32>) -> BTreeMap<u32, Vec<(CallRef, u32)>> {
+pub(crate) fn member_calls(trace: &Trace, instances: &BTreeSet<u32>) -> BTreeMap<u32, Vec<(CallRef, u32)>> {
     let of_rank = |rank: &Rank, number: u32| {
         let wanted = rank.matched_collectives().filter(|(_, instance)| instances.contains(instance));
         let entry = |(operation, instance): (&Operation, u32)| {
@@ -103,11 +103,11 @@ pub(crate) fn entries(trace: &Trace, instances: &BTreeSet<u32>) -> BTreeMap<u32,
         };
         wanted.map(entry).collect::<Vec<_>>()
     };
-    let mut entries: BTreeMap<u32, Vec<_>> = BTreeMap::new();
+    let mut member_calls: BTreeMap<u32, Vec<_>> = BTreeMap::new();
     if !instances.is_empty() {
         for (instance, entry) in trace.ranks.map(of_rank).into_iter().flatten() {
-            entries.entry(instance).or_default().push(entry);
+            member_calls.entry(instance).or_default().push(entry);
         }
     }
-    entries
+    member_calls
 }

@@ -3,7 +3,7 @@
 use std::ops::Deref;
 
 use rankscope_format::Form;
-use rankscope_model::{CallRef, Instance, Ns, Rank, Source, seconds};
+use rankscope_model::{CallRef, Instance, Ns, Prerequisite, Rank, seconds};
 use serde::Serialize;
 
 use crate::aligned::Accuracy;
@@ -61,19 +61,19 @@ impl Run {
     }
 
     /// The scope and time of each blocking collective that no member left before all had entered.
-    pub fn meetings(&self) -> impl Iterator<Item = (u32, Ns)> {
+    pub fn synchronisations(&self) -> impl Iterator<Item = (u32, Ns)> {
         let instances = self.collectives.iter().zip(&self.synchronises).zip(0..);
         instances
             .filter(|&((instance, &synchronises), _)| synchronises && instance.function.row().form == Form::Blocking)
-            .map(|((instance, _), gate)| (instance.scope, self.entered(Source::of_gate(gate))))
+            .map(|((instance, _), join)| (instance.scope, self.entered(Prerequisite::of_join(join))))
     }
 }
 
 fn synchronising(run: &Aligned) -> Vec<bool> {
     let left = |rank: &Rank, call: CallRef| rank.end[call.row as usize];
-    let first_left = run.over_entries(Ns::MAX, left, |first, more| *first = more.min(*first));
-    let synchronises = |((instance, first_left), gate): ((&Instance, Ns), u32)| {
-        instance.is_whole && first_left >= run.entered(Source::of_gate(gate))
+    let first_left = run.over_arrivals(Ns::MAX, left, |first, more| *first = more.min(*first));
+    let synchronises = |((instance, first_left), join): ((&Instance, Ns), u32)| {
+        instance.is_whole && first_left >= run.entered(Prerequisite::of_join(join))
     };
     run.collectives.iter().zip(first_left).zip(0..).map(synchronises).collect()
 }

@@ -1,12 +1,12 @@
-//! The needs that only aligned times reveal, and those that they rule out.
+//! The dependencies that only aligned times reveal, and those that they rule out.
 
 use std::ops::Range;
 
 use rankscope_format::Function;
-use rankscope_model::{CallRef, Certainty, Kind, Message, Need, Ns, Pattern, Rank};
+use rankscope_model::{CallRef, Certainty, Dependency, Kind, Message, Ns, Pattern, Rank};
 
 use crate::aligned::Aligned;
-use crate::matching::lock_needs;
+use crate::matching::lock_dependencies;
 
 /// With no better evidence, smaller sends are taken to return without their receiver.
 const USUAL_EAGER_BYTES: u64 = 4096;
@@ -18,24 +18,24 @@ const STALL_SEARCH_ROWS: usize = 64;
 /// `eager_bytes` is the [`eager_limit`].
 pub fn settle(aligned: &mut Aligned, eager_bytes: u64) {
     let run = &*aligned;
-    let holds = |rank: &Rank, need: &Need| match need.certainty {
+    let holds = |rank: &Rank, dependency: &Dependency| match dependency.certainty {
         Certainty::Certain => true,
         certainty => {
-            let (entered, call) = (run.entered(need.source), rank.times(need.row));
-            entered <= call.end && (certainty == Certainty::Likely || entered > rank.waiting_from(need.row).1)
+            let (entered, call) = (run.entered(dependency.prerequisite), rank.times(dependency.row));
+            entered <= call.end && (certainty == Certainty::Likely || entered > rank.waiting_from(dependency.row).1)
         }
     };
     let changes = run.ranks.map_own(|rank, number| {
         let mut added = late_receivers(run, number, eager_bytes);
         added.extend(stalls(run, number));
-        (rank.needs.iter().map(|need| holds(rank, need)).collect::<Vec<bool>>(), added)
+        (rank.dependencies.iter().map(|dependency| holds(rank, dependency)).collect::<Vec<bool>>(), added)
     });
-    let changes = changes.into_iter().zip(lock_needs(run)).collect();
+    let changes = changes.into_iter().zip(lock_dependencies(run)).collect();
     aligned.matched.trace.ranks.update(changes, |rank, ((kept, mut added), locks)| {
         let mut kept = kept.into_iter();
-        rank.needs.retain(|_| kept.next() == Some(true));
+        rank.dependencies.retain(|_| kept.next() == Some(true));
         added.extend(locks);
-        rank.add_needs(added);
+        rank.add_dependencies(added);
     });
 }
 
@@ -67,28 +67,28 @@ pub fn eager_limit(run: &Aligned) -> u64 {
     run.ranks.map(largest).into_iter().flatten().max().unwrap_or(USUAL_EAGER_BYTES)
 }
 
-fn late_receivers(run: &Aligned, number: u32, eager_bytes: u64) -> Vec<Need> {
+fn late_receivers(run: &Aligned, number: u32, eager_bytes: u64) -> Vec<Dependency> {
     let rank = &run.ranks[number as usize];
-    let need = |(row, operation, message): (u32, u32, Message)| {
+    let dependency = |(row, operation, message): (u32, u32, Message)| {
         let (posted, function) = (run.start(message.posted()), run.function(message.signature.site));
         let is_rendezvous = is_synchronous(function) || message.signature.bytes > eager_bytes;
         let holds = posted < rank.times(row).end && (is_rendezvous || posted > rank.waiting_from(row).1);
         let certainty = if is_rendezvous { Certainty::Likely } else { Certainty::Possible };
-        (holds && !is_buffered(function)).then(|| Need {
+        (holds && !is_buffered(function)).then(|| Dependency {
             row,
-            source: message.posted().into(),
+            prerequisite: message.posted().into(),
             pattern: Pattern::LateReceiver,
             certainty,
             operation,
         })
     };
-    completed_sends(run, number).filter_map(need).collect()
+    completed_sends(run, number).filter_map(dependency).collect()
 }
 
 /// Transfers that both sides had started, and that stood still while the partner computed.
-fn stalls(run: &Aligned, number: u32) -> Vec<Need> {
+fn stalls(run: &Aligned, number: u32) -> Vec<Dependency> {
     let rank = &run.ranks[number as usize];
-    let mut needs = Vec::new();
+    let mut dependencies = Vec::new();
     for kind in [Kind::Send, Kind::Receive] {
         for (own, operation) in rank.operations.of(kind).iter().zip(0..) {
             let Some(row) =
@@ -107,17 +107,17 @@ fn stalls(run: &Aligned, number: u32) -> Vec<Need> {
             {
                 continue;
             }
-            let source = longest_absence(&run.ranks[peer as usize], other.started, other.completed(), &exposed);
-            needs.extend(source.map(|back| Need {
+            let prerequisite = longest_absence(&run.ranks[peer as usize], other.started, other.completed(), &exposed);
+            dependencies.extend(prerequisite.map(|back| Dependency {
                 row,
-                source: CallRef { rank: peer, row: back }.into(),
+                prerequisite: CallRef { rank: peer, row: back }.into(),
                 pattern: Pattern::NoProgress,
                 certainty: Certainty::Possible,
                 operation,
             }));
         }
     }
-    needs
+    dependencies
 }
 
 /// The call that ends the partner's longest stay outside MPI during `exposed`, while its operation was open.

@@ -1,6 +1,6 @@
 //! Finds the wait states: the part of each call that passed before what it needed.
 
-use rankscope_model::{CallRef, Kind, Need, Ns, Pattern, Wait, seconds};
+use rankscope_model::{CallRef, Dependency, Kind, Ns, Pattern, Wait, seconds};
 
 use crate::aligned::Aligned;
 
@@ -8,7 +8,7 @@ use crate::aligned::Aligned;
 pub fn find(aligned: &mut Aligned) -> f64 {
     let run = &*aligned;
     let (waits, uncertain): (Vec<_>, Vec<Ns>) = run.ranks.map_own(|_, number| find_on(run, number)).into_iter().unzip();
-    let uncertain_s = run.team().gather(uncertain).into_iter().fold(0.0, |sum, time| sum + seconds(time));
+    let uncertain_s = run.workers().gather(uncertain).into_iter().fold(0.0, |sum, time| sum + seconds(time));
     aligned.matched.trace.ranks.update(waits, |rank, waits| rank.waits = waits);
     uncertain_s
 }
@@ -18,12 +18,14 @@ fn find_on(run: &Aligned, number: u32) -> (Vec<Wait>, Ns) {
     let rank = &run.ranks[number as usize];
     let (mut waits, mut uncertain) = (Vec::new(), 0);
     let mut latest: Vec<(Pattern, Ns, CallRef)> = Vec::new();
-    for needs in rank.needs.chunk_by(|a, b| a.row == b.row) {
-        let row = needs[0].row;
+    for dependencies in rank.dependencies.chunk_by(|a, b| a.row == b.row) {
+        let row = dependencies[0].row;
         let (first_row, mut cursor) = rank.waiting_from(row);
         latest.clear();
-        let entry = |need: &Need| (need.pattern, run.entered(need.source), run.culprit(need.source));
-        latest.extend(needs.iter().map(entry).filter(|&(_, entered, _)| entered > cursor));
+        let entry = |dependency: &Dependency| {
+            (dependency.pattern, run.entered(dependency.prerequisite), run.culprit(dependency.prerequisite))
+        };
+        latest.extend(dependencies.iter().map(entry).filter(|&(_, entered, _)| entered > cursor));
         latest.sort_unstable_by_key(|&(pattern, entered, _)| (pattern, std::cmp::Reverse(entered)));
         for &(pattern, entered, culprit) in &latest {
             let until = entered.min(rank.times(row).end);
@@ -33,7 +35,7 @@ fn find_on(run: &Aligned, number: u32) -> (Vec<Wait>, Ns) {
             if until <= cursor {
                 continue;
             }
-            if until - cursor <= run.clock_error(rank, run.ranks.outline(culprit.rank)) {
+            if until - cursor <= run.clock_error(rank, run.ranks.metadata(culprit.rank)) {
                 uncertain += until - cursor;
             } else {
                 let in_row = |row: u32| Wait {
@@ -61,15 +63,17 @@ fn mark_wrong_order(run: &Aligned, number: u32, waits: &mut [Wait]) {
     if !waits.iter().any(|wait| wait.pattern == Pattern::LateSender) {
         return;
     }
-    let mut later_needs = rank.needs.iter().rev().filter(|need| need.pattern == Pattern::LateSender).peekable();
+    let mut later_dependencies =
+        rank.dependencies.iter().rev().filter(|dependency| dependency.pattern == Pattern::LateSender).peekable();
     let (mut earliest_send, mut thread) = (Ns::MAX, usize::MAX);
     for wait in waits.iter_mut().rev().filter(|wait| wait.pattern == Pattern::LateSender) {
         if std::mem::replace(&mut thread, rank.thread_of(wait.row)) != thread {
             earliest_send = Ns::MAX;
         }
-        while let Some(need) = later_needs.next_if(|need| need.row > wait.row) {
-            if let Some(message) =
-                run.message(number, Kind::Receive, need.operation).filter(|_| need.row < rank.threads[thread].end)
+        while let Some(dependency) = later_dependencies.next_if(|dependency| dependency.row > wait.row) {
+            if let Some(message) = run
+                .message(number, Kind::Receive, dependency.operation)
+                .filter(|_| dependency.row < rank.threads[thread].end)
             {
                 earliest_send = earliest_send.min(run.start(message.sent()));
             }

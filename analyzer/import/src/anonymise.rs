@@ -47,7 +47,7 @@ pub fn anonymise(trace: &mut Trace) {
             _ => in_name(&scope.name),
         };
     }
-    for detail in trace.quality.details_mut() {
+    for detail in trace.anomalies.details_mut() {
         match detail {
             Some(Detail::Binary(path)) => *path = without_hosts(file_name(path), &hosts),
             Some(Detail::ReadError(_)) => *detail = None,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rankscope_format::record::ScopeKind;
 use rankscope_format::{Function, Members, RankTrace, Signature};
-use rankscope_model::{Code, Detail, Number, Numbered, Place, Quality, Region, Scope, Site};
+use rankscope_model::{Anomalies, Code, Detail, Number, Numbered, Place, Region, Scope, Site, Stack, Stacks};
 
 use crate::catalogue::{Catalogue, Numbering, Renumbering};
 use crate::job_files::JobFiles;
@@ -19,6 +19,7 @@ pub struct Definitions {
     pub sites: Vec<Site>,
     pub scopes: Vec<Scope>,
     pub places: Vec<Place>,
+    pub stacks: Stacks,
     pub codes: Vec<Code>,
     pub regions: Vec<Region>,
     /// As [`Names::originals`].
@@ -31,20 +32,20 @@ impl Definitions {
         traces: &[Option<RankTrace>],
         files: &JobFiles,
         options: &LoadOptions,
-        quality: &mut Quality,
+        anomalies: &mut Anomalies,
     ) -> (Self, Vec<Numbering>) {
-        let (team, mut own, mut all) = (&options.team, Catalogue::default(), Catalogue::default());
+        let (workers, mut own, mut all) = (&options.workers, Catalogue::default(), Catalogue::default());
         let mut numberings: Vec<Numbering> =
             traces.iter().map(|trace| trace.as_ref().map_or_else(Numbering::default, |trace| own.add(trace))).collect();
-        let into_all: Vec<Renumbering> = team.gather(vec![own]).into_iter().map(|part| all.absorb(part)).collect();
-        let (named, absent) = team.on(0, || {
+        let into_all: Vec<Renumbering> = workers.gather(vec![own]).into_iter().map(|part| all.absorb(part)).collect();
+        let (named, absent) = workers.broadcast(0, || {
             let resolved = all.resolve_names(files, options);
             (resolved.names, resolved.absent)
         });
-        absent.into_iter().for_each(|(anomaly, path)| quality.explain(anomaly, Detail::Binary(path)));
+        absent.into_iter().for_each(|(anomaly, path)| anomalies.explain(anomaly, Detail::Binary(path)));
         let (definitions, into_run) = Self::named(all, named);
         for numbering in &mut numberings {
-            numbering.renumber(&into_all[team.me]);
+            numbering.renumber(&into_all[workers.me]);
             numbering.renumber(&into_run);
             numbering.sites.insert(Signature::TRACER_SITE, Signature::TRACER_SITE);
         }
@@ -53,16 +54,14 @@ impl Definitions {
 
     /// What differs in address but not in name becomes one.
     fn named(catalogue: Catalogue, Names { places: named, originals }: Names) -> (Self, Renumbering) {
-        let (mut places, mut sites) = (Numbered::default(), Numbered::default());
+        let (mut places, mut stacks, mut sites) = (Numbered::default(), Stacks::default(), Numbered::default());
         for function in [Function::Tracer, Function::Unknown] {
-            sites.number(&Site { function, path: Vec::new() });
+            sites.number(&Site { function, stack: Stack::EMPTY });
         }
         let number_site = |(function, frames): &(Function, Vec<u32>)| {
             let path = names::tidy_path(frames.iter().flat_map(|&frame| &named[frame as usize]));
-            sites.number(&Site {
-                function: *function,
-                path: path.into_iter().map(|place| places.number(place)).collect(),
-            })
+            let path: Vec<u32> = path.into_iter().map(|place| places.number(place)).collect();
+            sites.number(&Site { function: *function, stack: stacks.add(&path) })
         };
         let of_sites: Vec<u32> = catalogue.sites.iter().map(number_site).collect();
 
@@ -70,7 +69,11 @@ impl Definitions {
         let number_code = |&frame: &u32| {
             let place = sampled_place(&named[frame as usize]).cloned().unwrap_or_default();
             let function = functions.number(&(place.function.clone(), place.module.clone()));
-            codes.number(&Code { place: places.number(&place), function, is_spinning: is_openmp_runtime(&place) })
+            codes.number(&Code {
+                stack: stacks.add(&[places.number(&place)]),
+                function,
+                is_spinning: is_openmp_runtime(&place),
+            })
         };
         let of_codes = catalogue.codes.iter().map(number_code).collect();
 
@@ -95,6 +98,7 @@ impl Definitions {
                 sites: Vec::from_iter(sites),
                 scopes,
                 places: Vec::from_iter(places),
+                stacks,
                 codes: Vec::from_iter(codes),
                 regions,
                 originals,

@@ -2,24 +2,24 @@
 
 use std::collections::BTreeMap;
 
-use rankscope_exec::Team;
+use rankscope_exec::Workers;
 use rankscope_format::Members;
 use rankscope_format::record::Header;
 use rankscope_model::{Binding, Job, Number, Numbered, file_name};
 
 use crate::job_files::JobFiles;
-use crate::read::Head;
+use crate::read::RankHeader;
 
 /// Also gives each rank's index into [`Job::hosts`]. `originals` are the programs that were run as copies.
 pub fn describe(
-    heads: &[Option<Head>],
+    heads: &[Option<RankHeader>],
     originals: &BTreeMap<String, String>,
     files: &JobFiles,
-    team: &Team,
+    workers: &Workers,
 ) -> (Job, Vec<u32>) {
     let headers = || heads.iter().map(|head| head.as_ref().map(|head| &head.header));
     let mut first = headers().flatten().next().cloned().unwrap_or_default();
-    let launched = team.on(0, || Some(files.command.clone()).filter(|line| !line.is_empty()));
+    let launched = workers.broadcast(0, || Some(files.command.clone()).filter(|line| !line.is_empty()));
     // A rank that was started through ssh knows nothing of the batch system.
     let batch_job = headers().flatten().map(|header| &header.batch_job).find(|number| !number.is_empty());
     let mut hosts = Numbered::default();

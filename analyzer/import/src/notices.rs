@@ -1,20 +1,20 @@
 //! Turns how each rank ended, and what its tracer noticed, into anomalies.
 
 use rankscope_format::record::{Notice, Shortage};
-use rankscope_model::{Anomaly, Detail, Ending, Outline, Quality, Ranks};
+use rankscope_model::{Anomalies, Anomaly, Detail, Ending, RankMetadata, Ranks};
 
-pub fn anomalies(ranks: &Ranks, clocks: usize) -> Quality {
-    let mut quality = Quality::default();
-    for (rank, number) in ranks.outlines().zip(0..) {
-        quality.add(Anomaly::Paused, number, (!rank.pauses.is_empty()).into());
-        quality.add(Anomaly::UnwrittenEnd, number, (rank.is_behind && rank.ending == Ending::Open).into());
+pub fn anomalies(ranks: &Ranks, clocks: usize) -> Anomalies {
+    let mut anomalies = Anomalies::default();
+    for (rank, number) in ranks.all_metadata().zip(0..) {
+        anomalies.add(Anomaly::Paused, number, (!rank.pauses.is_empty()).into());
+        anomalies.add(Anomaly::UnwrittenEnd, number, (rank.is_behind && rank.ending == Ending::Open).into());
         match rank.ending {
-            Ending::Open => quality.add(Anomaly::Unfinished, number, 1),
-            Ending::Stopped => quality.add(Anomaly::TracingStopped, number, 1),
-            Ending::Truncated => quality.add(Anomaly::Truncated, number, 1),
+            Ending::Open => anomalies.add(Anomaly::Unfinished, number, 1),
+            Ending::Stopped => anomalies.add(Anomaly::TracingStopped, number, 1),
+            Ending::Truncated => anomalies.add(Anomaly::Truncated, number, 1),
             Ending::Missing | Ending::Finalized => {}
         }
-        add_shortage(&mut quality, rank, number);
+        add_shortage(&mut anomalies, rank, number);
         for notice in &rank.notices {
             let (anomaly, count, detail) = match notice {
                 // With one clock there was nothing to measure.
@@ -32,24 +32,24 @@ pub fn anomalies(ranks: &Ranks, clocks: usize) -> Quality {
                 }
                 _ => continue,
             };
-            quality.add(anomaly, number, count);
-            detail.into_iter().for_each(|detail| quality.explain(anomaly, detail));
+            anomalies.add(anomaly, number, count);
+            detail.into_iter().for_each(|detail| anomalies.explain(anomaly, detail));
         }
     }
-    quality
+    anomalies
 }
 
-fn add_shortage(quality: &mut Quality, rank: &Outline, number: u32) {
+fn add_shortage(anomalies: &mut Anomalies, rank: &RankMetadata, number: u32) {
     if rank.totals.is_empty() {
         return;
     }
     let shortage = |notice: &Notice| if let Notice::EventsEnded(shortage) = notice { Some(*shortage) } else { None };
     match rank.notices.iter().rev().find_map(shortage) {
-        None | Some(Shortage::SizeLimit) => quality.add(Anomaly::SizeLimit, number, 1),
-        Some(Shortage::SlowStorage) => quality.add(Anomaly::SlowStorage, number, 1),
+        None | Some(Shortage::SizeLimit) => anomalies.add(Anomaly::SizeLimit, number, 1),
+        Some(Shortage::SlowStorage) => anomalies.add(Anomaly::SlowStorage, number, 1),
         Some(shortage) => {
-            quality.add(Anomaly::NoRoom, number, 1);
-            quality.explain(Anomaly::NoRoom, Detail::Shortage(shortage));
+            anomalies.add(Anomaly::NoRoom, number, 1);
+            anomalies.explain(Anomaly::NoRoom, Detail::Shortage(shortage));
         }
     }
 }

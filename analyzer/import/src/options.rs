@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use rankscope_exec::Team;
+use rankscope_exec::Workers;
 use rankscope_format::RankFiles;
 
 pub enum Source {
@@ -25,7 +25,7 @@ pub struct LoadOptions<'a> {
     /// Take paths and host names out.
     pub anonymise: bool,
     pub progress: Progress<'a>,
-    pub team: Team,
+    pub workers: Workers,
 }
 
 impl Default for LoadOptions<'_> {
@@ -36,7 +36,7 @@ impl Default for LoadOptions<'_> {
             job_has_ended: false,
             anonymise: false,
             progress: &|_, _, _| (),
-            team: Team::ALONE,
+            workers: Workers::ALONE,
         }
     }
 }

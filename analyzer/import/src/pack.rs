@@ -5,14 +5,14 @@ use std::path::Path;
 
 use rankscope_format::store::{PackWriter, StoreError};
 use rankscope_format::{folder, read_rank};
-use rankscope_model::Quality;
+use rankscope_model::Anomalies;
 use rayon::prelude::*;
 
 use crate::catalogue::Catalogue;
 use crate::error::LoadError;
 use crate::job_files::JobFiles;
 use crate::options::LoadOptions;
-use crate::read::{self, Head};
+use crate::read::{self, RankHeader};
 
 #[derive(Debug, thiserror::Error)]
 pub enum PackError {
@@ -49,11 +49,11 @@ pub fn pack(trace: &Path, out: impl Write, options: &LoadOptions) -> Result<Pack
         };
         for (rank, files, decoded) in ranks.par_iter().map(read).collect::<Result<Vec<_>, LoadError>>()? {
             pack.add_rank(rank, &files).map_err(unwritten)?;
-            heads.push(decoded.inspect(|decoded| drop(catalogue.add(decoded))).map(|decoded| Head::of(&decoded)));
+            heads.push(decoded.inspect(|decoded| drop(catalogue.add(decoded))).map(|decoded| RankHeader::of(&decoded)));
         }
         (options.progress)("packing ranks", heads.len(), listed.len());
     }
-    let heads = read::judge(&listed, heads, &mut Quality::default())?;
+    let heads = read::judge(&listed, heads, &mut Anomalies::default())?;
 
     (options.progress)("naming code", 0, 1);
     let resolved = catalogue.resolve_names(&job_files, options);

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rankscope_format::record::{Anchor, Header, PingPong};
 use rankscope_format::store::{Store, StoreError};
 use rankscope_format::{RankFiles, RankTrace, ReadError, folder, limits, read_rank};
-use rankscope_model::{Anomaly, Detail, Quality};
+use rankscope_model::{Anomalies, Anomaly, Detail};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -17,7 +17,7 @@ use crate::options::{LoadOptions, Source};
 
 /// What every process knows of every rank that was read.
 #[derive(Serialize, Deserialize)]
-pub struct Head {
+pub struct RankHeader {
     pub header: Header,
     pub anchors: Vec<Anchor>,
     pub first_tick: Option<u64>,
@@ -25,7 +25,7 @@ pub struct Head {
     damaged_blocks: u32,
 }
 
-impl Head {
+impl RankHeader {
     pub fn of(trace: &RankTrace) -> Self {
         let counted_from = trace.totals.as_ref().and_then(|totals| totals.first_tick);
         Self {
@@ -43,7 +43,7 @@ pub struct Share {
     /// Each process's first rank, and then the number of ranks.
     pub bounds: Vec<u32>,
     /// By rank of the job.
-    pub heads: Vec<Option<Head>>,
+    pub heads: Vec<Option<RankHeader>>,
     /// By rank of this process's share.
     pub traces: Vec<Option<RankTrace>>,
     /// In the first process only.
@@ -79,33 +79,34 @@ impl Files<'_> {
     }
 }
 
-pub fn share(source: &Source, options: &LoadOptions, quality: &mut Quality) -> Result<Share, LoadError> {
-    let team = &options.team;
+pub fn share(source: &Source, options: &LoadOptions, anomalies: &mut Anomalies) -> Result<Share, LoadError> {
+    let workers = &options.workers;
     let files = match source {
         Source::Path(path) => Files::Stored(open(path)?),
         Source::Memory(files) => Files::Memory(files),
     };
     // One process looks, since a running job may be adding files.
-    let (listed, job_files) = if team.is_lead() { files.list()? } else { Default::default() };
-    let listed = team.gather(listed);
-    let cut = |process: usize| process * listed.len() / team.size;
-    let (own, done) = (&listed[cut(team.me)..cut(team.me + 1)], AtomicUsize::new(0));
+    let (listed, job_files) = if workers.is_lead() { files.list()? } else { Default::default() };
+    let listed = workers.gather(listed);
+    let cut = |process: usize| process * listed.len() / workers.size;
+    let (own, done) = (&listed[cut(workers.me)..cut(workers.me + 1)], AtomicUsize::new(0));
     let read = |&rank: &u32| {
         let trace = files.read(rank);
         (options.progress)("reading ranks", done.fetch_add(1, Ordering::Relaxed) + 1, own.len());
         trace
     };
     let readings: Vec<Result<RankTrace, String>> = own.par_iter().map(read).collect::<Result<_, _>>()?;
-    let heads = team.gather(readings.iter().map(|trace| trace.as_ref().map(Head::of).map_err(String::clone)).collect());
-    let heads = judge(&listed, heads, quality)?;
+    let heads = workers
+        .gather(readings.iter().map(|trace| trace.as_ref().map(RankHeader::of).map_err(String::clone)).collect());
+    let heads = judge(&listed, heads, anomalies)?;
 
     let size = heads.len() as u32;
     let first_of =
         |process| if process == 0 { 0 } else { listed.get(cut(process)).map_or(size, |&rank| rank.min(size)) };
-    let bounds: Vec<u32> = (0..=team.size).map(first_of).collect();
-    let mut traces: Vec<Option<RankTrace>> = (bounds[team.me]..bounds[team.me + 1]).map(|_| None).collect();
+    let bounds: Vec<u32> = (0..=workers.size).map(first_of).collect();
+    let mut traces: Vec<Option<RankTrace>> = (bounds[workers.me]..bounds[workers.me + 1]).map(|_| None).collect();
     for (&rank, trace) in own.iter().zip(readings).filter(|&(&rank, _)| rank < size && heads[rank as usize].is_some()) {
-        traces[(rank - bounds[team.me]) as usize] = trace.ok();
+        traces[(rank - bounds[workers.me]) as usize] = trace.ok();
     }
     Ok(Share { bounds, heads, traces, job_files })
 }
@@ -113,9 +114,9 @@ pub fn share(source: &Source, options: &LoadOptions, quality: &mut Quality) -> R
 /// Gives one entry per rank of the job.
 pub fn judge(
     listed: &[u32],
-    readings: Vec<Result<Head, String>>,
-    quality: &mut Quality,
-) -> Result<Vec<Option<Head>>, LoadError> {
+    readings: Vec<Result<RankHeader, String>>,
+    anomalies: &mut Anomalies,
+) -> Result<Vec<Option<RankHeader>>, LoadError> {
     let Some(first) = readings.iter().flatten().next().map(|head| head.header.clone()) else {
         let reason = readings.into_iter().find_map(Result::err);
         return Err(LoadError::NothingReadable(
@@ -126,25 +127,25 @@ pub fn judge(
     if size.saturating_sub(listed.len()) > limits::MISSING_RANKS {
         return Err(LoadError::TooFewRanks(size - listed.len(), size));
     }
-    let mut heads: Vec<Option<Head>> = std::iter::repeat_with(|| None).take(size).collect();
+    let mut heads: Vec<Option<RankHeader>> = std::iter::repeat_with(|| None).take(size).collect();
     for (&rank, head) in listed.iter().zip(readings) {
         match head {
             Ok(head) if (&head.header.job, head.header.ranks) != (&first.job, first.ranks) => {
                 return Err(LoadError::Mixed(first.rank, rank));
             }
             Ok(head) if head.header.rank == rank => {
-                quality.add(Anomaly::DamagedBlocks, rank, head.damaged_blocks.into());
+                anomalies.add(Anomaly::DamagedBlocks, rank, head.damaged_blocks.into());
                 heads[rank as usize] = Some(head);
             }
             other => {
-                quality.add(Anomaly::UnreadableRanks, rank, 1);
+                anomalies.add(Anomaly::UnreadableRanks, rank, 1);
                 let error = other.err().unwrap_or(format!("rank {rank}'s file was renamed from another rank's"));
-                quality.explain(Anomaly::UnreadableRanks, Detail::ReadError(error));
+                anomalies.explain(Anomaly::UnreadableRanks, Detail::ReadError(error));
             }
         }
     }
     let missing = (0..first.ranks).filter(|rank| listed.binary_search(rank).is_err());
-    missing.for_each(|rank| quality.add(Anomaly::MissingRanks, rank, 1));
+    missing.for_each(|rank| anomalies.add(Anomaly::MissingRanks, rank, 1));
     Ok(heads)
 }
 

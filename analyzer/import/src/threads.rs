@@ -1,13 +1,12 @@
 //! Gives a rank what was seen of its threads besides their calls: samples, scheduling, regions and pauses.
 
-use std::collections::BTreeMap;
-
-use rankscope_format::events::Mark;
+use rankscope_format::events;
 use rankscope_format::record::Region;
 use rankscope_format::threads::OsThread;
-use rankscope_model::{Ns, Rank, Sample, Visit};
+use rankscope_model::{Ns, Rank, Sample, Track, TrackOwner};
 
 use crate::catalogue::Numbering;
+use crate::slices::{Mark, nest};
 use crate::ticks::TickScale;
 
 /// A thread that runs for less than this share of its life does not compete for a processor.
@@ -49,49 +48,16 @@ pub fn add_samples(rank: &mut Rank, mut threads: Vec<OsThread>, numbering: &Numb
 }
 
 /// `end` closes whatever is still open.
-pub fn add_regions(rank: &mut Rank, marks: &[Mark], numbering: &Numbering, scale: TickScale, end: Ns) {
+pub fn add_regions(rank: &mut Rank, marks: &[events::Mark], numbering: &Numbering, scale: TickScale, end: Ns) {
     let threads = rank.threads.len();
+    let numbered = |mark: &events::Mark, region| Mark { region, is_end: mark.is_end, time: scale.ns(mark.tick) };
     for same in marks.chunk_by(|a, b| a.lane == b.lane).filter(|same| (same[0].lane as usize) < threads) {
-        let known = |mark: &Mark| Some((*numbering.regions.get(&mark.region)?, mark.is_end, scale.ns(mark.tick)));
-        rank.visits.extend(visits(same[0].lane, same.iter().filter_map(known), end));
+        let known = same.iter().filter_map(|mark| Some(numbered(mark, *numbering.regions.get(&mark.region)?)));
+        rank.tracks.push(Track { owner: TrackOwner::Thread(same[0].lane), slices: nest(known, end) });
     }
     // Any thread may pause the rank, and any other resume it.
-    let mut pauses: Vec<_> = marks
-        .iter()
-        .filter(|mark| mark.region == Region::PAUSE)
-        .map(|mark| (0, mark.is_end, scale.ns(mark.tick)))
-        .collect();
-    pauses.sort_by_key(|mark| mark.2);
-    rank.pauses = visits(0, pauses.into_iter(), end).into_iter().map(|visit| visit.times).collect();
-}
-
-/// Pairs one thread's marks: region, whether it is an end, and time. An end closes all that began inside it,
-/// an end without a beginning is dropped, and what never ends lasts until `end`.
-fn visits(thread: u32, marks: impl Iterator<Item = (u32, bool, Ns)>, end: Ns) -> Vec<Visit> {
-    let (mut visits, mut open): (Vec<Visit>, Vec<usize>) = Default::default();
-    let mut open_counts: BTreeMap<u32, u32> = BTreeMap::new();
-    for (region, is_end, time) in marks {
-        if !is_end {
-            let count = open_counts.entry(region).or_default();
-            visits.push(Visit {
-                region,
-                thread,
-                depth: open.len() as u32,
-                is_recursive: *count > 0,
-                times: time..end.max(time),
-            });
-            open.push(visits.len() - 1);
-            *count += 1;
-            continue;
-        }
-        while let Some(index) = open.pop_if(|_| open_counts.get(&region).is_some_and(|&count| count > 0)) {
-            let visit = &mut visits[index];
-            visit.times.end = time.max(visit.times.start);
-            open_counts.entry(visit.region).and_modify(|count| *count -= 1);
-            if visit.region == region {
-                break;
-            }
-        }
-    }
-    visits
+    let pauses = marks.iter().filter(|mark| mark.region == Region::PAUSE);
+    let mut pauses: Vec<Mark> = pauses.map(|mark| numbered(mark, 0)).collect();
+    pauses.sort_by_key(|mark| mark.time);
+    rank.pauses = nest(pauses, end).into_iter().map(|slice| slice.times).collect();
 }

@@ -3,7 +3,7 @@
 use rankscope_format::record::{Anchor, PingPong};
 use rankscope_model::{Clocks, Ns, Number, Numbered};
 
-use crate::read::Head;
+use crate::read::RankHeader;
 
 /// 104 days. Later times in a file are cut off here, where a float still holds every nanosecond.
 pub const LATEST_NS: Ns = 1 << 53;
@@ -34,7 +34,7 @@ pub struct TickScales {
 }
 
 impl TickScales {
-    pub fn of(heads: &[Option<Head>]) -> Self {
+    pub fn of(heads: &[Option<RankHeader>]) -> Self {
         let mut names = Numbered::default();
         let clock_of_rank: Vec<Option<u32>> =
             heads.iter().map(|head| head.as_ref().map(|head| names.number(&head.header.clock))).collect();

@@ -5,7 +5,7 @@ use std::ops::Range;
 use rankscope_format::live::Life;
 use rankscope_format::record::{Notice, Total};
 use rankscope_format::{Class, Members, RankTrace, Signature, limits, peer};
-use rankscope_model::{Ending, Handles, Ns, Outline, PeerGroups, Rank, Site};
+use rankscope_model::{Ending, Handles, Ns, PeerGroups, Rank, RankMetadata, Site};
 use rustc_hash::FxHashMap;
 
 use crate::catalogue::Numbering;
@@ -56,7 +56,7 @@ pub fn rank(
         .map(|(&id, total)| (site(id), total_in_ns(total)))
         .collect();
     let starts = std::iter::once(0).chain(trace.thread_ends.iter().copied());
-    let outline = Outline {
+    let metadata = RankMetadata {
         header: trace.header,
         host,
         clock,
@@ -65,10 +65,10 @@ pub fn rank(
         totals,
         sampling: trace.sampling,
         is_behind: trace.is_behind,
-        ..Outline::default()
+        ..RankMetadata::default()
     };
     let mut rank = Rank {
-        outline,
+        metadata,
         start: events.start,
         end: events.end,
         signature: events.signature,
@@ -109,7 +109,7 @@ pub fn rank(
     threads::add_regions(&mut rank, &events.marks, numbering, scale, alive_until);
     rank.is_only_paused = lost.is_empty() && !rank.pauses.is_empty();
     lost.extend(rank.pauses.iter().cloned());
-    rank.unsound = lost.iter().cloned().reduce(|all, gap| all.start.min(gap.start)..all.end.max(gap.end));
+    rank.lost_calls = lost.iter().cloned().reduce(|all, gap| all.start.min(gap.start)..all.end.max(gap.end));
     (rank, Handles { count: handle_count, peers, gaps: lost.iter().map(|gap| gap.start).collect() })
 }
 

@@ -1,4 +1,4 @@
-//! Every kind of damage and oddity, in one table. Analysis goes on with what is sound, and shows these.
+//! Every kind of damage and oddity, in one table. Analysis goes on with what is intact, and warns of these.
 
 use std::collections::BTreeMap;
 
@@ -95,9 +95,9 @@ pub struct Tally {
 
 /// Trouble with the measurement or the machine, as opposed to findings about the program.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Quality(BTreeMap<Anomaly, Tally>);
+pub struct Anomalies(BTreeMap<Anomaly, Tally>);
 
-impl Quality {
+impl Anomalies {
     pub fn add(&mut self, anomaly: Anomaly, rank: u32, count: u64) {
         if count > 0 {
             let tally = self.0.entry(anomaly).or_default();

@@ -5,6 +5,8 @@ use std::fmt;
 use rankscope_format::Function;
 use serde::{Deserialize, Serialize};
 
+use crate::stacks::Stack;
+
 /// A place in the application's code. All of it comes from the trace: show it as text.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Place {
@@ -45,15 +47,15 @@ pub fn file_name(path: &str) -> &str {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Site {
     pub function: Function,
-    /// Indexes [`crate::Trace::places`]; the caller first, `main` last.
-    pub path: Vec<u32>,
+    /// From the caller to `main`.
+    pub stack: Stack,
 }
 
 /// A line that samples fell on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Code {
-    /// Indexes [`crate::Trace::places`].
-    pub place: u32,
+    /// Never empty. The tracer samples no callers, so it has that one line.
+    pub stack: Stack,
     /// Equal for the lines of one function.
     pub function: u32,
     /// In an OpenMP runtime, where a thread spins while it has no work.

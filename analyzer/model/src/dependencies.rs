@@ -11,54 +11,55 @@ use crate::waits::Pattern;
 pub enum Certainty {
     /// MPI's semantics demand it, so it holds whatever the clocks say.
     Certain,
-    /// It holds if the source came before the call returned.
+    /// It holds if the prerequisite came before the call returned.
     Likely,
     /// It holds only if the call was seen to wait for it. Sends below the eager limit never do in a replay.
     Possible,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Need {
-    /// The call that cannot return before `source`.
+pub struct Dependency {
+    /// The call that cannot return before `prerequisite`.
     pub row: u32,
-    pub source: Source,
+    pub prerequisite: Prerequisite,
     pub pattern: Pattern,
     pub certainty: Certainty,
     /// Indexes the rank's receives for a late sender, its sends for a late receiver, or its collectives.
     pub operation: u32,
 }
 
-/// The entry into one call, or a gate.
+/// The entry into one call, or a join: the last of several entries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Source(CallRef);
+pub struct Prerequisite(CallRef);
 
-impl Source {
-    const GATE: u32 = u32::MAX;
+impl Prerequisite {
+    const JOIN: u32 = u32::MAX;
 
     #[inline]
-    pub fn of_gate(gate: u32) -> Self {
-        Self(CallRef { rank: Self::GATE, row: gate })
+    pub fn of_join(join: u32) -> Self {
+        Self(CallRef { rank: Self::JOIN, row: join })
     }
 
     #[inline]
     pub fn call(self) -> Option<CallRef> {
-        (self.0.rank != Self::GATE).then_some(self.0)
+        (self.0.rank != Self::JOIN).then_some(self.0)
     }
 
     #[inline]
-    pub fn gate(self) -> Option<usize> {
-        (self.0.rank == Self::GATE).then_some(self.0.row as usize)
+    pub fn join(self) -> Option<usize> {
+        (self.0.rank == Self::JOIN).then_some(self.0.row as usize)
     }
 }
 
-impl From<CallRef> for Source {
+impl From<CallRef> for Prerequisite {
     fn from(call: CallRef) -> Self {
         Self(call)
     }
 }
 
+/// The entry into a call counts towards a join.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Entry {
+pub struct Arrival {
     pub row: u32,
-    pub gate: u32,
+    pub join: u32,
 }

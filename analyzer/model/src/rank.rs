@@ -9,10 +9,11 @@ use rankscope_format::{LastCall, Signature};
 use serde::{Deserialize, Serialize};
 
 use crate::cursor::partition_near;
-use crate::dependencies::{Entry, Need};
+use crate::dependencies::{Arrival, Dependency};
 use crate::operations::{Operation, Operations};
-use crate::threads::{Sample, Visit};
+use crate::samples::Sample;
 use crate::time::Ns;
+use crate::tracks::{Slice, Track};
 use crate::waits::Wait;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -32,7 +33,7 @@ pub enum Ending {
 
 /// What is known of a rank apart from its calls. It is small, and every process has that of every rank.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Outline {
+pub struct RankMetadata {
     pub header: Header,
     /// Indexes [`crate::Job::hosts`].
     pub host: u32,
@@ -48,7 +49,7 @@ pub struct Outline {
     /// From the end of `MPI_Init` and the tracer's start-up to the start of `MPI_Finalize`, or to the last event.
     pub active: Range<Ns>,
     /// Calls were lost somewhere in this stretch. It ends at `Ns::MAX` if the rank's last calls are unknown.
-    pub unsound: Option<Range<Ns>>,
+    pub lost_calls: Option<Range<Ns>>,
     /// Nothing is lost but what `MPI_Pcontrol` left out.
     pub is_only_paused: bool,
     pub pauses: Vec<Range<Ns>>,
@@ -79,7 +80,7 @@ pub enum Resumed {
 /// A row is a call or a run of failed polls. Rows lie thread after thread, each in order of time.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Rank {
-    pub outline: Outline,
+    pub metadata: RankMetadata,
 
     pub start: Vec<Ns>,
     pub end: Vec<Ns>,
@@ -95,8 +96,7 @@ pub struct Rank {
     /// For a rank that did not finish. A call in progress lasts until the last sign of life.
     pub last_calls: Vec<LastCall>,
 
-    /// Thread after thread, each in the order begun.
-    pub visits: Vec<Visit>,
+    pub tracks: Vec<Track>,
     /// Of all threads outside MPI calls, in order of time.
     pub samples: Vec<Sample>,
     /// Times, and how long the main thread had waited for a processor by then.
@@ -104,34 +104,34 @@ pub struct Rank {
 
     pub operations: Operations,
     /// In order of rows, as are the next two.
-    pub entries: Vec<Entry>,
-    pub needs: Vec<Need>,
+    pub arrivals: Vec<Arrival>,
+    pub dependencies: Vec<Dependency>,
     pub waits: Vec<Wait>,
 }
 
 impl Deref for Rank {
-    type Target = Outline;
+    type Target = RankMetadata;
 
     #[inline]
-    fn deref(&self) -> &Outline {
-        &self.outline
+    fn deref(&self) -> &RankMetadata {
+        &self.metadata
     }
 }
 
 impl DerefMut for Rank {
-    fn deref_mut(&mut self) -> &mut Outline {
-        &mut self.outline
+    fn deref_mut(&mut self) -> &mut RankMetadata {
+        &mut self.metadata
     }
 }
 
-impl Outline {
+impl RankMetadata {
     /// It went on with totals only, or untraced.
     pub fn has_stopped_events(&self) -> bool {
         !self.totals.is_empty() || self.ending == Ending::Stopped
     }
 
     pub fn has_recorded_its_end(&self) -> bool {
-        self.ending == Ending::Finalized && self.unsound.as_ref().is_none_or(|unsound| unsound.end != Ns::MAX)
+        self.ending == Ending::Finalized && self.lost_calls.as_ref().is_none_or(|lost_calls| lost_calls.end != Ns::MAX)
     }
 
     #[inline]
@@ -215,13 +215,18 @@ impl Rank {
     }
 
     /// Keeps them in order of rows.
-    pub fn add_needs(&mut self, mut more: Vec<Need>) {
-        if more.len() > self.needs.len() {
-            std::mem::swap(&mut more, &mut self.needs);
+    pub fn add_dependencies(&mut self, mut more: Vec<Dependency>) {
+        if more.len() > self.dependencies.len() {
+            std::mem::swap(&mut more, &mut self.dependencies);
         }
-        self.needs.reserve_exact(more.len());
-        self.needs.extend(more);
-        self.needs.sort_by_key(|need| need.row);
+        self.dependencies.reserve_exact(more.len());
+        self.dependencies.extend(more);
+        self.dependencies.sort_by_key(|dependency| dependency.row);
+    }
+
+    /// Of all tracks.
+    pub fn slices(&self) -> impl Iterator<Item = &Slice> {
+        self.tracks.iter().flat_map(|track| &track.slices)
     }
 
     pub fn waits_of(&self, rows: Range<u32>) -> &[Wait] {

@@ -1,27 +1,27 @@
-//! A job's ranks, dealt out among the processes of a [`Team`].
+//! A job's ranks, shared out among the [`Workers`].
 //!
-//! Each process has the columns of its own share, and the outlines of all. Indexing another's rank fetches a copy, which
-//! is how a stage reads the partners of its messages. Passes over all ranks go through [`Ranks::map`] and its kin, which
+//! Each process has the columns of its own share, and the metadata of all. Indexing another's rank fetches a copy, which
+//! is how a stage reads the partners of its messages. Passes over all ranks go through [`Ranks::map`] and the like, which
 //! work where the rank is. Those, unlike indexing, must be called by every process.
 
 use std::ops::{Index, Range};
 use std::sync::{Arc, OnceLock};
 
-use rankscope_exec::{Team, Wire};
+use rankscope_exec::{Transferable, Workers};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::ids::CallRef;
-use crate::rank::{Outline, Rank};
+use crate::rank::{Rank, RankMetadata};
 
 pub struct Ranks {
-    pub team: Team,
+    pub workers: Workers,
     /// Each process's first rank, and then the number of ranks.
     bounds: Vec<u32>,
     first: usize,
     own: Arc<[Rank]>,
     /// By rank, as is the next. Both are empty for a process that is alone.
-    outlines: Vec<Outline>,
+    all_metadata: Vec<RankMetadata>,
     copies: Vec<OnceLock<Box<Rank>>>,
 }
 
@@ -35,25 +35,25 @@ impl Index<usize> for Ranks {
 }
 
 impl Ranks {
-    pub fn new(team: Team, bounds: Vec<u32>, own: Vec<Rank>) -> Self {
-        let first = bounds[team.me] as usize;
-        let mut ranks = Self { team, bounds, first, own: own.into(), outlines: Vec::new(), copies: Vec::new() };
+    pub fn new(workers: Workers, bounds: Vec<u32>, own: Vec<Rank>) -> Self {
+        let first = bounds[workers.me] as usize;
+        let mut ranks = Self { workers, bounds, first, own: own.into(), all_metadata: Vec::new(), copies: Vec::new() };
         ranks.publish();
         ranks
     }
 
     fn publish(&mut self) {
-        if !self.team.is_alone() {
-            self.team.offer(Some(self.own.clone()));
+        if !self.workers.is_alone() {
+            self.workers.offer(Some(self.own.clone()));
             self.copies = std::iter::repeat_with(OnceLock::new).take(self.count()).collect();
-            self.outlines = self.team.gather(self.own.iter().map(|rank| rank.outline.clone()).collect());
+            self.all_metadata = self.workers.gather(self.own.iter().map(|rank| rank.metadata.clone()).collect());
         }
     }
 
     #[cold]
     fn copy(&self, number: usize) -> &Rank {
         let owner = self.owner(number as u32);
-        self.copies[number].get_or_init(|| self.team.fetch(owner, number - self.bounds[owner] as usize))
+        self.copies[number].get_or_init(|| self.workers.fetch(owner, number - self.bounds[owner] as usize))
     }
 
     /// How many of the others' ranks this process holds.
@@ -63,7 +63,7 @@ impl Ranks {
 
     #[inline]
     pub fn count(&self) -> usize {
-        self.bounds[self.team.size] as usize
+        self.bounds[self.workers.size] as usize
     }
 
     #[inline]
@@ -73,13 +73,13 @@ impl Ranks {
 
     /// Where a rank lies in this process's share, if it does.
     #[inline]
-    pub fn place(&self, number: u32) -> Option<usize> {
-        Some((number as usize).wrapping_sub(self.first)).filter(|&place| place < self.own.len())
+    pub fn local_index(&self, number: u32) -> Option<usize> {
+        Some((number as usize).wrapping_sub(self.first)).filter(|&local_index| local_index < self.own.len())
     }
 
     /// The same, for a rank that is known to be in it.
     #[inline]
-    pub fn own_place(&self, number: u32) -> usize {
+    pub fn own_index(&self, number: u32) -> usize {
         number as usize - self.first
     }
 
@@ -88,22 +88,23 @@ impl Ranks {
     }
 
     #[inline]
-    pub fn outline(&self, number: u32) -> &Outline {
-        self.place(number).map_or_else(|| &self.outlines[number as usize], |place| &self.own[place].outline)
+    pub fn metadata(&self, number: u32) -> &RankMetadata {
+        self.local_index(number)
+            .map_or_else(|| &self.all_metadata[number as usize], |local_index| &self.own[local_index].metadata)
     }
 
     /// `None` unless `peer` is one of the job's ranks.
-    pub fn outline_of_peer(&self, peer: i32) -> Option<&Outline> {
-        ((peer as usize) < self.count()).then(|| self.outline(peer as u32))
+    pub fn metadata_of_peer(&self, peer: i32) -> Option<&RankMetadata> {
+        ((peer as usize) < self.count()).then(|| self.metadata(peer as u32))
     }
 
-    pub fn outlines(&self) -> impl DoubleEndedIterator<Item = &Outline> + Clone {
-        (0..self.count() as u32).map(|number| self.outline(number))
+    pub fn all_metadata(&self) -> impl DoubleEndedIterator<Item = &RankMetadata> + Clone {
+        (0..self.count() as u32).map(|number| self.metadata(number))
     }
 
     /// The ranks that have calls.
     pub fn traced(&self) -> impl Iterator<Item = u32> {
-        (0..self.count() as u32).filter(|&number| !self.outline(number).threads.is_empty())
+        (0..self.count() as u32).filter(|&number| !self.metadata(number).threads.is_empty())
     }
 
     /// This process's share.
@@ -126,12 +127,12 @@ impl Ranks {
     }
 
     /// A value for each rank.
-    pub fn map<T: Wire>(&self, work: impl Fn(&Rank, u32) -> T + Sync) -> Vec<T> {
-        self.team.gather(self.map_own(work))
+    pub fn map<T: Transferable>(&self, work: impl Fn(&Rank, u32) -> T + Sync) -> Vec<T> {
+        self.workers.gather(self.map_own(work))
     }
 
     /// All ranks summed up. `absorb` is given neighbours in order, and must not care how they are grouped.
-    pub fn fold<T: Wire>(
+    pub fn fold<T: Transferable>(
         &self,
         new: impl Fn() -> T + Sync,
         add: impl Fn(&mut T, &Rank, u32) + Sync,
@@ -152,16 +153,16 @@ impl Ranks {
             all
         };
         let own = self.own.par_chunks(length).enumerate().map(sum).reduce_with(merged).unwrap_or_else(&new);
-        self.team.merge(own, absorb)
+        self.workers.merge(own, absorb)
     }
 
     /// What is worked out from one rank.
-    pub fn on<T: Wire>(&self, number: u32, work: impl FnOnce(&Rank) -> T) -> T {
-        self.team.on(self.owner(number), || work(&self[number as usize]))
+    pub fn on<T: Transferable>(&self, number: u32, work: impl FnOnce(&Rank) -> T) -> T {
+        self.workers.broadcast(self.owner(number), || work(&self[number as usize]))
     }
 
     /// Makes `answer` available for some calls without copying their ranks. Each process names its own calls.
-    pub fn ask<T: Wire + Copy + Sync>(
+    pub fn ask<T: Transferable + Copy + Sync>(
         &self,
         calls: impl Iterator<Item = CallRef>,
         answer: impl Fn(&Rank, u32) -> T + Sync,
@@ -169,33 +170,37 @@ impl Ranks {
         let asked = self.by_owner(calls);
         let answers =
             |calls: Vec<CallRef>| calls.iter().map(|call| answer(&self[call.rank as usize], call.row)).collect();
-        let answered: Vec<Vec<T>> = self.team.swap(self.team.swap(asked.clone()).into_iter().map(answers).collect());
+        let answered: Vec<Vec<T>> =
+            self.workers.all_to_all(self.workers.all_to_all(asked.clone()).into_iter().map(answers).collect());
         let known: FxHashMap<CallRef, T> = asked.into_iter().flatten().zip(answered.into_iter().flatten()).collect();
-        move |call| self.place(call.rank).map_or_else(|| known[&call], |place| answer(&self.own[place], call.row))
+        move |call| {
+            self.local_index(call.rank)
+                .map_or_else(|| known[&call], |local_index| answer(&self.own[local_index], call.row))
+        }
     }
 
     /// Those of some calls that other processes hold, by process, in order and each once.
     pub fn by_owner(&self, calls: impl Iterator<Item = CallRef>) -> Vec<Vec<CallRef>> {
-        let mut piles = vec![Vec::new(); self.team.size];
-        if !self.team.is_alone() {
+        let mut by_owner = vec![Vec::new(); self.workers.size];
+        if !self.workers.is_alone() {
             calls
-                .filter(|call| self.place(call.rank).is_none())
-                .for_each(|call| piles[self.owner(call.rank)].push(call));
+                .filter(|call| self.local_index(call.rank).is_none())
+                .for_each(|call| by_owner[self.owner(call.rank)].push(call));
         }
-        for pile in &mut piles {
-            pile.sort_unstable();
-            pile.dedup();
+        for calls in &mut by_owner {
+            calls.sort_unstable();
+            calls.dedup();
         }
-        piles
+        by_owner
     }
 
     /// Takes what each rank of the share has for other ranks, and gives what each is sent, in order of sender.
     /// Only pairs that have something to say cost anything.
-    pub fn exchange<T: Wire>(&self, sent: Vec<Vec<(u32, T)>>) -> Vec<Vec<(u32, T)>> {
+    pub fn exchange<T: Transferable>(&self, sent: Vec<Vec<(u32, T)>>) -> Vec<Vec<(u32, T)>> {
         let addressed = |(items, from): (Vec<(u32, T)>, u32)| items.into_iter().map(move |(to, item)| (to, from, item));
         let all = sent.into_iter().zip(self.share()).flat_map(addressed);
         let mut received: Vec<Vec<(u32, T)>> = self.own.iter().map(|_| Vec::new()).collect();
-        for (to, from, item) in self.team.deal(all, |item| self.owner(item.0)) {
+        for (to, from, item) in self.workers.shuffle(all, |item| self.owner(item.0)) {
             received[to as usize - self.first].push((from, item));
         }
         received
@@ -203,8 +208,8 @@ impl Ranks {
 
     /// Changes each rank of the share with its own input. The copies are dropped.
     pub fn update<T: Send>(&mut self, inputs: Vec<T>, change: impl Fn(&mut Rank, T) + Sync) {
-        self.team.meet();
-        self.team.offer::<Rank>(None);
+        self.workers.barrier();
+        self.workers.offer::<Rank>(None);
         let own = Arc::get_mut(&mut self.own).expect("nothing else holds the ranks");
         own.par_iter_mut().zip(inputs).for_each(|(rank, input)| change(rank, input));
         self.publish();

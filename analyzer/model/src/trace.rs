@@ -1,16 +1,17 @@
 //! A whole job as it was recorded, before anything is matched or aligned.
 
-use rankscope_exec::Team;
+use rankscope_exec::Workers;
 use rankscope_format::{Class, Function};
 
-use crate::anomalies::{Anomaly, Quality};
+use crate::anomalies::{Anomalies, Anomaly};
 use crate::code::{Code, Place, Region, Site};
 use crate::ids::CallRef;
 use crate::job::Job;
 use crate::operations::Message;
-use crate::rank::{Ending, Outline};
+use crate::rank::{Ending, RankMetadata};
 use crate::ranks::Ranks;
 use crate::scope::{PeerGroups, Scope};
+use crate::stacks::Stacks;
 use crate::time::Ns;
 
 pub struct Trace {
@@ -22,10 +23,11 @@ pub struct Trace {
     /// Scope 0 stands for none.
     pub scopes: Vec<Scope>,
     pub places: Vec<Place>,
+    pub stacks: Stacks,
     pub codes: Vec<Code>,
     pub regions: Vec<Region>,
     pub clocks: Clocks,
-    pub quality: Quality,
+    pub anomalies: Anomalies,
     /// When reading began; `u64::MAX` if the job is known to have ended.
     pub read_unix_ms: u64,
 }
@@ -54,12 +56,12 @@ pub struct Handles {
 }
 
 impl Trace {
-    pub fn team(&self) -> &Team {
-        &self.ranks.team
+    pub fn workers(&self) -> &Workers {
+        &self.ranks.workers
     }
 
     pub fn crosses_hosts(&self, message: &Message) -> bool {
-        self.ranks.outline(message.sender).host != self.ranks.outline(message.receiver).host
+        self.ranks.metadata(message.sender).host != self.ranks.metadata(message.receiver).host
     }
 
     #[inline]
@@ -84,7 +86,16 @@ impl Trace {
 
     /// The line of the application that makes a site's calls.
     pub fn caller(&self, site: u32) -> Option<&Place> {
-        self.sites[site as usize].path.first().map(|&place| &self.places[place as usize])
+        self.call_path(site).next()
+    }
+
+    /// From that line to `main`.
+    pub fn call_path(&self, site: u32) -> impl Iterator<Item = &Place> + Clone {
+        self.stacks.places(self.sites[site as usize].stack).map(|place| &self.places[place as usize])
+    }
+
+    pub fn sampled_place(&self, code: &Code) -> &Place {
+        &self.places[self.stacks.innermost(code.stack).expect("a sample has a place") as usize]
     }
 
     pub fn spans_job(&self, scope: u32) -> bool {
@@ -93,10 +104,10 @@ impl Trace {
 
     /// Whether every rank ran to its end and every call is counted, if only in totals.
     pub fn is_complete(&self) -> bool {
-        let is_whole = |rank: &Outline| {
+        let is_whole = |rank: &RankMetadata| {
             rank.ending == Ending::Finalized
-                && (rank.unsound.is_none() || rank.is_only_paused || !rank.totals.is_empty())
+                && (rank.lost_calls.is_none() || rank.is_only_paused || !rank.totals.is_empty())
         };
-        self.quality.count(Anomaly::DamagedBlocks) == 0 && self.ranks.outlines().all(is_whole)
+        self.anomalies.count(Anomaly::DamagedBlocks) == 0 && self.ranks.all_metadata().all(is_whole)
     }
 }

@@ -45,7 +45,7 @@ macro_rules! patterns {
                 match self { $(Self::$variant => Partner::$partner == Partner::Absent,)* }
             }
 
-            /// The list that a need's `operation` indexes, where the pattern tells.
+            /// The list that a dependency's `operation` indexes, where the pattern tells.
             #[inline]
             pub fn kind(self) -> Option<Kind> {
                 match self { $(Self::$variant => $kind,)* }

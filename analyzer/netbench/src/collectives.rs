@@ -5,8 +5,8 @@
 use std::cell::Cell;
 
 use rankscope_abi::Traffic;
-use rankscope_core::distributions::Times;
-use rankscope_core::machine_profile::{CollectiveSize, CollectiveTimes, Operation};
+use rankscope_analysis::distributions::Times;
+use rankscope_analysis::machine_profile::{CollectiveSize, CollectiveTimes, Operation};
 
 use crate::gather::gather;
 use crate::harness::Harness;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use rankscope_abi::World;
 use rankscope_clock::{Clock, Leaders};
-use rankscope_core::clock::offset::{self, Bounds, Point};
+use rankscope_graph::clock::offset::{self, Bounds, Point};
 
 use crate::gather::{gather, gather_text};
 
@@ -118,13 +118,13 @@ impl<'a> GlobalClock<'a> {
         }
         let recent = &self.trips[self.trips.len().saturating_sub(REMEMBERED_TRIPS)..];
         let bounds_of = |trips: &[[Point; 2]]| {
-            let (caps, props) = trips.iter().map(|&[cap, prop]| (cap, prop)).unzip();
-            Bounds::new(caps, props)
+            let (upper_bounds, lower_bounds) = trips.iter().map(|&[upper, lower]| (upper, lower)).unzip();
+            Bounds::new(upper_bounds, lower_bounds)
         };
         let bounds = bounds_of(recent).or_else(|| bounds_of(&[*recent.last()?]))?;
-        let (bend, from) = (bounds.bend, self.local_ns(own, self.clock.now_ordered()));
+        let (drift_change, from) = (bounds.drift_change, self.local_ns(own, self.clock.now_ordered()));
         let until = from + horizon_ns.max(1e3);
-        let estimate = offset::estimate(bounds, bend, from, until);
+        let estimate = offset::estimate(bounds, drift_change, from, until);
         let drift = (estimate.offset.at(until) - estimate.offset.at(from)) / (until - from);
         Some((Line { at_zero: estimate.offset.at(from) - drift * from, slope: 1.0 + drift }, estimate.error_ns))
     }

@@ -14,7 +14,7 @@ mod slow_pairs;
 mod statistics;
 
 use rankscope_abi::{Traffic, World};
-use rankscope_core::machine_profile::{Link, MachineProfile};
+use rankscope_analysis::machine_profile::{Link, MachineProfile};
 
 pub use self::buffers::Temperature;
 use self::harness::Harness;

@@ -1,8 +1,8 @@
 //! Point-to-point times, with every call timed on the global clock as MPIBench does.
 
 use rankscope_abi::Traffic::{self, ExchangeWith, ReceiveFrom, SendTo};
-use rankscope_core::distributions::{Spread, Times};
-use rankscope_core::machine_profile::Transfer;
+use rankscope_analysis::distributions::{Spread, Times};
+use rankscope_analysis::machine_profile::Transfer;
 
 use crate::gather::gather;
 use crate::harness::Harness;

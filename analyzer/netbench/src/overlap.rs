@@ -3,7 +3,7 @@
 use std::hint::black_box;
 
 use rankscope_abi::Traffic;
-use rankscope_core::machine_profile::{Overlap, Phases, Polling};
+use rankscope_analysis::machine_profile::{Overlap, Phases, Polling};
 
 use crate::harness::Harness;
 use crate::statistics::median;

@@ -1,6 +1,6 @@
 //! Finds the pairs of ranks that talk more slowly than others of their kind: a bad cable, a crowded socket.
 
-use rankscope_core::machine_profile::SlowLink;
+use rankscope_analysis::machine_profile::SlowLink;
 
 use crate::harness::Harness;
 use crate::hosts::Pairing;

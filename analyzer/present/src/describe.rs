@@ -1,10 +1,10 @@
 //! Names for the things that results refer to.
 
-use rankscope_core::activity::LocatedActivity;
-use rankscope_core::clock::ClockReport;
-use rankscope_core::location::Location;
-use rankscope_core::phases::PhaseKind;
+use rankscope_analysis::activity::LocatedActivity;
+use rankscope_analysis::location::Location;
+use rankscope_analysis::phases::PhaseKind;
 use rankscope_format::Function;
+use rankscope_graph::ClockReport;
 use rankscope_model::{Scope, Trace};
 
 use crate::units;

@@ -1,7 +1,7 @@
 //! A measured machine in words and tables, for the terminal and the page to lay out.
 
-use rankscope_core::distributions::Spread;
-use rankscope_core::machine_profile::{Link, MachineProfile, Overlap, Progress};
+use rankscope_analysis::distributions::Spread;
+use rankscope_analysis::machine_profile::{Link, MachineProfile, Overlap, Progress};
 
 use crate::table::TextTable;
 use crate::units::{self, duration, percent, rate};

@@ -2,9 +2,10 @@
 
 use std::hash::Hash;
 
-use rankscope_core::bins::{Bins, Cell, Keys, PathKey, ScopeKey, Sums, Table};
-use rankscope_core::{Ns, Run};
+use rankscope_analysis::bins::{Bins, Cell, Keys, PathKey, ScopeKey, Sums, Table};
 use rankscope_format::Function;
+use rankscope_graph::Run;
+use rankscope_model::Ns;
 use serde::Serialize;
 
 use crate::{describe, units};
@@ -187,8 +188,8 @@ fn all(run: &Run, keys: &Keys, sums: Sums) -> Vec<View> {
 
 fn describe_path(run: &Run, (function, site): PathKey) -> String {
     let Some(site) = site else { return format!("{} elsewhere", function.name()) };
-    let callers = run.sites[site as usize].path.iter().take(CALLERS_SHOWN).skip(1);
-    let callers: String = callers.map(|&place| format!(" ← {}", run.places[place as usize])).collect();
+    let callers = run.call_path(site).take(CALLERS_SHOWN).skip(1);
+    let callers: String = callers.map(|place| format!(" ← {}", place)).collect();
     units::shortened(&(describe::site(run, site) + &callers))
 }
 

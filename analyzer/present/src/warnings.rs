@@ -1,7 +1,7 @@
 //! What each anomaly means for the user.
 
 use rankscope_format::record::Shortage;
-use rankscope_model::{Anomaly, Detail, Quality, Tally, Trace, seconds};
+use rankscope_model::{Anomalies, Anomaly, Detail, Tally, Trace, seconds};
 use serde::Serialize;
 
 use crate::{describe, units};
@@ -31,16 +31,16 @@ impl WarningText {
 
 /// Those that are known without a summary.
 pub fn of_trace(trace: &Trace) -> Vec<WarningText> {
-    all(trace, &trace.quality)
+    all(trace, &trace.anomalies)
 }
 
-pub fn all(trace: &Trace, quality: &Quality) -> Vec<WarningText> {
+pub fn all(trace: &Trace, anomalies: &Anomalies) -> Vec<WarningText> {
     let warning = |(name, tally): (Anomaly, &Tally)| WarningText {
         name,
         message: message(trace, name, tally),
         count: tally.count.max(1),
     };
-    quality.iter().map(warning).collect()
+    anomalies.iter().map(warning).collect()
 }
 
 fn phrase(trace: &Trace, detail: &Detail) -> String {

@@ -1,6 +1,6 @@
 //! What `whatif` says.
 
-use rankscope_core::replay::{Prediction, Scenario};
+use rankscope_analysis::replay::{Prediction, Scenario};
 use serde::Serialize;
 
 use crate::units;

@@ -1,6 +1,6 @@
 //! The few things that a thread can be doing, as the report colours them.
 
-use rankscope_core::format::Class;
+use rankscope_format::Class;
 
 use crate::palette::{self, Colour};
 

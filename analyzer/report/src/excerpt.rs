@@ -6,7 +6,7 @@ use std::fs;
 use std::path::Path;
 use std::time::{Duration, UNIX_EPOCH};
 
-use rankscope_core::location::Location;
+use rankscope_analysis::location::Location;
 use rankscope_format::os_text;
 
 const EXTENSIONS: &str = "c cc cpp cxx c++ cu cuh hip h hh hpp hxx tcc inl f for ftn f77 f90 f95 f03 f08 fpp rs pyx";

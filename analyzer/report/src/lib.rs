@@ -16,7 +16,8 @@ mod timeline;
 mod views;
 
 use anyhow::Result;
-use rankscope_core::{Details, Run, Summary};
+use rankscope_analysis::{Details, Summary};
+use rankscope_graph::Run;
 
 use self::page::Page;
 pub use self::served::Served;
@@ -32,13 +33,13 @@ pub fn html(run: &Run, summary: &Summary) -> Result<String> {
     let (mut page, details) = without_timeline(run, summary)?;
     // The page quotes source files, which may differ between hosts.
     let size = page.html()?.len();
-    let room = run.team().on(0, || MOST_BYTES.saturating_sub(size + NOTES_BYTES));
+    let room = run.workers().broadcast(0, || MOST_BYTES.saturating_sub(size + NOTES_BYTES));
     page.timeline = Timeline::of(run, summary, &details.path, room)?;
     page.html()
 }
 
 fn without_timeline<'a>(run: &'a Run, summary: &'a Summary) -> Result<(Page<'a>, Details)> {
-    let (details, views) = run.team().join(|| Details::of(run, summary), || views::html(run, summary));
+    let (details, views) = run.workers().join(|| Details::of(run, summary), || views::html(run, summary));
     let mut page = Page::new(run, summary, &details)?;
     page.views = views?;
     Ok((page, details))

@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 use askama::Template;
-use rankscope_core::{Details, Run, Summary};
+use rankscope_analysis::{Details, Summary};
+use rankscope_graph::Run;
 use rankscope_present::summary::{efficiencies, facts, iterations, tables};
 use rankscope_present::{SummaryText, TextTable, units};
 

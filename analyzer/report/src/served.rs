@@ -1,7 +1,8 @@
 //! The report for a server: the same page, which fetches its exact calls from `blocks/NUMBER` beside itself.
 
 use anyhow::Result;
-use rankscope_core::{Run, Summary};
+use rankscope_analysis::Summary;
+use rankscope_graph::Run;
 
 use crate::timeline::OnDemand;
 use crate::{MOST_BYTES, without_timeline};

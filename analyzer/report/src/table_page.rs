@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use askama::Template;
-use rankscope_core::machine_profile::MachineProfile;
+use rankscope_analysis::machine_profile::MachineProfile;
 use rankscope_present::TextTable;
 use rankscope_present::machine_profile::{conclusions, headline, tables};
 

@@ -2,8 +2,9 @@
 
 use anyhow::Result;
 use askama::Template;
-use rankscope_core::bins::Bins;
-use rankscope_core::{Run, Summary};
+use rankscope_analysis::Summary;
+use rankscope_analysis::bins::Bins;
+use rankscope_graph::Run;
 use rankscope_present::views::Views;
 
 use crate::timeline::block;

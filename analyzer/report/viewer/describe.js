@@ -83,7 +83,7 @@ export function describeAt(manifest, scene, time, nsPerPx) {
   const part = exact.find((it) => holds(it, time));
   const description =
     part ? describeExact(manifest, scene, part, time, nsPerPx) : describeShares(manifest, scene, time);
-  if (lane.unsound && holds(lane.unsound, time)) description.lines.push("The trace lacks some calls around here.");
+  if (lane.lost && holds(lane.lost, time)) description.lines.push("The trace lacks some calls around here.");
   return description;
 }
 

@@ -7,7 +7,10 @@
 /** @typedef {{binNs: number, firstBlock: number}} Level */
 /** @typedef {{block: number, isPartial: boolean}} SpansEntry */
 /** @typedef {Span & {label: string, ranks: number[], levels: Level[]}} Group Its shares are of all its ranks' time. */
-/** @typedef {SpansEntry & {rank: number, thread: number, depth: number | null}} Track Sampled if it has no depth. */
+/**
+ * Sampled if it has no depth. One with a name belongs to no thread, and is listed under the first.
+ * @typedef {SpansEntry & {rank: number, thread: number, name?: string, depth: number | null}} Track
+ */
 /** @typedef {{call: CallEntry, chain: (CallEntry & {late: number})[]}} Story Each link is a wait for lane `late`. */
 
 /**
@@ -17,7 +20,7 @@
  * @property {number} thread
  * @property {number} from
  * @property {number} until
- * @property {Span | null} unsound Calls were lost somewhere in this stretch.
+ * @property {Span | null} lost Calls were lost somewhere in this stretch.
  * @property {Span | null} stuck The call that never returned.
  * @property {Level[]} levels Finest first. Bins start at `from`.
  * @property {ChunkEntry[]} chunks In order of time. Where there is none, only shares are known.

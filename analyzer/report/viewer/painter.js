@@ -113,9 +113,9 @@ export class Painter {
     const { pen, view } = this;
     const { context } = pen;
     if (isEmpty(scene.lane)) pen.label(["no trace"], pen.box(view, scene.index), "faint");
-    if (scene.lane.unsound) {
+    if (scene.lane.lost) {
       context.fillStyle = `${pen.colour("card")}99`;
-      context.fillRect(...pen.box(scene.lane.unsound, scene.index));
+      context.fillRect(...pen.box(scene.lane.lost, scene.index));
     }
     context.fillStyle = pen.colour("faint");
     for (const span of scene.coarse) {

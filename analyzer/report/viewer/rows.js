@@ -110,7 +110,8 @@ export class Rows {
       if (lane) this.ofLane[lane] = this.list.push({ label: `thread ${thread}`, indent: indent + 1, lane }) - 1;
       for (const track of tracks.filter((it) => it.thread === thread)) {
         const kind = track.depth === null ? "functions" : track.depth === 0 ? "regions" : `depth ${track.depth + 1}`;
-        this.list.push({ label: thread > 0 ? `thread ${thread} ${kind}` : kind, indent: indent + 1, track });
+        const owner = track.name ?? (thread > 0 ? `thread ${thread}` : "");
+        this.list.push({ label: owner ? `${owner} ${kind}` : kind, indent: indent + 1, track });
       }
     }
   }

@@ -1,8 +1,7 @@
 //! The table `calls`.
 
-use rankscope_core::matching::Kind;
-use rankscope_core::{CallRef, Ns, Rank};
 use rankscope_format::Class;
+use rankscope_model::{CallRef, Kind, Ns, Rank};
 
 use crate::source::{Source, integer, known};
 use crate::table::Cell::{Integer, Text};

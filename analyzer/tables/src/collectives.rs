@@ -1,8 +1,7 @@
 //! The table `collectives`.
 
-use rankscope_core::CallRef;
-use rankscope_core::matching::Operation;
 use rankscope_format::Signature;
+use rankscope_model::{CallRef, Operation};
 
 use crate::source::{Source, integer};
 use crate::table::Cell::{Integer, Text};

@@ -5,7 +5,8 @@ use std::io::{BufWriter, Write};
 use std::path::Path;
 
 use polars_io::parquet::write::ParquetWriter;
-use rankscope_core::{Run, Window};
+use rankscope_analysis::Window;
+use rankscope_graph::Run;
 use rayon::prelude::*;
 
 use crate::source::Source;

@@ -1,7 +1,7 @@
 //! The table `messages`.
 
-use rankscope_core::CallRef;
 use rankscope_format::Signature;
+use rankscope_model::CallRef;
 
 use crate::source::{Source, integer};
 use crate::table::Cell::{Integer, Text};

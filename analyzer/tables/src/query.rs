@@ -7,7 +7,8 @@ use polars_core::prelude::*;
 use polars_core::utils::accumulate_dataframes_vertical;
 use polars_lazy::frame::IntoLazy;
 use polars_sql::{SQLContext, extract_table_identifiers};
-use rankscope_core::{Run, Window};
+use rankscope_analysis::Window;
+use rankscope_graph::Run;
 
 use crate::source::Source;
 use crate::{Error, TABLES, csv};

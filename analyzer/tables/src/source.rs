@@ -1,6 +1,8 @@
 //! What the cells of all tables are read from.
 
-use rankscope_core::{CallRef, Ns, Rank, Run, Window};
+use rankscope_analysis::Window;
+use rankscope_graph::Run;
+use rankscope_model::{CallRef, Ns, Rank};
 use rankscope_present::describe;
 
 pub struct Source<'a> {

@@ -1,6 +1,6 @@
 //! The table `waits`.
 
-use rankscope_core::{CallRef, waits};
+use rankscope_model::CallRef;
 
 use crate::source::{Source, integer};
 use crate::table::Cell::{Flag, Integer, Text};
@@ -8,7 +8,7 @@ use crate::table::{Definition, Rows};
 
 pub struct Wait {
     call: CallRef,
-    state: waits::Wait,
+    state: rankscope_model::Wait,
 }
 
 pub const TABLE: Definition<Wait> = Definition {

@@ -7,34 +7,41 @@ use std::path::PathBuf;
 
 use rankscope_machine::workspace;
 
-/// Each crate below the command, and what it may use of the others and of polars.
-const MAY_USE: [(&str, &[&str]); 14] = [
-    ("format", &[]),
-    ("abi", &[]),
-    ("tracer/clock", &["format", "abi"]),
-    ("tracer", &["format", "abi", "clock"]),
-    ("analyzer/exec", &[]),
-    ("analyzer/model", &["format", "exec"]),
-    ("analyzer/import", &["format", "exec", "model"]),
-    ("analyzer/graph", &["format", "exec", "model", "import"]),
-    ("analyzer/core", &["format", "exec", "model", "import", "graph"]),
-    ("analyzer/present", &["format", "model", "core"]),
-    ("analyzer/report", &["format", "core", "present"]),
-    ("analyzer/tables", &["format", "core", "present", "polars"]),
-    ("analyzer/exchange", &["format", "import", "core", "present"]),
-    ("analyzer/netbench", &["abi", "clock", "core"]),
+/// The analyzer's layers. Each may use those before it, and the trace format.
+const ANALYZER: [&str; 6] = ["exec", "model", "import", "graph", "analysis", "present"];
+
+/// The other crates below the command: whether each may use those layers, and what else.
+const MAY_USE: [(&str, bool, &[&str]); 8] = [
+    ("format", false, &[]),
+    ("abi", false, &[]),
+    ("tracer/clock", false, &["format", "abi"]),
+    ("tracer", false, &["format", "abi", "clock"]),
+    ("analyzer/report", true, &["format"]),
+    ("analyzer/tables", true, &["format", "polars"]),
+    ("analyzer/exchange", true, &["format"]),
+    ("analyzer/netbench", true, &["abi", "clock"]),
 ];
+
+#[track_caller]
+fn assert_uses_only(folder: &str, allowed: &[&str]) {
+    let manifest = fs::read_to_string(workspace::root().join(folder).join("Cargo.toml")).unwrap();
+    // Tests may look at their results through a later layer.
+    let lines = manifest.lines().take_while(|line| *line != "[dev-dependencies]");
+    for key in lines.filter_map(|line| line.split(['.', ' ']).next()) {
+        let used = key.strip_prefix("rankscope-").or(key.starts_with("polars").then_some("polars"));
+        assert!(used.is_none_or(|used| allowed.contains(&used)), "{folder} uses {key}");
+    }
+}
 
 #[test]
 fn crates_use_only_those_below_them() {
-    for (folder, allowed) in MAY_USE {
-        let manifest = fs::read_to_string(workspace::root().join(folder).join("Cargo.toml")).unwrap();
-        // Tests may look at their results through a later layer.
-        let lines = manifest.lines().take_while(|line| *line != "[dev-dependencies]");
-        for key in lines.filter_map(|line| line.split(['.', ' ']).next()) {
-            let used = key.strip_prefix("rankscope-").or(key.starts_with("polars").then_some("polars"));
-            assert!(used.is_none_or(|used| allowed.contains(&used)), "{folder} uses {key}");
-        }
+    // It knows nothing of traces.
+    assert_uses_only("analyzer/exec", &[]);
+    for (position, layer) in ANALYZER.iter().enumerate() {
+        assert_uses_only(&format!("analyzer/{layer}"), &[&ANALYZER[..position], &["format"]].concat());
+    }
+    for (folder, uses_analyzer, others) in MAY_USE {
+        assert_uses_only(folder, &[if uses_analyzer { &ANALYZER[..] } else { &[] }, others].concat());
     }
 }
 
@@ -54,7 +61,7 @@ fn no_crate_has_a_circle_among_its_modules() {
     let manifest = fs::read_to_string(workspace::root().join("Cargo.toml")).unwrap();
     let members = manifest.split_once("members = [").unwrap().1.split_once(']').unwrap().0;
     let folders: Vec<&str> = members.split('"').skip(1).step_by(2).collect();
-    assert!(folders.len() > MAY_USE.len(), "{folders:?}");
+    assert!(folders.len() > MAY_USE.len() + ANALYZER.len(), "{folders:?}");
     let describe =
         |folder: &&str| Some(format!("{folder}: {}", modules::circle(&modules::uses(&root_file(folder)))?.join(" → ")));
     let circles: Vec<String> = folders.iter().filter_map(describe).collect();

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use rankscope_core::format::index::Index;
+use rankscope_format::index::Index;
 use rankscope_tests::counting::assert_every_call_counted;
 use rankscope_tests::{Recording, Sandbox, Summary, mpis, traced};
 

@@ -6,8 +6,8 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use clap::Args;
-use rankscope_core::Summary;
-use rankscope_core::compare::{Diff, Digest, Scaling};
+use rankscope_analysis::Summary;
+use rankscope_analysis::compare::{Diff, Digest, Scaling};
 use rankscope_format::store::PACK_EXTENSION;
 use rankscope_present::compare::{DIFFERENT_RANK_COUNTS, DiffText, ScalingText};
 use rankscope_present::terminal::{self, STRONG, plain};

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
-use rankscope_core::Run;
+use rankscope_graph::Run;
 
 use crate::commands::tables;
 use crate::input::load;

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use clap::Args;
-use rankscope_core::status::Status;
+use rankscope_analysis::status::Status;
 use rankscope_present::status::StatusText;
 use rankscope_present::warnings;
 

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use clap::Args;
-use rankscope_core::{Details, Run, Summary};
+use rankscope_analysis::{Details, Summary};
+use rankscope_graph::Run;
 use rankscope_present::summary::{self, SummaryJson};
 use rankscope_present::{SummaryText, markdown, terminal};
 
@@ -45,8 +46,8 @@ pub struct SummaryArguments {
 }
 
 pub fn summary(mut arguments: SummaryArguments) -> Result<()> {
-    std::mem::take(&mut arguments.distribution).run(|team| {
-        arguments.selection.input.team = team.clone();
+    std::mem::take(&mut arguments.distribution).run(|workers| {
+        arguments.selection.input.workers = workers.clone();
         print_summary(&arguments)
     })
 }
@@ -58,7 +59,7 @@ fn print_summary(arguments: &SummaryArguments) -> Result<()> {
     drop(progress);
     let tables = || details.as_ref().map_or(Vec::new(), |details| summary::tables(run, &summary, details, ROWS_SHOWN));
     match &details {
-        _ if !run.team().is_lead() => Ok(()),
+        _ if !run.workers().is_lead() => Ok(()),
         _ if arguments.markdown => {
             output::print(markdown::verdict(&SummaryText::of(run, &summary), &tables(), output::layout()))
         }
@@ -75,8 +76,8 @@ fn print_verdict(run: &Run, summary: &Summary) -> Result<()> {
 }
 
 pub fn report(mut arguments: Report) -> Result<()> {
-    std::mem::take(&mut arguments.distribution).run(|team| {
-        arguments.selection.input.team = team.clone();
+    std::mem::take(&mut arguments.distribution).run(|workers| {
+        arguments.selection.input.workers = workers.clone();
         write_report(arguments)
     })
 }
@@ -95,7 +96,7 @@ fn write_report(mut arguments: Report) -> Result<()> {
     progress.show("drawing the report", 0, 1);
     let page = rankscope_report::html(run, &summary);
     drop(progress);
-    if !run.team().is_lead() {
+    if !run.workers().is_lead() {
         return page.map(drop);
     }
     print_verdict(run, &summary)?;

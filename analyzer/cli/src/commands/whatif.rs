@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 use clap::Args;
-use rankscope_core::replay::{Replayer, Scenario};
+use rankscope_analysis::replay::{Replayer, Scenario};
 use rankscope_present::whatif::AnswerText;
 use rankscope_present::{terminal, warnings};
 
@@ -72,7 +72,7 @@ pub fn whatif(arguments: WhatIf) -> Result<()> {
     let answer = |scenario: &Scenario| anyhow::Ok(AnswerText::of(scenario, replayer.predict(&scenario.changes(run)?)));
     let mut asked = answer(&scenario)?;
     if scenario == Scenario::default() {
-        asked.alternatives = run.team().map(&Scenario::usual(), answer).into_iter().flatten().collect();
+        asked.alternatives = run.workers().map(&Scenario::usual(), answer).into_iter().flatten().collect();
     }
     drop(progress);
     output::warnings(&warnings::of_trace(run));

@@ -4,8 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use rankscope_core::{LoadOptions, Run, Source, Summary, Window};
+use rankscope_analysis::{Summary, Window};
 use rankscope_format::folder;
+use rankscope_graph::Run;
+use rankscope_import::{LoadOptions, Source};
 use rankscope_present::units;
 
 use super::machine_file;
@@ -47,9 +49,9 @@ pub fn load(input: &Input, progress: &Progress) -> Result<&'static Run> {
 }
 
 pub fn open(input: &Input, progress: &Progress) -> Result<Run> {
-    let team = &input.team;
-    let own = if team.is_lead() { input.trace.clone().map_or_else(newest_trace, Ok)? } else { PathBuf::new() };
-    let trace = PathBuf::from(team.on(0, || own.into_os_string()));
+    let workers = &input.workers;
+    let own = if workers.is_lead() { input.trace.clone().map_or_else(newest_trace, Ok)? } else { PathBuf::new() };
+    let trace = PathBuf::from(workers.broadcast(0, || own.into_os_string()));
     check_debug_dirs(&input.debug_dir)?;
     let show = |step, done, total| progress.show(step, done, total);
     let options = LoadOptions {
@@ -58,10 +60,10 @@ pub fn open(input: &Input, progress: &Progress) -> Result<Run> {
         job_has_ended: input.job_has_ended,
         anonymise: input.anonymise,
         progress: &show,
-        team: team.clone(),
+        workers: workers.clone(),
     };
     Ok(if rankscope_exchange::is_otf2(&trace) {
-        if !team.is_alone() {
+        if !workers.is_alone() {
             bail!("an OTF2 trace is read by one process. Leave out --distributed");
         }
         rankscope_exchange::load_otf2(&trace, &options)?

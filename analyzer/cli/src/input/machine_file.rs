@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use anyhow::{Result, anyhow};
-use rankscope_core::machine_profile::MachineProfile;
+use rankscope_analysis::machine_profile::MachineProfile;
 
 use crate::terminal::output;
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use rankscope_core::team::Team;
+use rankscope_exec::Workers;
 
 use super::quantity;
 
@@ -23,7 +23,7 @@ pub struct Input {
     #[arg(skip)]
     pub job_has_ended: bool,
     #[arg(skip)]
-    pub team: Team,
+    pub workers: Workers,
 }
 
 #[derive(Args, Clone, Default)]

@@ -1,4 +1,4 @@
-//! `--distributed`: a team of the processes of an MPI job.
+//! `--distributed`: the processes of an MPI job as workers.
 
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -7,7 +7,7 @@ use std::thread;
 use anyhow::{Result, anyhow};
 use clap::Args;
 use rankscope_abi::MpiTransport;
-use rankscope_core::team::{Carrier, Team};
+use rankscope_exec::{Transport, Workers};
 
 use crate::system::world::Library;
 use crate::terminal::output;
@@ -28,17 +28,17 @@ pub struct Distribution {
 
 impl Distribution {
     /// A failure in any process is told by the first, which ends them all.
-    pub fn run(&self, work: impl FnOnce(&Team) -> Result<()>) -> Result<()> {
+    pub fn run(&self, work: impl FnOnce(&Workers) -> Result<()>) -> Result<()> {
         if !self.distributed {
-            return work(&Team::ALONE);
+            return work(&Workers::ALONE);
         }
         let world = self.library.start(true)?;
         let (me, size) = (world.rank, world.size);
-        let carrier = Arc::new(OverMpi(Mutex::new(Some(MpiTransport::new(world)))));
-        let team = Team::new(me, size, carrier.clone());
-        let outcome = panic::catch_unwind(AssertUnwindSafe(|| work(&team)));
+        let transport = Arc::new(OverMpi(Mutex::new(Some(MpiTransport::new(world)))));
+        let workers = Workers::new(me, size, transport.clone());
+        let outcome = panic::catch_unwind(AssertUnwindSafe(|| work(&workers)));
         if let Err(error) = outcome.unwrap_or_else(|_| Err(anyhow!("the analysis failed, as told above"))) {
-            carrier
+            transport
                 .mpi_transport()
                 .iter_mut()
                 .for_each(|it| it.send(0, [format!("{error:#}").as_bytes(), &[ERROR]].concat()));
@@ -47,8 +47,8 @@ impl Distribution {
             }
         }
         // Until all are done, any may still ask for another's ranks.
-        team.meet();
-        carrier.mpi_transport().take().into_iter().for_each(MpiTransport::finish);
+        workers.barrier();
+        transport.mpi_transport().take().into_iter().for_each(MpiTransport::finish);
         Ok(())
     }
 }
@@ -62,7 +62,7 @@ impl OverMpi {
     }
 }
 
-impl Carrier for OverMpi {
+impl Transport for OverMpi {
     fn send(&self, to: usize, mut parcel: Vec<u8>) {
         parcel.push(MAIL);
         if let Some(mpi_transport) = self.mpi_transport().as_mut() {

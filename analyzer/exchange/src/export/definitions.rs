@@ -1,9 +1,9 @@
 //! The global definitions. Each is numbered and listed when first needed, after all that it refers to.
 
-use rankscope_core::Run;
-use rankscope_core::names::Place;
 use rankscope_format::record::ScopeKind;
 use rankscope_format::{Class, Collective, Function, Members, Signature};
+use rankscope_graph::Run;
+use rankscope_model::Place;
 use rankscope_present::describe;
 use rustc_hash::FxHashMap;
 
@@ -31,7 +31,7 @@ impl<'a> Definitions<'a> {
     pub fn new(run: &'a Run) -> Self {
         let (list, numbers, counts, sites, scopes, positions) = Default::default();
         let mut this = Self { run, list, numbers, counts, sites, scopes, positions };
-        let visits = run.ranks.numbered().flat_map(|(rank, _)| &rank.visits).map(|visit| visit.times.end);
+        let visits = run.ranks.numbered().flat_map(|(rank, _)| rank.slices()).map(|slice| slice.times.end);
         let length = visits.fold(run.last_event, u64::max) + 1;
         let unix_ns =
             Some(run.job.started_unix_s.saturating_mul(1_000_000_000)).filter(|&ns| ns > 0).unwrap_or(u64::MAX);
@@ -71,7 +71,7 @@ impl<'a> Definitions<'a> {
     fn define_locations(&mut self) -> Vec<u64> {
         let machine = self.node("machine", "machine", UNDEFINED);
         let (mut firsts, mut id) = (Vec::new(), 0);
-        for (rank, process) in self.run.ranks.outlines().zip(0..) {
+        for (rank, process) in self.run.ranks.all_metadata().zip(0..) {
             let (node, name) =
                 (self.node(&rank.header.host, "node", machine), self.string(&format!("MPI Rank {process}")));
             self.list.push(Definition::LocationGroup {
@@ -162,9 +162,8 @@ impl<'a> Definitions<'a> {
         }
         let (run, function) = (self.run, self.run.function(site));
         let region = self.region(function.name(), "MPI", role_of(function), PARADIGM_MPI);
-        let outermost_first = run.sites[site as usize].path.iter().rev();
-        let context =
-            outermost_first.fold(None, |parent, &place| Some(self.context(&run.places[place as usize], parent)));
+        let outermost_first = Vec::from_iter(run.call_path(site)).into_iter().rev();
+        let context = outermost_first.fold(None, |parent, place| Some(self.context(place, parent)));
         *self.sites.entry(site).or_insert((region, context))
     }
 

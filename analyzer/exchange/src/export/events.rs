@@ -1,8 +1,9 @@
 //! One thread's events.
 
-use rankscope_core::{Ns, Rank, Run};
 use rankscope_format::record::ScopeKind;
 use rankscope_format::{Class, Function, Signature, peer};
+use rankscope_graph::Run;
+use rankscope_model::{Ns, Rank};
 use rustc_hash::FxHashMap;
 
 use super::definitions::Definitions;
@@ -71,7 +72,7 @@ pub fn thread(
 
 /// Measurement is off wherever calls are missing, so that no reader matches across the gap unwarned.
 fn switches(rank: &Rank) -> Vec<(Ns, u8)> {
-    let gaps = if rank.is_only_paused { &rank.pauses[..] } else { rank.unsound.as_slice() };
+    let gaps = if rank.is_only_paused { &rank.pauses[..] } else { rank.lost_calls.as_slice() };
     let all = gaps.iter().flat_map(|gap| [(gap.start, words::MEASUREMENT_OFF), (gap.end, words::MEASUREMENT_ON)]);
     all.filter(|&(time, _)| time != Ns::MAX).collect()
 }

@@ -6,7 +6,7 @@ mod operations;
 
 use std::path::Path;
 
-use rankscope_core::Run;
+use rankscope_graph::Run;
 
 use self::definitions::Definitions;
 use crate::Error;

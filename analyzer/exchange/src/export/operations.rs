@@ -1,9 +1,9 @@
 //! The events that start and complete messages, collectives and one-sided accesses.
 
-use rankscope_core::matching::{Kind, Operation};
-use rankscope_core::{Rank, Run};
 use rankscope_format::record::ScopeKind;
 use rankscope_format::{Class, Function, Signature, peer};
+use rankscope_graph::Run;
+use rankscope_model::{Kind, Operation, Rank};
 
 use super::definitions::{Definitions, Scope};
 use crate::otf2::Event;

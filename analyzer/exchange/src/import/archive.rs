@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use rankscope_core::Ns;
 use rankscope_format::record::{Frame, Header};
 use rankscope_format::{Function, Members, limits};
+use rankscope_model::Ns;
 use rustc_hash::FxHashMap;
 
 use crate::otf2::vocabulary::{CPU_THREAD, Extra, PARADIGM_MPI, group, role};

@@ -6,9 +6,9 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use rankscope_core::Ns;
 use rankscope_format::record::{Frame, ScopeKind};
 use rankscope_format::{Class, Form, Function, Signature, peer};
+use rankscope_model::Ns;
 use rustc_hash::FxHashMap;
 
 use super::archive::{Archive, Region};

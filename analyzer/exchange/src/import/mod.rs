@@ -8,9 +8,10 @@ mod scopes;
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use rankscope_core::quality::{Anomaly, Detail};
-use rankscope_core::{LoadOptions, Run, Source};
 use rankscope_format::{Function, RankFiles};
+use rankscope_graph::Run;
+use rankscope_import::{LoadOptions, Source};
+use rankscope_model::{Anomaly, Detail};
 use rayon::prelude::*;
 
 use self::archive::Archive;
@@ -30,10 +31,10 @@ pub fn load_otf2(anchor: &Path, options: &LoadOptions) -> Result<Run, Error> {
     let source = Source::Memory(files);
     let import = || {
         let mut imported = rankscope_import::import(&source, options)?;
-        let quality = &mut imported.trace.quality;
+        let anomalies = &mut imported.trace.anomalies;
         for (calls, rank) in unexplained.iter().zip(0..).filter(|(calls, _)| !calls.is_empty()) {
-            quality.add(Anomaly::IncompleteImport, rank, calls.len() as u64);
-            quality.explain(Anomaly::IncompleteImport, Detail::Function(calls[0]));
+            anomalies.add(Anomaly::IncompleteImport, rank, calls.len() as u64);
+            anomalies.explain(Anomaly::IncompleteImport, Detail::Function(calls[0]));
         }
         Ok(imported)
     };

@@ -8,8 +8,8 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-use rankscope_core::Run;
-use rankscope_core::matching::Kind;
+use rankscope_graph::Run;
+use rankscope_model::Kind;
 use rayon::prelude::*;
 
 use self::messages::*;

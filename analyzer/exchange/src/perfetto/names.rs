@@ -1,7 +1,7 @@
 //! The texts that events refer to by number. All are given first, so that any stretch can be encoded on its own.
 
-use rankscope_core::Run;
-use rankscope_core::waits::Pattern;
+use rankscope_graph::Run;
+use rankscope_model::Pattern;
 use rustc_hash::FxHashMap;
 
 use super::messages::{DebugAnnotation, InternedData, Name, SourceLocation};

@@ -2,9 +2,8 @@
 
 use std::ops::Range;
 
-use rankscope_core::matching::{Kind, Message};
-use rankscope_core::waits::Wait;
-use rankscope_core::{Ns, Rank, Run};
+use rankscope_graph::Run;
+use rankscope_model::{Kind, Message, Ns, Rank, Wait};
 
 use super::messages::*;
 use super::names::{ARRIVAL, Detail, Names};
@@ -74,10 +73,10 @@ impl Track<'_> {
         let signature = self.rank.signature_of(row);
         let bytes = (signature.bytes > 0).then(|| Detail::Bytes.of(signature.bytes));
         let polls = self.rank.polls_at(row).map(|polls| Detail::Polls.of(polls.count));
-        let caller = self.run.sites[signature.site as usize].path.first();
+        let caller = self.run.stacks.innermost(self.run.sites[signature.site as usize].stack);
         TrackEvent {
             debug_annotations: bytes.into_iter().chain(polls).collect(),
-            source_location_iid: caller.map_or(0, |&place| u64::from(place) + 1),
+            source_location_iid: caller.map_or(0, |place| u64::from(place) + 1),
             flow_ids: sent.iter().map(|flow| flow.id).collect(),
             ..self.named(SLICE_BEGIN, self.run.function(signature.site).name())
         }

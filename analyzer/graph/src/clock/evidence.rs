@@ -11,7 +11,8 @@ use crate::matched::Matched;
 /// A rank, and a time on its clock.
 type Moment = (u32, Ns);
 
-/// For each pair of clocks, the lower first: the caps and the negated props of the second's offset from the first.
+/// For each pair of clocks, the lower first: upper bounds on the second's offset from the first, and lower
+/// bounds with their signs changed.
 #[derive(Default)]
 pub struct Evidence(FxHashMap<(u32, u32), [Vec<Point>; 2]>);
 
@@ -25,20 +26,20 @@ impl Evidence {
         }
     }
 
-    /// Everyone is held against a gate's lowest rank and it against everyone, which keeps the pairs linear.
-    /// `entered` and `left` are that rank's moments, by gate.
+    /// Each rank at a join is compared only with the lowest there, which keeps the number of pairs linear.
+    /// `entered` and `left` are that rank's moments, by join.
     fn of_rank(run: &Matched, rank: &Rank, entered: &[Option<Moment>], left: &[Option<Moment>]) -> Self {
         let mut evidence = Self::default();
-        let on_clock = |(rank, time): Moment| (run.ranks.outline(rank).clock, time);
-        for need in rank.needs.iter().filter(|need| need.certainty == Certainty::Certain) {
-            let call = need.source.call().map(|call| (call.rank, run.start(call)));
-            if let Some(source) = call.or_else(|| entered[need.source.gate()?]) {
-                evidence.add([on_clock(source), (rank.clock, rank.times(need.row).end)]);
+        let on_clock = |(rank, time): Moment| (run.ranks.metadata(rank).clock, time);
+        for dependency in rank.dependencies.iter().filter(|dependency| dependency.certainty == Certainty::Certain) {
+            let call = dependency.prerequisite.call().map(|call| (call.rank, run.start(call)));
+            if let Some(prerequisite) = call.or_else(|| entered[dependency.prerequisite.join()?]) {
+                evidence.add([on_clock(prerequisite), (rank.clock, rank.times(dependency.row).end)]);
             }
         }
-        for entry in &rank.entries {
-            if let Some(left) = left[entry.gate as usize] {
-                evidence.add([(rank.clock, rank.times(entry.row).start), on_clock(left)]);
+        for arrival in &rank.arrivals {
+            if let Some(left) = left[arrival.join as usize] {
+                evidence.add([(rank.clock, rank.times(arrival.row).start), on_clock(left)]);
             }
         }
         for side in evidence.0.values_mut().flatten() {
@@ -50,24 +51,25 @@ impl Evidence {
 
     /// That of the pairs for which this process answers.
     pub fn gather(run: &Matched) -> BTreeMap<(u32, u32), [Vec<Point>; 2]> {
-        let (team, keep_first) = (run.team(), |first: &mut Option<Moment>, next| *first = first.or(next));
-        let entry = |rank: &Rank, call: CallRef| Some((call.rank, rank.times(call.row).start));
-        let entered = run.over_entries(None, entry, keep_first);
-        let mut left = vec![None; run.gate_count()];
+        let (workers, keep_first) = (run.workers(), |first: &mut Option<Moment>, next| *first = first.or(next));
+        let arrival = |rank: &Rank, call: CallRef| Some((call.rank, rank.times(call.row).start));
+        let entered = run.over_arrivals(None, arrival, keep_first);
+        let mut left = vec![None; run.join_count()];
         for (rank, number) in run.ranks.own().iter().zip(run.ranks.share()) {
-            for need in rank.needs.iter().filter(|need| need.certainty == Certainty::Certain) {
-                need.source
-                    .gate()
-                    .inspect(|&gate| keep_first(&mut left[gate], Some((number, rank.times(need.row).end))));
+            for dependency in rank.dependencies.iter().filter(|dependency| dependency.certainty == Certainty::Certain) {
+                dependency
+                    .prerequisite
+                    .join()
+                    .inspect(|&join| keep_first(&mut left[join], Some((number, rank.times(dependency.row).end))));
             }
         }
-        let left = team.merge_each(left, keep_first);
+        let left = workers.merge_each(left, keep_first);
         let mut round_trips = Self::default();
-        run.clocks.legs.iter().copied().filter(|_| team.is_lead()).for_each(|leg| round_trips.add(leg));
+        run.clocks.legs.iter().copied().filter(|_| workers.is_lead()).for_each(|leg| round_trips.add(leg));
         let own = run.ranks.map_own(|rank, _| Self::of_rank(run, rank, &entered, &left));
         let own = own.into_iter().chain([round_trips]).flat_map(|part| part.0);
         let mut pairs: BTreeMap<(u32, u32), [Vec<Point>; 2]> = BTreeMap::new();
-        for (pair, sides) in team.deal(own, |((_, second), _)| *second as usize % team.size) {
+        for (pair, sides) in workers.shuffle(own, |((_, second), _)| *second as usize % workers.size) {
             pairs.entry(pair).or_default().iter_mut().zip(sides).for_each(|(all, more)| all.extend(more));
         }
         pairs

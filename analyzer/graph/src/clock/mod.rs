@@ -18,35 +18,35 @@ use rankscope_model::{Anomaly, Ending, Ns, Trace};
 use self::retime::retime;
 use crate::aligned::Accuracy;
 use crate::aligned::Aligned;
-use crate::joins::GateTimes;
+use crate::joins::JoinTimes;
 use crate::matched::Matched;
 
 pub(crate) fn align(mut run: Matched) -> Aligned {
     let errors = if run.clocks.count > 1 { move_onto_first_clock(&mut run) } else { vec![0; run.clocks.count] };
-    let Trace { ranks, quality, .. } = &mut run.trace;
-    for (rank, number) in ranks.outlines().zip(0..).filter(|(rank, _)| rank.ending != Ending::Missing) {
-        quality.add(Anomaly::UnalignedClocks, number, (errors[rank.clock as usize] == Ns::MAX).into());
+    let Trace { ranks, anomalies, .. } = &mut run.trace;
+    for (rank, number) in ranks.all_metadata().zip(0..).filter(|(rank, _)| rank.ending != Ending::Missing) {
+        anomalies.add(Anomaly::UnalignedClocks, number, (errors[rank.clock as usize] == Ns::MAX).into());
     }
     let suspended = suspension::cut_out(&mut run.trace);
 
-    let mut gate_times = GateTimes::of(&run);
-    let violations_before_repair = repair::count_violations(&run, &gate_times);
+    let mut join_times = JoinTimes::of(&run);
+    let violations_before_repair = repair::count_violations(&run, &join_times);
     let mut accuracy = Accuracy { errors, violations_before_repair, violations_after_repair: 0, largest_repair: 0 };
     if violations_before_repair > 0 {
         accuracy.largest_repair = repair::repair(&mut run);
-        gate_times = GateTimes::of(&run);
-        accuracy.violations_after_repair = repair::count_violations(&run, &gate_times);
-        run.trace.quality.add(Anomaly::ImpossibleOrder, 0, accuracy.violations_after_repair);
+        join_times = JoinTimes::of(&run);
+        accuracy.violations_after_repair = repair::count_violations(&run, &join_times);
+        run.trace.anomalies.add(Anomaly::ImpossibleOrder, 0, accuracy.violations_after_repair);
     }
     let span = span::find(&mut run.trace);
     let last_event = run.ranks.map(|rank, _| rank.last_event()).into_iter().max().unwrap_or(0);
-    Aligned { matched: run, gate_times, accuracy, span, last_event, suspended }
+    Aligned { matched: run, join_times, accuracy, span, last_event, suspended }
 }
 
 /// Returns each clock's error.
 fn move_onto_first_clock(run: &mut Matched) -> Vec<Ns> {
     let tree::Alignment { maps, errors } = tree::align(run);
-    let traced = run.ranks.outlines().filter(|rank| rank.ending != Ending::Missing);
+    let traced = run.ranks.all_metadata().filter(|rank| rank.ending != Ending::Missing);
     let origin = traced.map(|rank| maps[rank.clock as usize].apply(0.0)).fold(f64::INFINITY, f64::min);
     run.trace.ranks.change(|rank| {
         let map = &maps[rank.clock as usize];

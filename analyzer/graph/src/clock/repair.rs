@@ -2,24 +2,25 @@
 //!
 //! The delay carries on to the thread's later calls and fades, so that no stretch changes by more than 1%.
 
-use rankscope_model::{CallRef, Certainty, Need, Ns, Rank, Source};
+use rankscope_model::{CallRef, Certainty, Dependency, Ns, Prerequisite, Rank};
 
-use crate::joins::GateTimes;
+use crate::joins::JoinTimes;
 use crate::matched::Matched;
 use crate::schedule::Schedule;
 use crate::schedule::Timing;
 
 const FADE_DIVISOR: Ns = 100;
 
-fn is_certain(need: &Need) -> bool {
-    need.certainty == Certainty::Certain
+fn is_certain(dependency: &Dependency) -> bool {
+    dependency.certainty == Certainty::Certain
 }
 
-pub fn count_violations(run: &Matched, gate_times: &GateTimes) -> u64 {
+pub fn count_violations(run: &Matched, join_times: &JoinTimes) -> u64 {
     let count = |rank: &Rank, _| {
-        let is_violated =
-            |need: &&Need| is_certain(need) && gate_times.entered(run, need.source) > rank.times(need.row).end;
-        rank.needs.iter().filter(is_violated).count() as u64
+        let is_violated = |dependency: &&Dependency| {
+            is_certain(dependency) && join_times.entered(run, dependency.prerequisite) > rank.times(dependency.row).end
+        };
+        rank.dependencies.iter().filter(is_violated).count() as u64
     };
     run.ranks.map(count).into_iter().sum()
 }
@@ -30,7 +31,7 @@ pub fn repair(run: &mut Matched) -> Ns {
     let starts = Schedule::new(run, is_certain).walk(&mut delaying).starts;
     let Delaying { ends, largest, .. } = delaying;
     run.trace.ranks.update(starts.into_iter().zip(ends).collect(), |rank, times| (rank.start, rank.end) = times);
-    run.team().merge(largest, |largest, other| *largest = other.max(*largest))
+    run.workers().merge(largest, |largest, other| *largest = other.max(*largest))
 }
 
 struct Delaying<'a> {
@@ -45,14 +46,25 @@ impl Timing for Delaying<'_> {
         measured - delay.min(measured / FADE_DIVISOR)
     }
 
-    fn end(&mut self, rank: &Rank, call: CallRef, start: Ns, needs: &[Need], time_of: impl Fn(Source) -> Ns) -> Ns {
+    fn end(
+        &mut self,
+        rank: &Rank,
+        call: CallRef,
+        start: Ns,
+        dependencies: &[Dependency],
+        time_of: impl Fn(Prerequisite) -> Ns,
+    ) -> Ns {
         let measured = rank.times(call.row);
         // A call that waits takes up any delay in its waiting.
         let length = measured.end - measured.start;
-        let own = measured.end.max(start + if needs.is_empty() { length - length / FADE_DIVISOR } else { 0 });
-        let end = needs.iter().filter(|need| is_certain(need)).map(|need| time_of(need.source)).fold(own, Ns::max);
+        let own = measured.end.max(start + if dependencies.is_empty() { length - length / FADE_DIVISOR } else { 0 });
+        let end = dependencies
+            .iter()
+            .filter(|dependency| is_certain(dependency))
+            .map(|dependency| time_of(dependency.prerequisite))
+            .fold(own, Ns::max);
         self.largest = self.largest.max(end - measured.end);
-        self.ends[self.run.ranks.own_place(call.rank)][call.row as usize] = end;
+        self.ends[self.run.ranks.own_index(call.rank)][call.row as usize] = end;
         end
     }
 }

@@ -4,7 +4,7 @@ use rankscope_model::{Ns, Rank};
 
 /// Maps all of a rank's times, keeping each thread's in order.
 pub fn retime(rank: &mut Rank, map: impl Fn(Ns) -> Ns) {
-    for rows in &rank.outline.threads {
+    for rows in &rank.metadata.threads {
         let mut now = 0;
         for row in rows.start as usize..rows.end as usize {
             for time in [&mut rank.start[row], &mut rank.end[row]] {
@@ -19,18 +19,19 @@ pub fn retime(rank: &mut Rank, map: impl Fn(Ns) -> Ns) {
     rank.samples.iter_mut().for_each(|sample| sample.time = map(sample.time));
     rank.queued.iter_mut().for_each(|reading| reading.0 = map(reading.0));
     for times in rank
-        .visits
+        .tracks
         .iter_mut()
-        .map(|visit| &mut visit.times)
-        .chain(&mut rank.outline.pauses)
-        .chain(&mut rank.outline.suspensions)
+        .flat_map(|track| &mut track.slices)
+        .map(|slice| &mut slice.times)
+        .chain(&mut rank.metadata.pauses)
+        .chain(&mut rank.metadata.suspensions)
     {
         *times = map(times.start)..map(times.end).max(map(times.start));
     }
     for (_, total) in &mut rank.totals {
         (total.first_end, total.last_start) = (map(total.first_end), map(total.last_start));
     }
-    if let Some(unsound) = &mut rank.unsound {
-        *unsound = map(unsound.start)..if unsound.end == Ns::MAX { Ns::MAX } else { map(unsound.end) };
+    if let Some(lost_calls) = &mut rank.lost_calls {
+        *lost_calls = map(lost_calls.start)..if lost_calls.end == Ns::MAX { Ns::MAX } else { map(lost_calls.end) };
     }
 }

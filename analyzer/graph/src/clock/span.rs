@@ -29,6 +29,6 @@ pub fn find(trace: &mut Trace) -> Range<Ns> {
         let alive = rank.life.filter(|_| rank.ending == Ending::Open && !is_finalizing).map(|life| life.tick);
         rank.active = start..end.max(alive).unwrap_or(0).max(start);
     });
-    let present = trace.ranks.outlines().filter(|rank| rank.active.end > 0).map(|rank| rank.active.clone());
+    let present = trace.ranks.all_metadata().filter(|rank| rank.active.end > 0).map(|rank| rank.active.clone());
     present.reduce(|all, rank| all.start.min(rank.start)..all.end.max(rank.end)).unwrap_or(0..0)
 }

@@ -11,7 +11,7 @@ const LEAST_TOLD_NS: Ns = 100_000_000;
 
 /// Returns how much was cut out. Each rank keeps the suspensions that not all shared.
 pub(super) fn cut_out(run: &mut Trace) -> Ns {
-    let traced = || run.ranks.outlines().filter(|rank| rank.ending != Ending::Missing);
+    let traced = || run.ranks.all_metadata().filter(|rank| rank.ending != Ending::Missing);
     if traced().all(|rank| rank.suspensions.is_empty()) {
         return 0;
     }
@@ -33,12 +33,12 @@ pub(super) fn cut_out(run: &mut Trace) -> Ns {
         retime(rank, shortened);
         rank.suspensions.retain(|rest| rest.end - rest.start >= LEAST_TOLD_NS);
     });
-    for (rank, number) in run.ranks.outlines().zip(0..) {
-        run.quality.add(Anomaly::RanksSuspended, number, rank.suspensions.len() as u64);
+    for (rank, number) in run.ranks.all_metadata().zip(0..) {
+        run.anomalies.add(Anomaly::RanksSuspended, number, rank.suspensions.len() as u64);
     }
     let suspended = cut_before[shared.len()];
     if suspended > 0 {
-        run.quality.explain(Anomaly::Suspended, Detail::Duration(suspended));
+        run.anomalies.explain(Anomaly::Suspended, Detail::Duration(suspended));
     }
     suspended
 }

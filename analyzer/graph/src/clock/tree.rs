@@ -1,4 +1,4 @@
-//! Maps every clock onto the first, along the chain of pairs that leaves the least doubt.
+//! Maps every clock onto the first, along the chain of pairs with the least uncertainty.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -39,29 +39,37 @@ pub fn align(run: &Matched) -> Alignment {
     // Each clock's last event, and the end of its first call, which is `MPI_Init`.
     let (mut ends, mut initialised) = (vec![0.0f64; run.clocks.count], vec![0.0; run.clocks.count]);
     let extremes = run.ranks.map(|rank, _| (rank.end.first().copied().unwrap_or(0), rank.last_event()));
-    let ranks = run.ranks.outlines().rev().zip(extremes.into_iter().rev());
+    let ranks = run.ranks.all_metadata().rev().zip(extremes.into_iter().rev());
     for (rank, (first, last)) in ranks.filter(|(rank, _)| rank.ending != Ending::Missing) {
         ends[rank.clock as usize] = ends[rank.clock as usize].max(last as f64);
         initialised[rank.clock as usize] = first as f64;
     }
-    let bounds =
-        |(pair, [caps, props]): ((u32, u32), [Vec<Point>; 2])| Some((pair, Bounds::new(caps, offset::negated(props))?));
+    let bounds = |(pair, [upper_bounds, lower_bounds]): ((u32, u32), [Vec<Point>; 2])| {
+        Some((pair, Bounds::new(upper_bounds, offset::negated(lower_bounds))?))
+    };
     let pairs: Vec<((u32, u32), Bounds)> = pairs.into_par_iter().filter_map(bounds).collect();
-    let mut bends = vec![0.0f64; run.clocks.count];
+    let mut drift_changes = vec![0.0f64; run.clocks.count];
     for ((first, second), bounds) in &pairs {
-        [first, second].into_iter().for_each(|&clock| bends[clock as usize] = bends[clock as usize].max(bounds.bend));
+        [first, second]
+            .into_iter()
+            .for_each(|&clock| drift_changes[clock as usize] = drift_changes[clock as usize].max(bounds.drift_change));
     }
-    let bends = run.team().merge_each(bends, |most, more| *most = most.max(more));
+    let drift_changes = run.workers().merge_each(drift_changes, |most, more| *most = most.max(more));
     let estimate = |((first, second), bounds): ((u32, u32), Bounds)| {
         let [one, other] = [first as usize, second as usize];
         let length = (ends[one] - initialised[one]).max(ends[other] - initialised[other]).max(0.0);
         (
             first,
             second,
-            offset::estimate(bounds, bends[one].max(bends[other]), initialised[one], initialised[one] + length),
+            offset::estimate(
+                bounds,
+                drift_changes[one].max(drift_changes[other]),
+                initialised[one],
+                initialised[one] + length,
+            ),
         )
     };
-    let mut edges: Vec<(u32, u32, Estimate)> = run.team().gather(pairs.into_par_iter().map(estimate).collect());
+    let mut edges: Vec<(u32, u32, Estimate)> = run.workers().gather(pairs.into_par_iter().map(estimate).collect());
     edges.sort_by_key(|&(first, second, _)| (first, second));
     grow_tree(&edges, &initialised)
 }
@@ -77,7 +85,7 @@ fn grow_tree(edges: &[(u32, u32, Estimate)], initialised: &[f64]) -> Alignment {
     // A clock that no chain reaches is aligned at `MPI_Init`, and roots a tree of its own.
     for root in 0..count {
         let mut queue = BinaryHeap::from([Reverse((0 as Ns, root, None::<(usize, usize)>))]);
-        while let Some(Reverse((doubt, clock, reached))) = queue.pop() {
+        while let Some(Reverse((uncertainty, clock, reached))) = queue.pop() {
             if placed[clock].is_some() {
                 continue;
             }
@@ -93,7 +101,11 @@ fn grow_tree(edges: &[(u32, u32, Estimate)], initialised: &[f64]) -> Alignment {
                     ),
                 });
             for &(next, edge) in &touching[clock] {
-                queue.push(Reverse((doubt.saturating_add(edges[edge].2.doubt_ns as Ns), next, Some((clock, edge)))));
+                queue.push(Reverse((
+                    uncertainty.saturating_add(edges[edge].2.uncertainty_ns as Ns),
+                    next,
+                    Some((clock, edge)),
+                )));
             }
         }
     }

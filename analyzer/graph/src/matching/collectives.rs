@@ -7,7 +7,7 @@ use rankscope_model::{Anomaly, CallRef, Detail, Instance, Operation, Rank, Trace
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::order::{Counts, Matchable, Parties};
+use super::order::{ChannelCounts, Counts, Matchable};
 use crate::matched;
 
 /// A scope, and the ordinal of a persistent collective on it or else 0.
@@ -15,13 +15,13 @@ type Label = (u32, u32);
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 struct Channel {
-    parties: Parties,
-    is_sound: bool,
+    counts: ChannelCounts,
+    has_all_calls: bool,
 }
 
 /// Who entered an instance.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
-struct Attendance {
+struct Participation {
     members: u32,
     /// The lowest rank's.
     site: u32,
@@ -44,9 +44,9 @@ pub fn match_collectives(run: &mut Trace) -> Vec<Instance> {
     let (mut firsts, mut scopes) = (FxHashMap::default(), Vec::new());
     for (label, channel) in channels(run, &counts) {
         // Where nothing is lost, some members may simply have got further before the job ended.
-        let all = Matchable { first: channel.parties.most, last: 0 };
+        let all = Matchable { first: channel.counts.most, last: 0 };
         let matchable =
-            if channel.is_sound || channel.parties.are_in_step() { all } else { channel.parties.matchable() };
+            if channel.has_all_calls || channel.counts.are_in_step() { all } else { channel.counts.matchable() };
         firsts.insert(label, (scopes.last().map_or(0, |&(_, end)| end), matchable));
         scopes.push((label.0, firsts[&label].0 + matchable.first + matchable.last));
     }
@@ -71,7 +71,10 @@ pub fn match_collectives(run: &mut Trace) -> Vec<Instance> {
 fn channels(run: &Trace, counts: &[FxHashMap<Label, Counts>]) -> BTreeMap<Label, Channel> {
     let add = |all: &mut BTreeMap<Label, Channel>, label, more: Channel| {
         let channel = all.entry(label).or_insert(more);
-        *channel = Channel { parties: channel.parties.and(more.parties), is_sound: channel.is_sound && more.is_sound };
+        *channel = Channel {
+            counts: channel.counts.and(more.counts),
+            has_all_calls: channel.has_all_calls && more.has_all_calls,
+        };
     };
     let mut own = BTreeMap::new();
     for (rank, counts) in run.ranks.own().iter().zip(counts) {
@@ -79,16 +82,19 @@ fn channels(run: &Trace, counts: &[FxHashMap<Label, Counts>]) -> BTreeMap<Label,
             add(
                 &mut own,
                 label,
-                Channel { parties: Parties::of_collectives(rank, counts), is_sound: rank.unsound.is_none() },
+                Channel {
+                    counts: ChannelCounts::of_collectives(rank, counts),
+                    has_all_calls: rank.lost_calls.is_none(),
+                },
             );
         }
     }
-    run.team().merge(own, |all, more| more.into_iter().for_each(|(label, channel)| add(all, label, channel)))
+    run.workers().merge(own, |all, more| more.into_iter().for_each(|(label, channel)| add(all, label, channel)))
 }
 
 /// `scopes` has each channel's scope, and the number after that of its last instance.
 fn describe_instances(run: &mut Trace, scopes: &[(u32, u32)]) -> Vec<Instance> {
-    let absorb = |all: &mut Attendance, more: Attendance| {
+    let absorb = |all: &mut Participation, more: Participation| {
         if all.members == 0 {
             *all = more;
         } else if more.members > 0 {
@@ -96,38 +102,38 @@ fn describe_instances(run: &mut Trace, scopes: &[(u32, u32)]) -> Vec<Instance> {
             all.is_mixed |= more.is_mixed || !run.function(more.site).is_same_collective(run.function(all.site));
         }
     };
-    let mut own = vec![Attendance::default(); scopes.last().map_or(0, |&(_, end)| end as usize)];
+    let mut own = vec![Participation::default(); scopes.last().map_or(0, |&(_, end)| end as usize)];
     for rank in run.ranks.own() {
         for (operation, instance) in rank.matched_collectives() {
             let site = rank.signature_for(operation).site;
-            absorb(&mut own[instance as usize], Attendance { members: 1, site, is_mixed: false });
+            absorb(&mut own[instance as usize], Participation { members: 1, site, is_mixed: false });
         }
     }
-    let all = run.team().merge_each(own, absorb);
+    let all = run.workers().merge_each(own, absorb);
     let mut instances = Vec::with_capacity(all.len());
     for &(scope, end) in scopes {
-        let attended = &all[instances.len()..end as usize];
+        let participations = &all[instances.len()..end as usize];
         // Nothing on disk vouches for members without a file, so they must not cost time in every scope.
-        let most = attended.iter().map(|attendance| attendance.members as usize).max().unwrap_or(0);
+        let most = participations.iter().map(|participation| participation.members as usize).max().unwrap_or(0);
         let size = run.scopes[scope as usize].ranks_in_job(run.ranks.count()).take(most + 1).count();
-        instances.extend(attended.iter().map(|attendance| Instance {
+        instances.extend(participations.iter().map(|participation| Instance {
             scope,
-            function: run.function(attendance.site),
-            is_whole: attendance.members as usize == size && !attendance.is_mixed,
+            function: run.function(participation.site),
+            is_whole: participation.members as usize == size && !participation.is_mixed,
         }));
     }
-    if let Some(mixed) = all.iter().position(|attendance| attendance.is_mixed) {
-        let entries = matched::entries(run, &[mixed as u32].into()).into_values().next().unwrap_or_default();
+    if let Some(mixed) = all.iter().position(|participation| participation.is_mixed) {
+        let entries = matched::member_calls(run, &[mixed as u32].into()).into_values().next().unwrap_or_default();
         let differs = |entry: &&(CallRef, u32)| !run.function(entry.1).is_same_collective(run.function(entries[0].1));
         let two = entries.first().into_iter().chain(entries.iter().find(differs));
         let detail = Detail::Entered(two.map(|&(call, site)| (call.rank, site)).collect());
-        run.quality.explain(Anomaly::MismatchedCollectives, detail);
+        run.anomalies.explain(Anomaly::MismatchedCollectives, detail);
     }
     instances
 }
 
 fn count_loose(run: &mut Trace, instances: &[Instance]) {
-    if run.ranks.outlines().any(|rank| !rank.totals.is_empty()) {
+    if run.ranks.all_metadata().any(|rank| !rank.totals.is_empty()) {
         return;
     }
     let loose = run.ranks.map(|rank, _| {
@@ -142,5 +148,5 @@ fn count_loose(run: &mut Trace, instances: &[Instance]) {
     loose
         .into_iter()
         .zip(0..)
-        .for_each(|(loose, number)| run.quality.add(Anomaly::UnmatchedCollectives, number, loose));
+        .for_each(|(loose, number)| run.anomalies.add(Anomaly::UnmatchedCollectives, number, loose));
 }

@@ -1,7 +1,7 @@
 //! One-sided synchronisation between pairs: post with start, and complete with wait.
 
 use rankscope_format::{Class, Signature, peer};
-use rankscope_model::{CallRef, Certainty, Need, Pattern, Rank, Trace};
+use rankscope_model::{CallRef, Certainty, Dependency, Pattern, Rank, Trace};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -23,7 +23,7 @@ struct Epochs {
 }
 
 /// By rank of this process's share.
-pub fn epoch_needs(run: &Trace) -> Vec<Vec<Need>> {
+pub fn epoch_dependencies(run: &Trace) -> Vec<Vec<Dependency>> {
     if !run.sites.iter().any(|site| site.function.class() == Class::Post) {
         return vec![Vec::new(); run.ranks.own().len()];
     }
@@ -33,7 +33,7 @@ pub fn epoch_needs(run: &Trace) -> Vec<Vec<Need>> {
     let received = run.ranks.exchange(signals).into_par_iter().zip(expected);
     received
         .map(|(inbox, expected)| {
-            let mut needs = Vec::new();
+            let mut dependencies = Vec::new();
             let mut queues: FxHashMap<_, std::collections::VecDeque<u32>> = FxHashMap::default();
             for (sender, batch) in inbox {
                 batch.into_iter().for_each(|(window, pattern, row)| {
@@ -45,16 +45,16 @@ pub fn epoch_needs(run: &Trace) -> Vec<Vec<Need>> {
                 else {
                     continue;
                 };
-                let source = CallRef { rank: sender, row: signal }.into();
-                needs.extend(rows.into_iter().map(|row| Need {
+                let prerequisite = CallRef { rank: sender, row: signal }.into();
+                dependencies.extend(rows.into_iter().map(|row| Dependency {
                     row,
-                    source,
+                    prerequisite,
                     pattern,
                     certainty: Certainty::Likely,
                     operation: 0,
                 }));
             }
-            needs
+            dependencies
         })
         .collect()
 }

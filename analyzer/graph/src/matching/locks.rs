@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use rankscope_format::{Class, Signature, peer};
-use rankscope_model::{CallRef, Certainty, Need, Ns, Pattern, Rank, Trace};
+use rankscope_model::{CallRef, Certainty, Dependency, Ns, Pattern, Rank, Trace};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -33,19 +33,19 @@ struct Epoch {
 }
 
 /// By rank of this process's share. One process looks at all the epochs of a window.
-pub fn lock_needs(run: &Trace) -> Vec<Vec<Need>> {
-    let mut needs = vec![Vec::new(); run.ranks.own().len()];
+pub fn lock_dependencies(run: &Trace) -> Vec<Vec<Dependency>> {
+    let mut dependencies = vec![Vec::new(); run.ranks.own().len()];
     if run.sites.iter().any(|site| site.function.class() == Class::Lock) {
-        let (ranks, team) = (&run.ranks, run.team());
+        let (ranks, workers) = (&run.ranks, run.workers());
         let own = ranks.map_own(|rank, number| find_epochs(run, rank, number)).into_iter().flatten();
-        let mut epochs = team.deal(own, |epoch| epoch.window as usize % team.size);
+        let mut epochs = workers.shuffle(own, |epoch| epoch.window as usize % workers.size);
         epochs.par_sort_by_key(|epoch| (epoch.window, epoch.unlock.1.start));
         let found: Vec<_> = epochs.par_chunk_by(|a, b| a.window == b.window).flat_map_iter(contention).collect();
-        for (rank, need) in team.deal(found.into_iter(), |found| ranks.owner(found.0)) {
-            needs[ranks.own_place(rank)].push(need);
+        for (rank, dependency) in workers.shuffle(found.into_iter(), |found| ranks.owner(found.0)) {
+            dependencies[ranks.own_index(rank)].push(dependency);
         }
     }
-    needs
+    dependencies
 }
 
 fn find_epochs(run: &Trace, rank: &Rank, number: u32) -> Vec<Epoch> {
@@ -90,7 +90,7 @@ fn find_epochs(run: &Trace, rank: &Rank, number: u32) -> Vec<Epoch> {
 }
 
 /// `epochs` are those of one window, in the order released.
-fn contention(epochs: &[Epoch]) -> Vec<(u32, Need)> {
+fn contention(epochs: &[Epoch]) -> Vec<(u32, Dependency)> {
     let released = |epoch: &Epoch| epoch.unlock.1.start;
     // By target and exclusiveness. An exclusive holder is also listed under `ALL`, which it holds up.
     let mut holders: FxHashMap<(i32, bool), Vec<&Epoch>> = FxHashMap::default();
@@ -99,7 +99,7 @@ fn contention(epochs: &[Epoch]) -> Vec<(u32, Need)> {
             holders.entry((target, epoch.is_exclusive)).or_default().push(epoch);
         }
     }
-    let mut needs = Vec::new();
+    let mut dependencies = Vec::new();
     for epoch in epochs {
         let conflicts = [(epoch.target, true), (epoch.target, false), (ALL, false)];
         let conflicts = &conflicts[..if epoch.is_exclusive { 3 } else { 1 }];
@@ -115,12 +115,12 @@ fn contention(epochs: &[Epoch]) -> Vec<(u32, Need)> {
                     .take_while(|holder| released(holder) > call.start)
                     .find(|holder| holder.rank != epoch.rank && was_ahead(holder))
             });
-            needs.extend(last.max_by_key(|holder| released(holder)).map(|holder| {
-                let (source, pattern) =
+            dependencies.extend(last.max_by_key(|holder| released(holder)).map(|holder| {
+                let (prerequisite, pattern) =
                     (CallRef { rank: holder.rank, row: holder.unlock.0 }.into(), Pattern::LockContention);
-                (epoch.rank, Need { row, source, pattern, certainty: Certainty::Possible, operation: 0 })
+                (epoch.rank, Dependency { row, prerequisite, pattern, certainty: Certainty::Possible, operation: 0 })
             }));
         }
     }
-    needs
+    dependencies
 }

@@ -5,7 +5,7 @@ use rankscope_model::{Cursor, Kind, Operation, Rank, Trace};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::order::{Counts, Matchable, Parties};
+use super::order::{ChannelCounts, Counts, Matchable};
 
 /// With the two ranks, this names a channel: within one, messages never overtake each other.
 type Label = (u32, i32, u32);
@@ -23,27 +23,27 @@ struct Channels {
 
 /// What a rank tells one peer of one direction.
 #[derive(Default, Serialize, Deserialize)]
-struct Letter {
-    channels: Vec<(Label, Parties)>,
+struct ChannelList {
+    channels: Vec<(Label, ChannelCounts)>,
     /// Channel after channel.
     operations: Vec<u32>,
 }
 
 pub fn match_messages(run: &mut Trace) {
     let [(sending, sends), (receiving, receives)] = [Kind::Send, Kind::Receive].map(|kind| {
-        let (channels, letters): (Vec<_>, Vec<_>) =
+        let (channels, lists): (Vec<_>, Vec<_>) =
             run.ranks.own().par_iter().map(|rank| Channels::of(rank, kind, run.ranks.count())).unzip();
-        (channels, run.ranks.exchange(letters))
+        (channels, run.ranks.exchange(lists))
     });
-    let heard = sending.into_iter().zip(receives).zip(receiving.into_iter().zip(sends)).collect();
-    run.ranks.update(heard, |rank, ((sending, receives), (receiving, sends))| {
+    let received = sending.into_iter().zip(receives).zip(receiving.into_iter().zip(sends)).collect();
+    run.ranks.update(received, |rank, ((sending, receives), (receiving, sends))| {
         sending.pair(rank, Kind::Send, &receives);
         receiving.pair(rank, Kind::Receive, &sends);
     });
 }
 
 impl Channels {
-    fn of(rank: &Rank, kind: Kind, ranks: usize) -> (Self, Vec<(u32, Letter)>) {
+    fn of(rank: &Rank, kind: Kind, ranks: usize) -> (Self, Vec<(u32, ChannelList)>) {
         let operations = rank.operations.of(kind);
         let mut by_signature = vec![Counts::default(); rank.signatures.len()];
         for operation in operations.iter().filter(|operation| !operation.is_void()) {
@@ -60,7 +60,7 @@ impl Channels {
         used.sort_by_key(|((peer, _), _)| *peer);
         used.sort();
         let mut own = Self { of_signature: vec![NO_CHANNEL; rank.signatures.len()], ..Self::default() };
-        let (mut letters, mut cursors) = (Vec::<(u32, Letter)>::new(), Vec::with_capacity(used.len()));
+        let (mut lists, mut cursors) = (Vec::<(u32, ChannelList)>::new(), Vec::with_capacity(used.len()));
         for same in used.chunk_by(|a, b| a.0 == b.0) {
             let (key @ (peer, label), mut counts) = (same[0].0, Counts::default());
             for &(_, signature) in same {
@@ -69,20 +69,20 @@ impl Channels {
             }
             own.keys.push(key);
             own.counts.push(counts);
-            letters.extend(letters.last().is_none_or(|last| last.0 != peer).then(|| (peer, Letter::default())));
-            let position = letters.len() - 1;
-            let letter = &mut letters[position].1;
-            cursors.push((position as u32, letter.operations.len() as u32));
-            letter.channels.push((label, Parties::of_messages(rank, counts)));
-            letter.operations.resize(letter.operations.len() + counts.all as usize, 0);
+            lists.extend(lists.last().is_none_or(|last| last.0 != peer).then(|| (peer, ChannelList::default())));
+            let position = lists.len() - 1;
+            let list = &mut lists[position].1;
+            cursors.push((position as u32, list.operations.len() as u32));
+            list.channels.push((label, ChannelCounts::of_messages(rank, counts)));
+            list.operations.resize(list.operations.len() + counts.all as usize, 0);
         }
         for (operation, index) in operations.iter().zip(0..) {
             if let Some((position, next)) = cursors.get_mut(own.channel(operation)) {
-                letters[*position as usize].1.operations[*next as usize] = index;
+                lists[*position as usize].1.operations[*next as usize] = index;
                 *next += 1;
             }
         }
-        (own, letters)
+        (own, lists)
     }
 
     /// Past all channels if it has none.
@@ -91,25 +91,25 @@ impl Channels {
         if operation.is_void() { NO_CHANNEL as usize } else { self.of_signature[operation.signature as usize] as usize }
     }
 
-    fn pair(self, rank: &mut Rank, kind: Kind, letters: &[(u32, Letter)]) {
+    fn pair(self, rank: &mut Rank, kind: Kind, lists: &[(u32, ChannelList)]) {
         // By channel: what matches, the other end's operations, and how many of ours have been seen.
-        let mut heard: Vec<(Matchable, &[u32], u32)> =
+        let mut received: Vec<(Matchable, &[u32], u32)> =
             vec![(Matchable { first: 0, last: 0 }, &[], 0); self.counts.len()];
         let mut cursor = Cursor::default();
-        for (peer, letter) in letters {
-            let mut rest = &letter.operations[..];
-            for &(label, other) in &letter.channels {
+        for (peer, list) in lists {
+            let mut rest = &list.operations[..];
+            for &(label, other) in &list.channels {
                 let theirs = rest.split_off(..other.most as usize).unwrap_or_default();
                 let channel = cursor.seek(&self.keys, |key| *key < (*peer, label));
                 if self.keys.get(channel) == Some(&(*peer, label)) {
-                    let both = Parties::of_messages(rank, self.counts[channel]).and(other);
-                    heard[channel] = (both.matchable(), theirs, 0);
+                    let both = ChannelCounts::of_messages(rank, self.counts[channel]).and(other);
+                    received[channel] = (both.matchable(), theirs, 0);
                 }
             }
         }
         for operation in rank.operations.of_mut(kind) {
             let channel = self.channel(operation);
-            let Some((matchable, theirs, seen)) = heard.get_mut(channel) else { continue };
+            let Some((matchable, theirs, seen)) = received.get_mut(channel) else { continue };
             if let Some(nth) = matchable.counterpart(*seen, self.counts[channel].all, theirs.len() as u32) {
                 operation.matched = theirs[nth as usize];
             }

@@ -1,22 +1,22 @@
 //! Who talked to whom: requests to their operations, sends to receives, collectives to each other.
 //!
-//! This gives each rank the needs that hold whatever the clocks say.
+//! This gives each rank the dependencies that hold whatever the clocks say.
 
+mod collective_edges;
 mod collectives;
 mod epochs;
 mod locks;
 mod messages;
 mod order;
 mod requests;
-mod wiring;
 
 use rankscope_format::{Signature, peer};
 use rankscope_model::{
-    Anomaly, CallRef, Certainty, Ending, Imported, Kind, Need, Pattern, Quality, Rank, Resumed, Trace,
+    Anomalies, Anomaly, CallRef, Certainty, Dependency, Ending, Imported, Kind, Pattern, Rank, Resumed, Trace,
 };
 
-pub use self::locks::lock_needs;
-use self::wiring::Wiring;
+use self::collective_edges::CollectiveEdges;
+pub use self::locks::lock_dependencies;
 use crate::matched::Matched;
 use crate::spins;
 
@@ -28,46 +28,46 @@ pub fn match_all(Imported { mut trace, handles }: Imported, resumed: Resumed) ->
     });
     messages::match_messages(&mut trace);
     let collectives = collectives::match_collectives(&mut trace);
-    let wiring = Wiring::new(&trace, &collectives);
-    let wired = trace.ranks.map_own(|rank, number| wiring.wire(rank, number));
-    let is_chained = wiring.is_chained;
+    let collective_edges = CollectiveEdges::new(&trace, &collectives);
+    let edges = trace.ranks.map_own(|rank, number| collective_edges.add_edges(rank, number));
+    let is_chained = collective_edges.is_chained;
 
     let mut matched = Matched { trace, collectives, is_chained };
-    let of_messages = matched.ranks.map_own(|rank, number| message_needs(&matched, rank, number));
-    let found = wired.into_iter().zip(of_messages).zip(epochs::epoch_needs(&matched)).collect();
-    matched.trace.ranks.update(found, |rank, ((wired, of_messages), of_epochs)| {
-        (rank.entries, rank.needs) = (wired.entries, wired.needs);
-        rank.add_needs(of_messages);
-        rank.add_needs(of_epochs);
+    let of_messages = matched.ranks.map_own(|rank, number| message_dependencies(&matched, rank, number));
+    let found = edges.into_iter().zip(of_messages).zip(epochs::epoch_dependencies(&matched)).collect();
+    matched.trace.ranks.update(found, |rank, ((edges, of_messages), of_epochs)| {
+        (rank.arrivals, rank.dependencies) = (edges.arrivals, edges.dependencies);
+        rank.add_dependencies(of_messages);
+        rank.add_dependencies(of_epochs);
     });
     let leftovers = count_leftovers(&matched);
-    matched.trace.quality.absorb(leftovers);
+    matched.trace.anomalies.absorb(leftovers);
     matched
 }
 
 /// A receive, and a probe that finds its message, need the send, or its last partition.
-fn message_needs(run: &Matched, rank: &Rank, number: u32) -> Vec<Need> {
+fn message_dependencies(run: &Matched, rank: &Rank, number: u32) -> Vec<Dependency> {
     let operations = &rank.operations;
     let completions =
         operations.receives.iter().zip(0..).filter_map(|(receive, index)| Some((receive.completed()?, index)));
-    let need = |(row, operation)| {
+    let dependency = |(row, operation)| {
         let message = run.message(number, Kind::Receive, operation)?;
         let last_partitions = &run.ranks[message.sender as usize].operations.last_partitions;
         let ready = last_partitions.get(&message.receive.matched()?).copied();
-        let source = CallRef { rank: message.sender, row: ready.unwrap_or(message.send.started) }.into();
-        Some(Need { row, source, pattern: Pattern::LateSender, certainty: Certainty::Certain, operation })
+        let prerequisite = CallRef { rank: message.sender, row: ready.unwrap_or(message.send.started) }.into();
+        Some(Dependency { row, prerequisite, pattern: Pattern::LateSender, certainty: Certainty::Certain, operation })
     };
-    let mut needs = Vec::with_capacity(operations.receives.len() + operations.probes.len());
-    needs.extend(completions.chain(operations.probes.iter().copied()).filter_map(need));
-    needs
+    let mut dependencies = Vec::with_capacity(operations.receives.len() + operations.probes.len());
+    dependencies.extend(completions.chain(operations.probes.iter().copied()).filter_map(dependency));
+    dependencies
 }
 
-fn count_leftovers(run: &Trace) -> Quality {
+fn count_leftovers(run: &Trace) -> Anomalies {
     // In a job that did not finish, loose ends are to be expected.
     let is_complete = run.is_complete();
     // Where one rank's events stop at the size limit, its partners' go on, and that is no fault of the program.
-    let has_only_totals = |peer: i32| run.ranks.outline_of_peer(peer).is_some_and(|rank| !rank.totals.is_empty());
-    let count = |quality: &mut Quality, rank: &Rank, number: u32| {
+    let has_only_totals = |peer: i32| run.ranks.metadata_of_peer(peer).is_some_and(|rank| !rank.totals.is_empty());
+    let count = |anomalies: &mut Anomalies, rank: &Rank, number: u32| {
         for (kind, unmatched) in [(Kind::Send, Anomaly::UnmatchedSends), (Kind::Receive, Anomaly::UnmatchedReceives)] {
             for operation in rank
                 .operations
@@ -85,17 +85,17 @@ fn count_leftovers(run: &Trace) -> Quality {
                     _ if signature.tag == Signature::ANY_TAG => Anomaly::UnknownWildcards,
                     _ => unmatched,
                 };
-                quality.add(anomaly, number, 1);
+                anomalies.add(anomaly, number, 1);
             }
         }
-        if rank.ending == Ending::Finalized && rank.unsound.is_none() {
+        if rank.ending == Ending::Finalized && rank.lost_calls.is_none() {
             let all = Kind::ALL.into_iter().flat_map(|kind| rank.operations.of(kind));
-            quality.add(
+            anomalies.add(
                 Anomaly::UncompletedRequests,
                 number,
                 all.filter(|operation| operation.is_pending()).count() as u64,
             );
         }
     };
-    run.ranks.fold(Quality::default, count, Quality::absorb)
+    run.ranks.fold(Anomalies::default, count, Anomalies::absorb)
 }

@@ -1,7 +1,7 @@
 //! Matching by order, where calls may have been lost.
 //!
 //! Whatever precedes the first loss is counted from the start. Whatever follows the last is counted from the
-//! end, provided that every party ran to its end. What lies between is unknown. If the job did not end, ranks
+//! end, provided that every rank involved ran to its end. What lies between is unknown. If the job did not end, ranks
 //! that only paused are assumed to have resumed at the same point of the program, with no message under way.
 
 use rankscope_model::{Rank, Resumed};
@@ -17,10 +17,10 @@ enum Side {
 
 #[inline]
 fn side(rank: &Rank, row: u32) -> Side {
-    match &rank.unsound {
+    match &rank.lost_calls {
         None => Side::Before,
-        Some(unsound) if rank.start[row as usize] < unsound.start => Side::Before,
-        Some(unsound) if rank.start[row as usize] >= unsound.end => Side::After,
+        Some(lost_calls) if rank.start[row as usize] < lost_calls.start => Side::Before,
+        Some(lost_calls) if rank.start[row as usize] >= lost_calls.end => Side::After,
         Some(_) => Side::Among,
     }
 }
@@ -50,13 +50,13 @@ impl Counts {
         let side = side(rank, row);
         self.all += 1;
         self.before += u32::from(side == Side::Before);
-        self.after += u32::from(side == Side::After || rank.unsound.is_none());
+        self.after += u32::from(side == Side::After || rank.lost_calls.is_none());
     }
 }
 
-/// What some of the parties to a channel have in common.
+/// What some of the ranks on a channel have in common.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Parties {
+pub struct ChannelCounts {
     fewest: u32,
     pub most: u32,
     before: u32,
@@ -75,7 +75,7 @@ pub struct Matchable {
     pub last: u32,
 }
 
-impl Parties {
+impl ChannelCounts {
     pub fn of_messages(rank: &Rank, counts: Counts) -> Self {
         Self::one(rank, counts, rank.resumed == Resumed::InStep)
     }
@@ -86,7 +86,7 @@ impl Parties {
 
     fn one(rank: &Rank, Counts { all, before, after }: Counts, is_in_step: bool) -> Self {
         let reached_end = rank.has_recorded_its_end();
-        let is_trusted = reached_end && (rank.unsound.is_none() || rank.is_only_paused);
+        let is_trusted = reached_end && (rank.lost_calls.is_none() || rank.is_only_paused);
         let at_resumption = (rank.is_only_paused && is_in_step).then_some(all - after);
         let after = if reached_end { after } else { 0 };
         Self { fewest: all, most: all, before, after, is_trusted, at_resumption, all_reached_end: reached_end }
@@ -110,7 +110,7 @@ impl Parties {
     }
 
     pub fn matchable(self) -> Matchable {
-        // If everyone has as many as a party that lost nothing, then nobody lost any.
+        // If everyone has as many as a rank that lost nothing, then nobody lost any.
         if (self.is_trusted && self.fewest == self.most) || self.are_in_step() {
             return Matchable { first: self.fewest, last: 0 };
         }
@@ -119,7 +119,7 @@ impl Parties {
 }
 
 impl Matchable {
-    /// Where the `nth` of `own` operations lies among another party's `theirs`.
+    /// Where the `nth` of `own` operations lies among another rank's `theirs`.
     #[inline]
     pub fn counterpart(self, nth: u32, own: u32, theirs: u32) -> Option<u32> {
         if nth < self.first { Some(nth) } else { (own - nth <= self.last).then(|| theirs - (own - nth)) }

@@ -98,8 +98,8 @@ pub fn pair_requests(rank: &mut Rank, sites: &[Site], Handles { count, peers, mu
     if met_unknown_request && !rank.pauses.is_empty() && rank.resumed == Resumed::InStep {
         rank.resumed = Resumed::WithOpenRequest;
     }
-    if let Some(unsound) = &mut rank.unsound {
-        unsound.start = unsound.start.min(lost_from);
+    if let Some(lost_calls) = &mut rank.lost_calls {
+        lost_calls.start = lost_calls.start.min(lost_from);
     }
 }
 

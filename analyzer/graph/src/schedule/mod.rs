@@ -1,12 +1,12 @@
-//! Gives every call a new time, each after all that it needs.
+//! Gives every call a new time, each after all that it depends on.
 //!
 //! A thread runs until it needs a call that has not begun, and sleeps until that does. When all of a process's threads
-//! sleep, the processes swap what has begun since. If nothing has, the needs form a cycle, which only a trace that
+//! sleep, the processes exchange what has begun since. If nothing has, the dependencies form a cycle, which only a trace that
 //! contradicts itself can hold: the sleeping call that was measured to end first goes on without them.
 
 mod walk;
 
-use rankscope_model::{CallRef, Need, Ns, Rank, Source};
+use rankscope_model::{CallRef, Dependency, Ns, Prerequisite, Rank};
 
 use self::walk::Walk;
 use crate::matched::Matched;
@@ -16,8 +16,15 @@ pub trait Timing {
     /// The computation before a call, which took `measured`.
     fn gap(&mut self, rank: &Rank, call: CallRef, measured: Ns, previous_end: Ns) -> Ns;
 
-    /// When a call that starts at `start` returns. `time_of` gives the new time of a source, or 0 if it has none yet.
-    fn end(&mut self, rank: &Rank, call: CallRef, start: Ns, needs: &[Need], time_of: impl Fn(Source) -> Ns) -> Ns;
+    /// When a call that starts at `start` returns. `time_of` gives the new time of a prerequisite, or 0 if it has none yet.
+    fn end(
+        &mut self,
+        rank: &Rank,
+        call: CallRef,
+        start: Ns,
+        dependencies: &[Dependency],
+        time_of: impl Fn(Prerequisite) -> Ns,
+    ) -> Ns;
 
     /// Told of a call whose turn is near.
     fn prefetch(&self, _call: CallRef) {}
@@ -29,7 +36,7 @@ pub struct Schedule<'a, F> {
     follows: F,
     /// By rank of this process's share: the rows that other processes need, in order, each with such a process.
     exports: Vec<Vec<(u32, u32)>>,
-    /// By gate: how many calls enter it here, and how many inputs it has in all.
+    /// By join: how many calls arrive at it here, and how many inputs it has in all.
     own_inputs: Vec<u32>,
     all_inputs: Vec<u32>,
 }
@@ -40,20 +47,25 @@ pub struct Walked {
     pub had_cycles: bool,
 }
 
-impl<'a, F: Fn(&Need) -> bool> Schedule<'a, F> {
-    /// By the needs that `follows` picks.
+impl<'a, F: Fn(&Dependency) -> bool> Schedule<'a, F> {
+    /// By the dependencies that `follows` picks.
     pub fn new(run: &'a Matched, follows: F) -> Self {
-        let (ranks, team) = (&run.ranks, run.team());
-        let needs = ranks.own().iter().flat_map(|rank| &rank.needs).filter(|need| follows(need));
+        let (ranks, workers) = (&run.ranks, run.workers());
+        let dependencies =
+            ranks.own().iter().flat_map(|rank| &rank.dependencies).filter(|dependency| follows(dependency));
         let mut exports = vec![Vec::new(); ranks.own().len()];
-        for (calls, process) in team.swap(ranks.by_owner(needs.filter_map(|need| need.source.call()))).iter().zip(0..) {
-            calls.iter().for_each(|call| exports[ranks.own_place(call.rank)].push((call.row, process)));
+        for (calls, process) in workers
+            .all_to_all(ranks.by_owner(dependencies.filter_map(|dependency| dependency.prerequisite.call())))
+            .iter()
+            .zip(0..)
+        {
+            calls.iter().for_each(|call| exports[ranks.own_index(call.rank)].push((call.row, process)));
         }
         exports.iter_mut().for_each(|rows| rows.sort());
 
-        let mut own_inputs = vec![0; run.gate_count()];
-        ranks.own().iter().flat_map(|rank| &rank.entries).for_each(|entry| own_inputs[entry.gate as usize] += 1);
-        let mut all_inputs = team.merge_each(own_inputs.clone(), |all, more| *all += more);
+        let mut own_inputs = vec![0; run.join_count()];
+        ranks.own().iter().flat_map(|rank| &rank.arrivals).for_each(|arrival| own_inputs[arrival.join as usize] += 1);
+        let mut all_inputs = workers.merge_each(own_inputs.clone(), |all, more| *all += more);
         all_inputs.iter_mut().zip(&run.is_chained).for_each(|(all, &is_chained)| *all += u32::from(is_chained));
         Self { run, follows, exports, own_inputs, all_inputs }
     }

@@ -1,6 +1,6 @@
 //! What `diff` says.
 
-use rankscope_core::compare::{Aspect, Change, Diff, Difference};
+use rankscope_analysis::compare::{Aspect, Change, Diff, Difference};
 use serde::Serialize;
 
 use super::subject;

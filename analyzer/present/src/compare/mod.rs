@@ -3,7 +3,7 @@
 mod diff;
 mod scaling;
 
-use rankscope_core::compare::Subject;
+use rankscope_analysis::compare::Subject;
 
 pub use self::diff::DiffText;
 pub use self::scaling::ScalingText;

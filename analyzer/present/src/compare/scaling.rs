@@ -1,7 +1,7 @@
 //! What `scaling` says.
 
-use rankscope_core::compare::{Aspect, Growth, Point, Scaling};
-use rankscope_core::efficiency::Efficiency;
+use rankscope_analysis::compare::{Aspect, Growth, Point, Scaling};
+use rankscope_analysis::efficiency::Efficiency;
 use serde::Serialize;
 
 use super::subject;

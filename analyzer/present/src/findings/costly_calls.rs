@@ -1,7 +1,7 @@
 //! Findings about time inside MPI that is not waiting.
 
-use rankscope_core::Run;
-use rankscope_core::findings::{CostlyCalls, Finding, FindingKind};
+use rankscope_analysis::findings::{CostlyCalls, Finding, FindingKind};
+use rankscope_graph::Run;
 
 use super::{Wording, amount, felt};
 use crate::{describe, units};

@@ -1,9 +1,9 @@
 //! Findings about ranks that wait for others.
 
-use rankscope_core::Run;
-use rankscope_core::activity::LocatedActivity;
-use rankscope_core::findings::{Delay, Finding, FindingKind, LateCode};
+use rankscope_analysis::activity::LocatedActivity;
+use rankscope_analysis::findings::{Delay, Finding, FindingKind, LateCode};
 use rankscope_format::record::SamplingState;
+use rankscope_graph::Run;
 
 use super::{Wording, amount, felt};
 use crate::{describe, units};

@@ -3,10 +3,11 @@
 mod costly_calls;
 mod delay;
 
-use rankscope_core::findings::{Culprit, Evidence, Felt, Finding, FindingKind, IdleThreads};
-use rankscope_core::location::Location;
-use rankscope_core::replay::Prediction;
-use rankscope_core::{CallRef, Run};
+use rankscope_analysis::findings::{Culprit, Evidence, Felt, Finding, FindingKind, IdleThreads};
+use rankscope_analysis::location::Location;
+use rankscope_analysis::replay::Prediction;
+use rankscope_graph::Run;
+use rankscope_model::CallRef;
 use serde::Serialize;
 
 use crate::units::{self, duration, percent};

@@ -1,7 +1,8 @@
 //! Where a group of ranks is, and whom it waits for.
 
-use rankscope_core::status::{Group, Peer, State, Whereabouts};
-use rankscope_core::{Ending, Run};
+use rankscope_analysis::status::{Group, Peer, State, Whereabouts};
+use rankscope_graph::Run;
+use rankscope_model::Ending;
 use serde::Serialize;
 
 use crate::{describe, units};

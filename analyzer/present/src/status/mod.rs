@@ -3,8 +3,8 @@
 mod groups;
 mod problems;
 
-use rankscope_core::Run;
-use rankscope_core::status::{Deadlock, JobState, LooseEnd, Position, Status};
+use rankscope_analysis::status::{Deadlock, JobState, LooseEnd, Position, Status};
+use rankscope_graph::Run;
 use serde::Serialize;
 
 pub use self::groups::GroupText;

@@ -1,7 +1,7 @@
 //! What has gone wrong, one sentence for each problem.
 
-use rankscope_core::Run;
-use rankscope_core::status::{Endpoint, FirstToStop, Party, Problem, ProblemKind, Stop};
+use rankscope_analysis::status::{Endpoint, FirstToStop, Party, Problem, ProblemKind, Stop};
+use rankscope_graph::Run;
 use serde::Serialize;
 
 use crate::{describe, units};

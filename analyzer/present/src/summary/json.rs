@@ -1,20 +1,21 @@
 //! What `summary --json` prints. `docs/reference.md` describes the fields.
 
-use rankscope_core::activity::LocatedActivity;
-use rankscope_core::clock::ClockReport;
-use rankscope_core::distributions::Distributions;
-use rankscope_core::efficiency::Efficiency;
-use rankscope_core::overlap::OverlapRow;
-use rankscope_core::phases::{Iterations, Phase};
-use rankscope_core::regions::RegionRow;
-use rankscope_core::sampled::{FunctionTime, ThreadTeams};
-use rankscope_core::slow_transfers::SlowTransfer;
-use rankscope_core::summary::{
+use rankscope_analysis::activity::LocatedActivity;
+use rankscope_analysis::distributions::Distributions;
+use rankscope_analysis::efficiency::Efficiency;
+use rankscope_analysis::overlap::OverlapRow;
+use rankscope_analysis::phases::{Iterations, Phase};
+use rankscope_analysis::regions::RegionRow;
+use rankscope_analysis::sampled::{FunctionTime, ThreadTeams};
+use rankscope_analysis::slow_transfers::SlowTransfer;
+use rankscope_analysis::summary::{
     CallPathRow, CauseRow, FunctionRow, Messages, PathRow, RankRow, ScopeRow, TimeSplit, TrafficRow, UsageColumns,
     WaitRow,
 };
-use rankscope_core::{Details, Job, Run, Summary};
+use rankscope_analysis::{Details, Summary};
 use rankscope_format::record::ScopeKind;
+use rankscope_graph::{ClockReport, Run};
+use rankscope_model::Job;
 use serde::Serialize;
 
 use super::SummaryText;

@@ -4,7 +4,8 @@ mod json;
 mod overview;
 mod tables;
 
-use rankscope_core::{Run, Summary};
+use rankscope_analysis::Summary;
+use rankscope_graph::Run;
 
 pub use self::json::SummaryJson;
 pub use self::overview::{efficiencies, facts, iterations, overview};

@@ -1,7 +1,7 @@
 //! The run in a few labelled lines.
 
-use rankscope_core::Summary;
-use rankscope_core::phases::{Iteration, Iterations};
+use rankscope_analysis::Summary;
+use rankscope_analysis::phases::{Iteration, Iterations};
 use rankscope_format::Class;
 
 use crate::describe;

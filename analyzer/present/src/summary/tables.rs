@@ -1,12 +1,13 @@
 //! The tables of `summary --details` and of the report.
 
-use rankscope_core::distributions::{Distribution, Distributions};
-use rankscope_core::efficiency::Efficiency;
-use rankscope_core::location::Location;
-use rankscope_core::overlap::Verdict;
-use rankscope_core::sampled::FunctionTime;
-use rankscope_core::summary::{TrafficRow, UsageColumns};
-use rankscope_core::{Details, Run, Summary};
+use rankscope_analysis::distributions::{Distribution, Distributions};
+use rankscope_analysis::efficiency::Efficiency;
+use rankscope_analysis::location::Location;
+use rankscope_analysis::overlap::Verdict;
+use rankscope_analysis::sampled::FunctionTime;
+use rankscope_analysis::summary::{TrafficRow, UsageColumns};
+use rankscope_analysis::{Details, Summary};
+use rankscope_graph::Run;
 
 use crate::describe::{self, call};
 use crate::table::TextTable;

@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 use plotters::style::text_anchor::HPos;
-use rankscope_core::Summary;
-use rankscope_core::profile::RankProfile;
+use rankscope_analysis::Summary;
+use rankscope_analysis::profile::RankProfile;
 use rankscope_present::units;
 
 use super::{Figure, Sketch, WIDTH_PX};

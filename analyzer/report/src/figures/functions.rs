@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 use plotters::style::text_anchor::HPos;
-use rankscope_core::Summary;
-use rankscope_core::format::Class;
-use rankscope_core::summary::FunctionRow;
+use rankscope_analysis::Summary;
+use rankscope_analysis::summary::FunctionRow;
+use rankscope_format::Class;
 use rankscope_present::units;
 
 use super::{Figure, Sketch, WIDTH_PX};

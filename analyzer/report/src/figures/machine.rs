@@ -1,7 +1,7 @@
 //! What a machine's MPI can do: times against size, their histograms, and the two views of overlap.
 
 use anyhow::Result;
-use rankscope_core::machine_profile::{Link, MachineProfile, Overlap, Transfer};
+use rankscope_analysis::machine_profile::{Link, MachineProfile, Overlap, Transfer};
 use rankscope_present::{machine_profile, units};
 
 use super::plot::{COLOURS, HEIGHT_PX, Points, draw_axes, key_position, lines};

@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 use plotters::style::text_anchor::HPos;
-use rankscope_core::Summary;
-use rankscope_core::profile::Traffic;
+use rankscope_analysis::Summary;
+use rankscope_analysis::profile::Traffic;
 use rankscope_present::units;
 
 use super::{Figure, Sketch};
@@ -125,7 +125,7 @@ impl Matrix {
                 sketch.text(&self.measure.in_words(amount), ink, HPos::Center, (x + half, y + half));
             }
         }
-        sketch.outline([self.corner(0, 0), self.corner(self.bins, self.bins)]);
+        sketch.metadata([self.corner(0, 0), self.corner(self.bins, self.bins)]);
     }
 
     fn draw_axes(&self, sketch: &mut Sketch) {

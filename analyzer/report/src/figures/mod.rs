@@ -8,7 +8,7 @@ mod plot;
 mod sketch;
 
 use anyhow::{Result, bail};
-use rankscope_core::Summary;
+use rankscope_analysis::Summary;
 
 pub use self::balance::balance;
 pub use self::functions::functions;

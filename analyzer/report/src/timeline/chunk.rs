@@ -16,8 +16,8 @@
 
 use std::ops::Range;
 
-use rankscope_core::matching::{Kind, Operation};
-use rankscope_core::{CallRef, Rank, Run};
+use rankscope_graph::Run;
+use rankscope_model::{CallRef, Kind, Operation, Rank};
 use rustc_hash::FxHashMap;
 
 use super::lane::Lane;

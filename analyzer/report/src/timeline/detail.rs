@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use rankscope_core::{Ns, Run};
+use rankscope_graph::Run;
+use rankscope_model::Ns;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -35,8 +36,8 @@ impl Kept {
 
 /// In order of lanes and rows. Without `worst` calls, the detail starts at `start`.
 pub fn keep(run: &Run, lanes: &[Lane], worst: &[&WaitChain], start: Ns, mut budget: usize) -> Vec<Kept> {
-    let (chunk_calls, own, team) = (chunk_calls(lanes, budget), Lane::own(run, lanes), run.team());
-    let ends: Vec<OnceLock<MessageEnds>> = run.ranks.outlines().map(|_| OnceLock::new()).collect();
+    let (chunk_calls, own, workers) = (chunk_calls(lanes, budget), Lane::own(run, lanes), run.workers());
+    let ends: Vec<OnceLock<MessageEnds>> = run.ranks.all_metadata().map(|_| OnceLock::new()).collect();
     let encode = |(_, index, rows): &(_, usize, Range<u32>)| {
         let lane = &lanes[*index];
         let ends = ends[lane.number as usize].get_or_init(|| MessageEnds::of(lane.rank(run)));
@@ -51,11 +52,11 @@ pub fn keep(run: &Run, lanes: &[Lane], worst: &[&WaitChain], start: Ns, mut budg
     let rate = |(lane, rows): (usize, Range<u32>)| (remoteness(run, &lanes[lane], &rows, worst, start), lane, rows);
     let mut candidates = Vec::new();
     nearest(&mut candidates, cut(lanes, own.clone(), chunk_calls).map(rate).collect());
-    let candidates = team.merge(candidates, nearest);
+    let candidates = workers.merge(candidates, nearest);
 
     let encode_batch = |batch: &[(_, usize, _)]| {
         let owned = batch.par_iter().enumerate().filter(|(_, chunk)| own.contains(&chunk.1));
-        let mut encoded = team.gather(owned.map(|(place, chunk)| (place, encode(chunk))).collect());
+        let mut encoded = workers.gather(owned.map(|(place, chunk)| (place, encode(chunk))).collect());
         encoded.sort_unstable_by_key(|chunk| chunk.0);
         encoded.into_iter().map(|(_, chunk)| chunk)
     };

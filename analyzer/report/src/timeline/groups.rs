@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use rankscope_core::{Ns, Run, Summary};
+use rankscope_analysis::Summary;
+use rankscope_graph::Run;
+use rankscope_model::Ns;
 use rankscope_present::units;
 use serde::Serialize;
 
@@ -37,7 +39,7 @@ impl Groups {
         let mut hosts: Vec<_> = summary.job.hosts.iter().map(|name| (name.clone(), Vec::new())).collect();
         let untraced = hosts.len();
         hosts.push(("no trace".into(), Vec::new()));
-        for (rank, number) in run.ranks.outlines().zip(0..) {
+        for (rank, number) in run.ranks.all_metadata().zip(0..) {
             hosts[if rank.threads.is_empty() { untraced } else { untraced.min(rank.host as usize) }].1.push(number);
         }
         hosts.retain(|(_, ranks)| !ranks.is_empty());

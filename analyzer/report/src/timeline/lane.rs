@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use rankscope_core::{CallRef, Ns, Rank, Run};
+use rankscope_graph::Run;
+use rankscope_model::{CallRef, Ns, Rank};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Serialize, Deserialize)]

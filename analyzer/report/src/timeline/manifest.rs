@@ -1,8 +1,9 @@
 //! Block 0, in JSON: the lanes, the names, and which block holds what. `viewer/source.js` and `viewer/rows.js` have the same types.
 
 use anyhow::Result;
-use rankscope_core::waits::Pattern;
-use rankscope_core::{CallRef, Ns, Run, Summary};
+use rankscope_analysis::Summary;
+use rankscope_graph::Run;
+use rankscope_model::{CallRef, Ns, Pattern};
 use rankscope_present::{describe, units};
 use serde::Serialize;
 
@@ -86,7 +87,7 @@ pub struct LaneEntry {
     thread: usize,
     #[serde(flatten)]
     times: Span,
-    unsound: Option<Span>,
+    lost: Option<Span>,
     /// The call that never returned.
     stuck: Option<Span>,
     pub levels: Vec<LevelEntry>,
@@ -136,7 +137,7 @@ impl Manifest {
         activities: &[Activity],
         names_budget: usize,
     ) -> Self {
-        let lane_of = |call: CallRef| Lane::find(lanes, call.rank, run.ranks.outline(call.rank).thread_of(call.row));
+        let lane_of = |call: CallRef| Lane::find(lanes, call.rank, run.ranks.metadata(call.rank).thread_of(call.row));
         let step_entry = |step: &Step| {
             let wait = CallEntry { lane: lane_of(step.waiter)?, times: step.times.clone().into() };
             Some(StepEntry { wait, late: lane_of(step.late)? })
@@ -149,19 +150,19 @@ impl Manifest {
             rank: lane.number,
             thread: lane.thread,
             times: lane.times.clone().into(),
-            unsound: run.ranks.outline(lane.number).unsound.clone().map(Span::from),
+            lost: run.ranks.metadata(lane.number).lost_calls.clone().map(Span::from),
             stuck: lane.stuck.clone().map(Span::from),
             levels: Vec::new(),
             chunks: Vec::new(),
         };
-        let mut places: Vec<u32> = run.sites.iter().filter_map(|site| site.path.first().copied()).collect();
+        let mut places: Vec<u32> = run.sites.iter().filter_map(|site| run.stacks.innermost(site.stack)).collect();
         places.sort_unstable();
         places.dedup();
-        let site_entry = |(site, &activity): (&rankscope_core::Site, &Activity)| {
+        let site_entry = |(site, &activity): (&rankscope_model::Site, &Activity)| {
             (
                 site.function.name(),
                 activity as usize,
-                site.path.first().and_then(|place| places.binary_search(place).ok()),
+                run.stacks.innermost(site.stack).and_then(|place| places.binary_search(&place).ok()),
             )
         };
         Self {

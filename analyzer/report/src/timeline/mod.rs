@@ -19,8 +19,10 @@ mod tracks;
 mod wait_chain;
 
 use anyhow::Result;
-use rankscope_core::critical_path::{CriticalPath, Leg};
-use rankscope_core::{CallRef, Ns, Run, Summary};
+use rankscope_analysis::Summary;
+use rankscope_analysis::critical_path::{CriticalPath, Leg};
+use rankscope_graph::Run;
+use rankscope_model::{CallRef, Ns};
 
 use self::groups::Groups;
 use self::lane::Lane;

@@ -4,8 +4,9 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use anyhow::Result;
-use rankscope_core::critical_path::CriticalPath;
-use rankscope_core::{Run, Summary};
+use rankscope_analysis::Summary;
+use rankscope_analysis::critical_path::CriticalPath;
+use rankscope_graph::Run;
 
 use super::chunk::{self, MessageEnds};
 use super::detail::{self, Kept};
@@ -39,7 +40,7 @@ impl<'a> OnDemand<'a> {
             chunks.iter().map(|(lane, rows)| Kept::new(run, shown, *lane, rows, String::new())).collect()
         })?;
         let blocks = (0..timeline.blocks.len()).filter(|&block| timeline.blocks[block].is_empty()).collect();
-        let ends = run.ranks.outlines().map(|_| OnceLock::new()).collect();
+        let ends = run.ranks.all_metadata().map(|_| OnceLock::new()).collect();
         Ok((Self { run, lanes, blocks, chunks, ends }, timeline))
     }
 

@@ -4,7 +4,8 @@
 
 use std::ops::Range;
 
-use rankscope_core::{Ns, Rank, Run};
+use rankscope_graph::Run;
+use rankscope_model::{Ns, Rank};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -41,7 +42,7 @@ pub fn build(run: &Run, lanes: &[Lane], site_activities: &[Activity], budget: us
         let own = lanes[Lane::own(run, lanes)]
             .par_iter()
             .map(|lane| levels(lane.rank(run), lane, site_activities, bins(lane)));
-        let pyramids = run.team().gather(own.collect());
+        let pyramids = run.workers().gather(own.collect());
         let size = block::size(pyramids.iter().flatten().flat_map(|level| &level.tiles));
         if size <= budget || lanes.iter().all(|lane| bins(lane) == 1) {
             return pyramids;

@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use rankscope_core::Ns;
+use rankscope_model::Ns;
 use serde::{Deserialize, Serialize};
 
 use super::block;

@@ -1,7 +1,9 @@
-use rankscope_core::format::live::Life;
-use rankscope_core::format::synthetic::Job;
-use rankscope_core::format::{Function, RankFiles};
-use rankscope_core::{LoadOptions, Source, Window};
+use rankscope_analysis::Window;
+use rankscope_format::live::Life;
+use rankscope_format::synthetic::Job;
+use rankscope_format::{Function, RankFiles};
+use rankscope_import::{LoadError, LoadOptions, Mark, Source, nest};
+use rankscope_model::{Region, Track, TrackOwner};
 use serde_json::{Value, json};
 
 use super::*;
@@ -142,4 +144,27 @@ fn each_thread_has_a_lane() {
     let (run, _) = analyse(job.finish(50));
     let lanes: Vec<_> = Lane::all(&run).iter().map(|lane| (lane.number, lane.thread, lane.times.clone())).collect();
     assert_eq!(lanes, [(0, 0, 0..51), (0, 1, 20..30), (1, 0, 0..51)]);
+}
+
+#[test]
+fn a_track_that_an_importer_adds_is_summed_selected_and_drawn() {
+    let mut job = Job::new(2);
+    job.rank(0).call(Function::Send, 500..510).peer(1);
+    job.rank(1).call(Function::Recv, 100..520).peer(0);
+    let (source, options) = (Source::Memory(job.finish(1000)), LoadOptions::default());
+    let with_a_gpu = || {
+        let mut imported = rankscope_import::import(&source, &options)?;
+        imported.trace.regions.push(Region { name: "kernel".into(), is_throttled: false });
+        let marks = [(false, 200), (true, 450)].map(|(is_end, time)| Mark { region: 0, is_end, time });
+        let track = Track { owner: TrackOwner::Named("GPU 0".into()), slices: nest(marks, 1000) };
+        imported.trace.ranks.update(vec![Some(track), None], |rank, track| rank.tracks.extend(track));
+        Ok::<_, LoadError>(imported)
+    };
+    let run = Run::of(with_a_gpu, &options).unwrap();
+    let summary = Summary::of(&run, Window::whole(&run));
+    let row = &summary.regions[0];
+    assert_eq!((row.name.as_str(), row.visits, row.time_s, row.wait_s), ("kernel", 1, 250e-9, 0.0));
+    assert_eq!(Window::whole(&run).in_region(&run, 0).times, 200..450);
+    let tracks = &manifest(&timeline(&run, &summary, 1 << 20))["tracks"];
+    assert_eq!((&tracks[0]["name"], &tracks[0]["rank"], &tracks[1]), (&json!("GPU 0"), &json!(0), &Value::Null));
 }

@@ -1,9 +1,10 @@
-//! The rows that a rank unfolds to: for each thread, its sampled functions and its regions by depth.
+//! The rows that a rank unfolds to: for each thread, its sampled functions and its regions by depth; then the rank's
+//! other tracks.
 
 use std::collections::BTreeMap;
 
-use rankscope_core::sampled::Sample;
-use rankscope_core::{Ns, Rank, Run};
+use rankscope_graph::Run;
+use rankscope_model::{Ns, Rank, Sample, TrackOwner};
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -20,6 +21,9 @@ const LEAST_BYTES_PER_TRACK: usize = 200;
 pub struct TrackEntry {
     rank: u32,
     thread: u32,
+    /// Of a track that is no thread's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    name: Option<String>,
     /// Of regions; `None` for sampled functions.
     depth: Option<u32>,
     #[serde(flatten)]
@@ -32,7 +36,7 @@ pub fn names(run: &Run) -> Vec<String> {
     for code in &run.codes {
         let number = run.regions.len() + code.function as usize;
         names.resize(names.len().max(number + 1), String::new());
-        names[number].clone_from(&run.places[code.place as usize].function);
+        names[number].clone_from(&run.sampled_place(code).function);
     }
     names
 }
@@ -51,32 +55,38 @@ pub fn add(
     };
     let own = lanes[Lane::own(run, lanes)].par_iter().filter(|lane| lane.thread == 0);
     let mut tracks: Vec<_> = own.flat_map_iter(of_lane).collect();
-    let (team, found) = (run.team(), tracks.len());
+    let (workers, found) = (run.workers(), tracks.len());
     tracks.retain(|(_, (_, depth), _)| *depth < Some(DEEPEST));
-    let (found, shallow): (Vec<usize>, Vec<usize>) = team.gather(vec![(found, tracks.len())]).into_iter().unzip();
+    let (found, shallow): (Vec<usize>, Vec<usize>) = workers.gather(vec![(found, tracks.len())]).into_iter().unzip();
     let (all, kept) = (found.iter().sum(), shallow.iter().sum::<usize>().min(budget / LEAST_BYTES_PER_TRACK));
-    tracks.truncate(kept.saturating_sub(shallow[..team.me].iter().sum()));
+    tracks.truncate(kept.saturating_sub(shallow[..workers.me].iter().sum()));
     let share = budget / kept.max(1);
     let pack = |(rank, key, spans)| (rank, key, Packed::new(spans, focus, share));
-    let packed = team.gather(tracks.into_par_iter().map(pack).collect());
+    let packed = workers.gather(tracks.into_par_iter().map(pack).collect());
     let is_partial = packed.len() < all;
-    let entry = |(rank, (thread, depth), packed): (_, _, Packed)| TrackEntry {
-        rank,
-        thread,
-        depth,
-        spans: packed.add_to(blocks),
+    let entry = |(rank, (owner, depth), packed): (_, _, Packed)| {
+        let (thread, name) = match owner {
+            TrackOwner::Thread(thread) => (thread, None),
+            TrackOwner::Named(name) => (0, Some(name)),
+        };
+        TrackEntry { rank, thread, name, depth, spans: packed.add_to(blocks) }
     };
     (packed.into_iter().map(entry).collect(), is_partial)
 }
 
-fn of_rank(run: &Run, rank: &Rank) -> BTreeMap<(u32, Option<u32>), Spans> {
+fn of_rank(run: &Run, rank: &Rank) -> BTreeMap<(TrackOwner, Option<u32>), Spans> {
     let mut tracks: BTreeMap<_, Spans> = BTreeMap::new();
-    for visit in &rank.visits {
-        tracks.entry((visit.thread, Some(visit.depth))).or_default().push((visit.times.clone(), visit.region));
+    for track in &rank.tracks {
+        for slice in &track.slices {
+            tracks
+                .entry((track.owner.clone(), Some(slice.depth)))
+                .or_default()
+                .push((slice.times.clone(), slice.region));
+        }
     }
     for sample in &rank.samples {
         let name = run.regions.len() as u32 + run.codes[sample.code as usize].function;
-        add_sample(tracks.entry((sample.thread, None)).or_default(), rank, sample, name);
+        add_sample(tracks.entry((TrackOwner::Thread(sample.thread), None)).or_default(), rank, sample, name);
     }
     tracks
 }

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use rankscope_core::status::Position;
-use rankscope_core::waits::Wait;
-use rankscope_core::{CallRef, Ns, Rank, Run, Summary};
+use rankscope_analysis::Summary;
+use rankscope_analysis::status::Position;
+use rankscope_graph::Run;
+use rankscope_model::{CallRef, Ns, Rank, Wait};
 use rankscope_present::wait_chain;
 
 const MOST_STEPS: usize = 32;
@@ -70,7 +71,7 @@ impl WaitChain {
         };
         let step = |position: &Position| {
             let (waiter, rank) = (stuck(position)?, *position.waits_for.first()?);
-            let late = CallRef { rank, row: run.ranks.outline_of_peer(rank as i32)?.threads.first()?.end - 1 };
+            let late = CallRef { rank, row: run.ranks.metadata_of_peer(rank as i32)?.threads.first()?.end - 1 };
             let (site, times) = look_up(run, waiter);
             let text = wait_chain::still_waiting(run, waiter.rank, site, rank);
             Some(Step { waiter, times, late, text })

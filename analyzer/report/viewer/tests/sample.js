@@ -33,7 +33,7 @@ export function sample() {
     rank,
     thread: 0,
     ...extent,
-    unsound: null,
+    lost: null,
     levels: [{ binNs: 500, firstBlock: 2 }],
     chunks: [{ ...extent, calls: 2, block: rank }],
   }));

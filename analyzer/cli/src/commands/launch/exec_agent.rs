@@ -1,13 +1,12 @@
 //! The exec agent that Open MPI would use without us. Our variable wins over most files, so it must name that agent too.
 
-use std::env;
 use std::ffi::{OsStr, OsString};
-use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::{env, fs};
 
-use rankscope_core::programs;
+use rankscope_import::programs;
 
 const LAUNCHERS: [&str; 5] = ["mpirun", "mpiexec", "orterun", "prterun", "oshrun"];
 

@@ -8,8 +8,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use rankscope_core::programs;
 use rankscope_format::{folder, os_text, secrets};
+use rankscope_import::programs;
 
 use crate::input::load;
 use crate::terminal::output;

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use rankscope_core::Run;
+use rankscope_graph::Run;
 
 pub use self::export_parquet as export_csv;
 

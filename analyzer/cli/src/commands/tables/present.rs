@@ -5,7 +5,7 @@ use std::io;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use rankscope_core::Run;
+use rankscope_graph::Run;
 use rankscope_present::terminal::{FAINT, STRONG, plain};
 use rankscope_tables::{Answer, Error, Format, Heading, Query, TABLES};
 
@@ -57,7 +57,7 @@ fn with_remedy(error: Error) -> anyhow::Error {
 }
 
 fn warn_of_missing_rows(run: &Run) {
-    if !run.is_complete() || run.ranks.outlines().any(|rank| !rank.totals.is_empty() || !rank.pauses.is_empty()) {
+    if !run.is_complete() || run.ranks.all_metadata().any(|rank| !rank.totals.is_empty() || !rank.pauses.is_empty()) {
         output::warning("the trace lacks events for part of the run, and so do the tables. `summary` says why");
     }
 }

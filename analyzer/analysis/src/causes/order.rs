@@ -1,0 +1,72 @@
+//! The order in which waits are traced, and how far back each looks.
+
+use rankscope_format::Signature;
+use rankscope_graph::Run;
+use rankscope_model::{CallRef, Cursor, Ns};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use crate::window::Window;
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Entry {
+    /// When the late rank came.
+    pub ended: Ns,
+    pub waiter: u32,
+    /// Indexes the waiter's waits.
+    pub index: u32,
+    pub late: u32,
+    /// When one of the two last waited for the other.
+    pub met: Ns,
+}
+
+/// The waits in which this process has the waiter or the late rank, in an order that all processes agree on.
+pub fn entries(run: &Run, window: &Window, start: impl Fn(CallRef) -> Ns) -> Vec<Entry> {
+    let ranks = &run.ranks;
+    let mut entries = Vec::with_capacity(ranks.own().iter().map(|rank| rank.waits.len()).sum());
+    for (rank, waiter) in ranks.own().iter().zip(ranks.share()) {
+        for (wait, index) in rank.waits.iter().zip(0..).filter(|(wait, _)| wait.from < window.times.end) {
+            entries.push(Entry { ended: start(wait.culprit), waiter, index, late: wait.culprit.rank, met: 0 });
+        }
+    }
+    if !run.workers().is_alone() {
+        let blamed_elsewhere = entries.iter().copied().filter(|entry| ranks.local_index(entry.late).is_none());
+        entries.extend(run.workers().shuffle(blamed_elsewhere, |entry| ranks.owner(entry.late)));
+    }
+    entries.par_sort_unstable_by_key(|entry| (entry.ended, entry.waiter, entry.index));
+
+    // For each pair: when its latest wait ended, and the one before, since one entry can end several waits.
+    let mut pairs: FxHashMap<(u32, u32), (Ns, Ns)> = FxHashMap::default();
+    for entry in &mut entries {
+        let pair = pairs.entry((entry.waiter.min(entry.late), entry.waiter.max(entry.late))).or_default();
+        if pair.0 < entry.ended {
+            *pair = (entry.ended, pair.0);
+        }
+        entry.met = pair.1;
+    }
+    entries
+}
+
+/// By scope, when its members synchronised, in order. Scope 0 stands for every scope that spans the job.
+pub struct Meetings(FxHashMap<u32, (Vec<Ns>, Cursor)>);
+
+impl Meetings {
+    pub fn of(run: &Run) -> Self {
+        let mut synchronisations: FxHashMap<u32, (Vec<Ns>, Cursor)> = FxHashMap::default();
+        for (scope, time) in run.synchronisations() {
+            synchronisations.entry(if run.spans_job(scope) { 0 } else { scope }).or_default().0.push(time);
+        }
+        synchronisations.values_mut().for_each(|(times, _)| times.sort());
+        Self(synchronisations)
+    }
+
+    /// The last synchronisation of a scope, or of the whole job.
+    pub fn last(&mut self, scope: u32, before: Ns) -> Ns {
+        let mut last = |scope: u32| {
+            let (times, cursor) = self.0.get_mut(&scope)?;
+            times[..cursor.seek(times, |&time| time <= before)].last().copied()
+        };
+        last(0).max(if scope > Signature::WORLD { last(scope) } else { None }).unwrap_or(0)
+    }
+}

@@ -1,0 +1,73 @@
+//! Time by activity, cheap to clear.
+
+use std::ops::Range;
+
+use rankscope_format::Signature;
+use rankscope_graph::Run;
+use rankscope_model::{Cursor, Ns, Rank};
+
+use crate::activity::Activity;
+use crate::window::overlap;
+
+pub(crate) struct Tally {
+    times: Vec<Ns>,
+    pub(super) touched: Vec<Activity>,
+}
+
+impl Tally {
+    pub fn new(run: &Run) -> Self {
+        Self { times: vec![0; 2 * run.sites.len()], touched: Vec::new() }
+    }
+
+    #[inline]
+    pub fn add(&mut self, activity: Activity, time: Ns) {
+        if self.times[activity.index()] == 0 && time > 0 {
+            self.touched.push(activity);
+        }
+        self.times[activity.index()] += time;
+    }
+
+    #[inline]
+    pub fn get(&self, activity: Activity) -> Ns {
+        self.times[activity.index()]
+    }
+
+    pub fn clear(&mut self) {
+        self.touched.drain(..).for_each(|activity| self.times[activity.index()] = 0);
+    }
+
+    pub fn times(&self) -> Vec<(Activity, Ns)> {
+        self.touched.iter().map(|&activity| (activity, self.get(activity))).collect()
+    }
+
+    /// Adds what a thread did during `times`, up to its entry into `row`, and reports its waits by index.
+    /// `near` is kept for the rank's waits.
+    pub fn add_times(
+        &mut self,
+        rank: &Rank,
+        row: u32,
+        times: &Range<Ns>,
+        near: &mut Cursor,
+        mut waited: impl FnMut(usize, Ns),
+    ) {
+        let first = rank.threads[rank.thread_of(row)].start;
+        let mut waits = rank.waits[..near.seek(&rank.waits, |wait| wait.row < row)].iter().enumerate().rev().peekable();
+        let mut next_site = rank.signature_of(row).site;
+        for row in (first..row).rev() {
+            let call = rank.times(row);
+            self.add(Activity::before(next_site), overlap(times, call.end..rank.times(row + 1).start));
+            if call.end <= times.start {
+                break;
+            }
+            let mut busy = overlap(times, call);
+            while let Some((index, wait)) = waits.next_if(|(_, wait)| wait.row == row) {
+                let length = overlap(times, wait.times());
+                busy -= length;
+                waited(index, length);
+            }
+            let site = rank.signature_of(row).site;
+            self.add(Activity::call(site), busy);
+            next_site = if site == Signature::TRACER_SITE { next_site } else { site };
+        }
+    }
+}

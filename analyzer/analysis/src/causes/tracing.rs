@@ -1,0 +1,231 @@
+//! Traces each wait in two halves, which may be on different processes: the waiter's side says what it did
+//! (a `Claim`), and the late rank's side compares that with its own times and shares out the cost.
+
+use std::cmp::Reverse;
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use rankscope_graph::Run;
+use rankscope_model::{CallRef, Cursor, Ns, Pattern, Rank, Sample, prefetch};
+use serde::{Deserialize, Serialize};
+
+use super::order::{self, Entry, Meetings};
+use super::{Cause, Causes, Cost, Tally};
+use crate::activity::Activity;
+use crate::window::Window;
+
+/// A cost below this is within the noise of entering a call, and stays unexplained.
+const SHORTEST_TRACED_NS: f64 = 1000.0;
+/// Two ranks that rarely synchronise are compared over this many calls at least, and beyond that only over
+/// `REACH` times the wait. This keeps the work linear.
+const LEAST_ROWS: u32 = 64;
+const REACH: f64 = 64.0;
+/// Samples are compared only for an activity with this share of the excess.
+const FAIR_PART: f64 = 0.1;
+
+#[derive(Serialize, Deserialize)]
+struct Claim {
+    waiter: CallRef,
+    late: CallRef,
+    felt: (u32, Pattern),
+    /// The wait's own length; `cost` adds what later waits have passed to it.
+    own: f64,
+    cost: f64,
+    /// The interval over which the two ranks are compared.
+    times: Range<Ns>,
+}
+
+/// A claim with what the waiter did in its time, or `None` if the wait is too short to trace.
+type Message = Option<(Claim, Vec<(Activity, Ns)>, Vec<Sample>)>;
+
+struct Tracing<'a> {
+    run: &'a Run,
+    window: &'a Window,
+    synchronisations: Meetings,
+    /// For each wait of this process, what later ones have passed to it; negative once it has been traced.
+    passed: Vec<Vec<f64>>,
+    /// By rank of this process: where its waits and its samples were last looked at.
+    cursors: Vec<[Cursor; 2]>,
+    late: Tally,
+    waiter: Tally,
+    late_waits: Vec<(usize, Ns)>,
+    /// The call and start time that `late` was filled for. All who wait in one collective can reuse it.
+    late_interval: Option<(CallRef, Ns)>,
+    causes: Vec<Cause>,
+    unexplained: Cost,
+    blame: &'a [f64],
+    machine: Cost,
+}
+
+/// The start of the call [`LEAST_ROWS`] before a row on its thread, or 0.
+fn rows_back(rank: &Rank, row: u32) -> Ns {
+    let back = row.checked_sub(LEAST_ROWS).filter(|&back| back >= rank.threads[rank.thread_of(row)].start);
+    back.map_or(0, |back| rank.times(back).start)
+}
+
+/// The causes that lie on this process's ranks.
+pub fn own_causes(run: &Run, window: &Window, blame: &[f64]) -> Causes {
+    let (ranks, workers) = (&run.ranks, run.workers());
+    let culprits = || ranks.own().iter().flat_map(|rank| &rank.waits).map(|wait| wait.culprit);
+    let entries = order::entries(run, window, ranks.ask(culprits(), |rank, row| rank.times(row).start));
+    let late_rows_back = ranks.ask(culprits(), rows_back);
+    let mut tracing = Tracing {
+        run,
+        window,
+        synchronisations: Meetings::of(run),
+        passed: ranks.own().iter().map(|rank| vec![0.0; rank.waits.len()]).collect(),
+        cursors: vec![Default::default(); ranks.own().len()],
+        late: Tally::new(run),
+        waiter: Tally::new(run),
+        late_waits: Vec::new(),
+        late_interval: None,
+        causes: vec![Cause::default(); 2 * run.sites.len()],
+        unexplained: Cost::default(),
+        blame,
+        machine: Cost::default(),
+    };
+    let mut mailbox = Mailbox { run, unsent: Vec::new(), unread: (0..workers.size).map(|_| VecDeque::new()).collect() };
+    for (index, entry) in entries.iter().enumerate().rev() {
+        tracing.look_ahead(&entries[..index]);
+        let Some(waiter) = ranks.local_index(entry.waiter).map(|place| &ranks.own()[place]) else {
+            if let Some((claim, times, samples)) = mailbox.next_from(ranks.owner(entry.waiter)) {
+                tracing.waiter.clear();
+                times.into_iter().for_each(|(activity, time)| tracing.waiter.add(activity, time));
+                tracing.settle(&claim, &samples);
+            }
+            continue;
+        };
+        let claim = tracing.claim(waiter, entry, &late_rows_back);
+        let samples = claim.as_ref().map_or(&[][..], |claim| tracing.samples(waiter, entry.waiter, &claim.times));
+        if ranks.local_index(entry.late).is_some() {
+            claim.inspect(|claim| tracing.settle(claim, samples));
+        } else {
+            let message = claim.map(|claim| (claim, tracing.waiter.times(), samples.to_vec()));
+            mailbox.unsent.push((ranks.owner(entry.late), message));
+        }
+    }
+    mailbox.flush();
+    let by_activity = Activity::in_order().zip(tracing.causes).filter(|(_, cause)| cause.worst.is_some()).collect();
+    Causes { by_activity, unexplained: tracing.unexplained, machine: tracing.machine }
+}
+
+/// Sends messages in batches. It cannot deadlock: all processes take the waits in the same order, and each sends
+/// what it holds before it blocks.
+struct Mailbox<'a> {
+    run: &'a Run,
+    /// Each with its process.
+    unsent: Vec<(usize, Message)>,
+    /// By process.
+    unread: Vec<VecDeque<Message>>,
+}
+
+impl Mailbox<'_> {
+    fn flush(&mut self) {
+        let mut batches: std::collections::BTreeMap<usize, Vec<Message>> = Default::default();
+        self.unsent.drain(..).for_each(|(process, message)| batches.entry(process).or_default().push(message));
+        batches.iter().for_each(|(&process, batch)| self.run.workers().send(process, batch));
+    }
+
+    fn next_from(&mut self, process: usize) -> Message {
+        if self.unread[process].is_empty() {
+            self.flush();
+            self.unread[process] = self.run.workers().receive(process);
+        }
+        self.unread[process].pop_front().flatten()
+    }
+}
+
+impl Tracing<'_> {
+    fn samples<'r>(&mut self, rank: &'r Rank, number: u32, times: &Range<Ns>) -> &'r [Sample] {
+        let place = self.run.ranks.own_index(number);
+        self.cursors[place][1].within(&rank.samples, times.clone(), |sample| sample.time)
+    }
+
+    /// Prefetches in two stages: the wait that is traced eight turns from now, and the calls of the one in four.
+    #[inline]
+    fn look_ahead(&self, left: &[Entry]) {
+        let ahead = |turns: usize| {
+            let entry = left.get(left.len().checked_sub(turns)?)?;
+            Some((self.run.ranks.local_index(entry.waiter)?, entry.index as usize))
+        };
+        let ranks = self.run.ranks.own();
+        if let Some((place, index)) = ahead(8) {
+            ranks[place].prefetch_columns();
+            prefetch(&ranks[place].waits, index);
+            prefetch(&self.passed[place], index);
+        }
+        if let Some((place, index)) = ahead(4) {
+            let row = ranks[place].waits[index].row;
+            [0, 8, LEAST_ROWS].into_iter().for_each(|back| ranks[place].prefetch_row(row.saturating_sub(back)));
+        }
+    }
+
+    /// Leaves the waiter's times in its tally.
+    fn claim(&mut self, rank: &Rank, entry: &Entry, late_rows_back: impl Fn(CallRef) -> Ns) -> Option<Claim> {
+        let (wait, place) = (&rank.waits[entry.index as usize], self.run.ranks.own_index(entry.waiter));
+        let own = self.window.overlap(wait.times()) as f64;
+        let cost = own + std::mem::replace(&mut self.passed[place][entry.index as usize], -1.0);
+        if cost < SHORTEST_TRACED_NS {
+            self.unexplained += Cost::of(cost);
+            return None;
+        }
+        let (row, signature) = (rank.waiting_from(wait.row).0, rank.signature_of(wait.row));
+        let synchronised = entry.met.max(self.synchronisations.last(signature.scope, wait.from)).min(wait.from);
+        let nearby = late_rows_back(wait.culprit).max(rows_back(rank, row));
+        let reach = entry.ended.saturating_sub((REACH * entry.ended.saturating_sub(wait.from) as f64) as Ns);
+        // Only what the partner does during a stall can be its cause.
+        let since = if wait.pattern.is_stall() { wait.from } else { synchronised.max(nearby.min(reach)) };
+        let (times, waiter) = (since..entry.ended, CallRef { rank: entry.waiter, row: wait.row });
+        self.waiter.clear();
+        self.waiter.add_times(rank, row, &times, &mut self.cursors[place][0], |_, _| ());
+        Some(Claim { waiter, late: wait.culprit, felt: (signature.site, wait.pattern), own, cost, times })
+    }
+
+    fn settle(&mut self, claim: &Claim, waiter_samples: &[Sample]) {
+        let &Claim { late, cost, ref times, .. } = claim;
+        let (rank, place) = (&self.run.ranks[late.rank as usize], self.run.ranks.own_index(late.rank));
+        let samples = [self.samples(rank, late.rank, times), waiter_samples];
+        if self.late_interval.replace((late, times.start)) != Some((late, times.start)) {
+            self.late_waits.clear();
+            self.late.clear();
+            self.late.add_times(rank, late.row, times, &mut self.cursors[place][0], |index, length| {
+                self.late_waits.push((index, length))
+            });
+        }
+        let excess = |&activity: &Activity| self.late.get(activity).saturating_sub(self.waiter.get(activity));
+        let total =
+            self.late.touched.iter().map(excess).chain(self.late_waits.iter().map(|wait| wait.1)).sum::<Ns>() as f64;
+        if total == 0.0 {
+            self.unexplained += Cost::of(cost);
+            return;
+        }
+        let passed = &mut self.passed[place];
+        for &(index, length) in &self.late_waits {
+            let share = cost * length as f64 / total;
+            match passed[index] >= 0.0 && rank.waits[index].from < self.window.times.end {
+                true => passed[index] += share,
+                false => self.unexplained += Cost::of(share),
+            }
+        }
+        let blame = self.blame[late.rank as usize];
+        for activity in self.late.touched.iter().filter(|activity| excess(activity) > 0) {
+            let whole = excess(activity) as f64 / total;
+            let fraction = whole * (1.0 - blame);
+            self.machine += Cost::of(cost * whole * blame);
+            let (cause, share) = (&mut self.causes[activity.index()], Cost::of(cost * fraction));
+            if share == Cost::default() {
+                continue;
+            }
+            cause.cost += share;
+            if activity.is_computation() && whole >= FAIR_PART && !rank.samples.is_empty() {
+                cause.sampled.add(activity.site(), samples, Cost::of(excess(activity) as f64 * (1.0 - blame)));
+            }
+            cause.direct += Cost::of(claim.own * fraction);
+            *cause.by_rank.entry(late.rank).or_default() += share;
+            *cause.felt.entry(claim.felt).or_default() += share;
+            cause.late_time += u128::from(self.late.get(*activity));
+            cause.waiter_time += u128::from(self.waiter.get(*activity));
+            cause.worst = cause.worst.max(Some((share, Reverse((times.end, claim.waiter)))));
+        }
+    }
+}

@@ -1,0 +1,21 @@
+//! Which of a rank's calls a window covers.
+
+use std::ops::Range;
+
+use rankscope_format::Signature;
+use rankscope_model::Rank;
+
+use crate::window::Window;
+
+/// The rows of a thread that a window counts, and the one that ends the last computation in it.
+pub(crate) fn rows_in(rank: &Rank, thread: usize, window: &Window) -> Range<u32> {
+    let all = rank.threads[thread].clone();
+    if window.is_whole {
+        return all;
+    }
+    let mut rows = rank.rows_touching(thread, &window.times);
+    rows.end = (rows.end..all.end)
+        .find(|&row| rank.signature_of(row).site != Signature::TRACER_SITE)
+        .map_or(all.end, |row| row + 1);
+    rows
+}

@@ -1,0 +1,136 @@
+//! The bottlenecks worth reporting, costliest first.
+//!
+//! `delays` explains time lost waiting, `mpi_costs` time spent in MPI itself, and `threads` idle threads.
+
+mod cause_group;
+mod delays;
+mod evidence;
+mod late_code;
+mod machine_overlap;
+mod mpi_costs;
+mod threads;
+
+use serde::Serialize;
+
+pub use self::evidence::{CostlyCalls, Delay, Evidence, Felt, IdleThreads, LateCode};
+pub(crate) use self::machine_overlap::machine_overlap;
+use rankscope_graph::Run;
+use rankscope_model::CallRef;
+
+use crate::causes::Causes;
+use crate::contention::CpuContention;
+use crate::location::Location;
+use crate::machine_profile::Overlap;
+use crate::profile::{Profile, Usage};
+use crate::replay::{Prediction, Replayer};
+use crate::sampled::ThreadTeams;
+use crate::window::Window;
+
+/// Of all ranks' time.
+const WORTH_REPORTING: f64 = 0.03;
+/// Runs shorter than this are all start-up noise.
+const LEAST_COST_S: f64 = 100e-6;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FindingKind {
+    Imbalance,
+    SerialChain,
+    BusyMaster,
+    NeedlessBarrier,
+    LateReceives,
+    NoProgress,
+    NoOverlap,
+    SlowCall,
+    TinyMessages,
+    Polling,
+    HeavyTransfers,
+    SlowIo,
+    IdleThreads,
+}
+
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub kind: FindingKind,
+    pub evidence: Evidence,
+    /// Summed over ranks.
+    pub cost_s: f64,
+    /// Of all ranks' time.
+    pub share: f64,
+    /// Of this finding's own remedy.
+    pub prediction: Prediction,
+    pub waiting_at: Option<Location>,
+    pub cause: Culprit,
+    /// The call in which it was felt most.
+    pub worst: Option<CallRef>,
+    /// For a finding about overlap: what a measured machine does with transfers of that size.
+    pub machine_overlap: Option<Overlap>,
+}
+
+impl Finding {
+    /// Whether the prediction leaves out what the remedy itself would cost.
+    pub fn is_best_case(&self) -> bool {
+        use FindingKind::*;
+        !matches!(self.kind, Imbalance | NeedlessBarrier | LateReceives)
+    }
+}
+
+/// For computation whose function is unknown, the place is that of the MPI call that ends it.
+#[derive(Clone, Debug, Serialize)]
+pub struct Culprit {
+    pub ranks: Vec<u32>,
+    #[serde(flatten)]
+    pub location: Location,
+    /// The MPI call with which that computation begins.
+    pub after: Option<Location>,
+}
+
+/// What findings are drawn from.
+pub(crate) struct Facts<'a> {
+    pub run: &'a Run,
+    pub window: &'a Window,
+    pub profile: &'a Profile,
+    pub causes: &'a Causes,
+    pub replayer: &'a Replayer<'a>,
+    pub contention: &'a CpuContention,
+    pub teams: Option<&'a ThreadTeams>,
+}
+
+impl Facts<'_> {
+    fn traced_ranks(&self) -> usize {
+        self.run.ranks.traced().count().max(1)
+    }
+
+    /// Of all ranks' time.
+    fn share(&self, cost_ns: f64) -> f64 {
+        cost_ns / (self.window.length().max(1) as f64 * self.traced_ranks() as f64)
+    }
+
+    fn is_worth_reporting(&self, cost_ns: f64) -> bool {
+        self.share(cost_ns) >= WORTH_REPORTING && cost_ns / 1e9 >= LEAST_COST_S
+    }
+
+    /// Whether so many ranks are late that the overload must move between them.
+    fn is_most_ranks(&self, late: &[u32]) -> bool {
+        late.len() > 1 && 2 * late.len() > self.traced_ranks()
+    }
+
+    /// The ranks that lose at a site at least a tenth of what the worst does.
+    fn where_felt(&self, site: u32, lost: impl Fn(&Usage) -> u64) -> Felt {
+        let losses = || self.profile.ranks.iter().map(|rank| rank.by_site.get(&site).map(&lost));
+        let most = losses().flatten().max().unwrap_or(0);
+        let losing = losses().zip(0..).filter(|(lost, _)| lost.is_some_and(|lost| lost >= most / 10));
+        Felt { site, ranks: losing.map(|(_, rank)| rank).collect() }
+    }
+}
+
+pub(crate) fn find(facts: &Facts) -> Vec<Finding> {
+    let mpi_costs = mpi_costs::gather(facts);
+    let groups = cause_group::gather(facts, |site| mpi_costs.iter().any(|mpi_cost| mpi_cost.sites.contains(&site)));
+    let in_mpi = || mpi_costs.into_iter().map(|mpi_cost| mpi_costs::finding(facts, mpi_cost)).collect::<Vec<_>>();
+    let (mut findings, delays) = facts.run.workers().join(in_mpi, || delays::diagnose(facts, groups));
+    findings.extend(delays);
+    findings.extend(threads::idle_threads(facts));
+    findings.sort_by(|a, b| b.cost_s.total_cmp(&a.cost_s));
+    findings
+}

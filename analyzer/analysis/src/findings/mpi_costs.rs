@@ -1,0 +1,184 @@
+//! Findings about time inside MPI that is not waiting: I/O, tiny messages, polling, bulk transfer.
+
+use std::collections::BTreeMap;
+
+use rankscope_format::{Class, Form};
+use rankscope_model::{CallRef, seconds};
+
+use super::{CostlyCalls, Culprit, Evidence, Facts, Finding, FindingKind};
+use crate::activity::Activity;
+use crate::location::Location;
+use crate::overlap::{Verdict, overlap};
+use crate::profile::Usage;
+use crate::replay::Changes;
+use crate::sites::Sites;
+
+/// Below this size a message costs its latency, not its bytes.
+const TINY_BYTES: u64 = 1024;
+/// Calls on all ranks, from which there is something to combine.
+const MANY_CALLS: u64 = 1000;
+/// Moving data is what MPI is for, so it is a finding only from this share of the run.
+const HEAVY_SHARE: f64 = 0.1;
+
+/// The sites that are costly for the same reason.
+pub struct MpiCost {
+    kind: FindingKind,
+    /// The costliest first.
+    pub sites: Vec<u32>,
+    /// The calls' own time, and the waiting that they cause.
+    cost: f64,
+}
+
+fn own_time(usage: &Usage) -> u64 {
+    usage.time.saturating_sub(usage.wait)
+}
+
+pub fn gather(facts: &Facts) -> Vec<MpiCost> {
+    use FindingKind::*;
+    let (run, profile) = (facts.run, facts.profile);
+    let is_tiny = |usage: &Usage| usage.calls >= MANY_CALLS && usage.bytes / usage.calls <= TINY_BYTES;
+    let sent = |tiny: bool| {
+        let sends = run
+            .sites
+            .iter()
+            .zip(&profile.by_site)
+            .filter(|(site, _)| matches!(site.function.class(), Class::Send | Class::SendReceive | Class::Start));
+        sends.filter(|(_, usage)| is_tiny(usage) == tiny).fold(Usage::default(), |mut sum, (_, &usage)| {
+            sum += usage;
+            sum
+        })
+    };
+    // A receive's size is not recorded, so receives count as tiny if tiny sends cost more than the other sends.
+    // Moving 4 kB costs roughly as much as one tiny message.
+    let receives_tiny = sent(true).calls > sent(false).calls + sent(false).bytes / (4 * TINY_BYTES);
+    let messages = sent(true).calls + sent(false).calls;
+    // A call lasts longer when its rank, or the partner that it needs, has no processor.
+    let undisturbed = (1.0 - 2.0 * facts.contention.stolen.iter().copied().fold(0.0, f64::max)).max(0.0);
+    let mut groups: BTreeMap<u8, MpiCost> = BTreeMap::new();
+    for ((site, usage), number) in
+        run.sites.iter().zip(&profile.by_site).zip(0u32..).filter(|((_, usage), _)| usage.calls > 0)
+    {
+        let kind = match site.function.class() {
+            _ if site.function.is_io() => SlowIo,
+            Class::Init
+            | Class::Finalize
+            | Class::Tracer
+            | Class::Abort
+            | Class::Derive
+            | Class::Join
+            | Class::Free
+            | Class::Name
+            | Class::Other => continue,
+            _ if site.function.is_poll() && usage.calls > MANY_CALLS + 10 * messages => Polling,
+            Class::Send | Class::SendReceive | Class::Start | Class::Access | Class::Collective(_) => {
+                if is_tiny(usage) { TinyMessages } else { HeavyTransfers }
+            }
+            _ if receives_tiny => TinyMessages,
+            _ => HeavyTransfers,
+        };
+        let caused = facts.causes.by_activity.get(&Activity::call(number)).map_or(0.0, |cause| cause.cost.ns());
+        let mpi_cost = groups.entry(kind as u8).or_insert(MpiCost { kind, sites: Vec::new(), cost: 0.0 });
+        mpi_cost.sites.push(number);
+        mpi_cost.cost += own_time(usage) as f64 * undisturbed + caused;
+    }
+    let is_worth_reporting = |mpi_cost: &MpiCost| {
+        let bytes: u64 =
+            mpi_cost.sites.iter().fold(0, |sum, &site| sum.saturating_add(profile.by_site[site as usize].bytes));
+        let calls: u64 =
+            mpi_cost.sites.iter().fold(0, |sum, &site| sum.saturating_add(profile.by_site[site as usize].calls));
+        // A few small messages that take long are the scheduler's doing, or the network's; no change of code would help.
+        let is_heavy = !facts.contention.is_disturbed()
+            && facts.share(mpi_cost.cost) >= HEAVY_SHARE
+            && bytes / calls > TINY_BYTES / 4;
+        facts.window.length() > 0
+            && facts.is_worth_reporting(mpi_cost.cost)
+            && (mpi_cost.kind != HeavyTransfers || is_heavy)
+    };
+    let mut mpi_costs: Vec<MpiCost> = groups.into_values().filter(is_worth_reporting).collect();
+    mpi_costs.iter_mut().for_each(|mpi_cost| {
+        mpi_cost.sites.sort_by_key(|&site| std::cmp::Reverse(own_time(&profile.by_site[site as usize])))
+    });
+    mpi_costs
+}
+
+/// A call's size is recorded when it returns.
+fn calls_without_size(facts: &Facts, site: u32) -> u64 {
+    let of_rank = |rank: &rankscope_model::Rank, _| {
+        let rows = rank.last_calls.iter().filter(|last| last.in_progress).map(|last| last.row);
+        rows.filter(|&row| rank.signature_of(row).site == site && facts.window.counts(rank.times(row).start)).count()
+            as u64
+    };
+    facts.run.ranks.map(of_rank).into_iter().sum()
+}
+
+pub fn finding(facts: &Facts, MpiCost { mut kind, sites, cost }: MpiCost) -> Finding {
+    use FindingKind::*;
+    let (run, usage) = (facts.run, |site: u32| facts.profile.by_site[site as usize]);
+    let felt_site = sites[0];
+    let is_collective = |site| matches!(run.class(site), Class::Collective(_));
+    // The site to blame is a collective if the time is lost in one, and point-to-point otherwise.
+    let weight = |&&site: &&u32| {
+        let amount =
+            if kind == TinyMessages { usage(site).calls } else { own_time(&usage(site)).max(usage(site).bytes) };
+        (is_collective(site) == is_collective(felt_site), amount)
+    };
+    let mut site = *sites
+        .iter()
+        .rev()
+        .filter(|&&site| kind != Polling && usage(site).bytes > 0)
+        .max_by_key(weight)
+        .unwrap_or(&felt_site);
+    let is_split = sites.iter().any(|&site| run.function(site).row().form != Form::Blocking);
+    let exposed = (kind == HeavyTransfers && is_split)
+        .then(|| overlap(run, facts.window))
+        .and_then(|rows| rows.into_iter().next());
+    if let Some(row) = exposed.filter(|row| {
+        run.class(felt_site) == Class::Complete && matches!(row.verdict, Verdict::NoAttempt | Verdict::NoProgress)
+    }) {
+        (kind, site) = (if row.verdict == Verdict::NoAttempt { NoOverlap } else { NoProgress }, row.site);
+    }
+
+    let Usage { calls, bytes, .. } = usage(site);
+    let evidence = Evidence::CostlyCalls(CostlyCalls {
+        site,
+        calls,
+        bytes,
+        bytes_per_call: bytes / calls.saturating_sub(calls_without_size(facts, site)).max(1),
+        bytes_per_s: bytes as f64 / seconds(own_time(&usage(site)).max(1)),
+        felt: facts.where_felt(felt_site, own_time),
+    });
+    let chosen = Sites::of(run, sites.iter().copied());
+    let changes = if matches!(kind, NoOverlap | NoProgress) {
+        Changes { overlapped: chosen, ..Changes::default() }
+    } else {
+        Changes { instant: chosen, ..Changes::default() }
+    };
+    let prediction = facts.replayer.predict(&changes);
+    let time_on = |rank: &crate::profile::RankProfile| rank.by_site.get(&site).map_or(0, own_time);
+    let most = facts.profile.ranks.iter().map(time_on).max().unwrap_or(0);
+    let ranks: Vec<u32> = facts
+        .profile
+        .ranks
+        .iter()
+        .zip(0..)
+        .filter(|(rank, _)| time_on(rank) > most / 4)
+        .map(|(_, number)| number)
+        .collect();
+    let longest = |rank: &rankscope_model::Rank| {
+        let rows = rank
+            .rows()
+            .filter(|&row| rank.signature_of(row).site == site && facts.window.counts(rank.times(row).start));
+        rows.max_by_key(|&row| rank.times(row).end - rank.times(row).start)
+    };
+    Finding {
+        kind,
+        evidence,
+        cost_s: cost / 1e9,
+        share: facts.share(cost),
+        prediction,
+        waiting_at: run.caller(felt_site).map(Location::from),
+        worst: ranks.first().and_then(|&rank| Some(CallRef { rank, row: run.ranks.on(rank, longest)? })),
+        cause: Culprit { ranks, location: run.caller(site).map(Location::from).unwrap_or_default(), after: None },
+        machine_overlap: None,
+    }
+}

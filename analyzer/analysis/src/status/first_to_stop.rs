@@ -1,0 +1,89 @@
+//! The rank whose end brought the job down.
+
+use rankscope_format::Class;
+use rankscope_graph::Run;
+use rankscope_model::Ns;
+
+use super::position::Position;
+use super::standing::State;
+use super::{JobState, SILENCE_OF_THE_DEAD_MS};
+
+/// Three of the tracer's signs of life.
+const CLEARLY_EARLIER_NS: Ns = 300_000_000;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct FirstToStop {
+    pub rank: u32,
+    pub how: Stop,
+    /// Of its last call.
+    pub site: u32,
+    /// That call had not returned.
+    pub is_in_call: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stop {
+    /// It called `MPI_Abort`.
+    Aborted,
+    /// It gives no sign of life while the others run.
+    Silent,
+    /// It called `exit` clearly before any other rank ended.
+    ExitedFirst,
+    /// It called `exit`, at about the time when the others ended.
+    Exited,
+    /// Its signs of life end clearly before the others'.
+    Died,
+    /// The same, but its last writes may be missing.
+    DiedOrLostWrites,
+    /// Others wait for it, and it waits for nobody.
+    Awaited,
+}
+
+impl FirstToStop {
+    /// False if the trace allows another explanation.
+    pub fn is_certain(&self) -> bool {
+        matches!(self.how, Stop::Aborted | Stop::ExitedFirst | Stop::Exited | Stop::Died)
+    }
+}
+
+pub(super) fn find(run: &Run, state: JobState, positions: &[Position], is_deadlock: bool) -> Option<FirstToStop> {
+    let known = || positions.iter().filter(|position| position.state != State::Unknown);
+    let life = |position: &&Position| run.ranks.metadata(position.rank).life.map(|life| life.tick);
+    let stopped = |position: &Position, how| FirstToStop {
+        rank: position.rank,
+        how,
+        site: position.site,
+        is_in_call: position.state <= State::Polling,
+    };
+    let aborted =
+        known().filter(|position| run.class(position.site) == Class::Abort).min_by_key(|position| position.times.start);
+    if let Some(position) = aborted {
+        return Some(stopped(position, Stop::Aborted));
+    }
+    let earliest = known().filter(|position| life(position).is_some()).min_by_key(life)?;
+    // In a running job, a late sign may only mean a busy host, or a file that was read before the others.
+    if state == JobState::Running && earliest.state != State::Exited {
+        let silence_ms = run.read_unix_ms.saturating_sub(run.ranks.metadata(earliest.rank).life?.unix_ms);
+        return (silence_ms >= SILENCE_OF_THE_DEAD_MS).then(|| stopped(earliest, Stop::Silent));
+    }
+    let next = known().filter(|position| position.rank != earliest.rank).filter_map(|position| life(&position)).min();
+    if life(&earliest).zip(next).is_some_and(|(last_sign, next)| last_sign + CLEARLY_EARLIER_NS < next) {
+        return Some(match earliest.state {
+            State::Exited => stopped(earliest, Stop::ExitedFirst),
+            _ if run.ranks.metadata(earliest.rank).is_behind => stopped(earliest, Stop::DiedOrLostWrites),
+            _ => stopped(earliest, Stop::Died),
+        });
+    }
+    if let Some(position) = known().filter(|position| position.state == State::Exited).min_by_key(life) {
+        return Some(stopped(position, Stop::Exited));
+    }
+    let mut is_awaited = vec![false; run.ranks.count()];
+    positions
+        .iter()
+        .flat_map(|position| &position.waits_for)
+        .for_each(|&rank| is_awaited.get_mut(rank as usize).into_iter().for_each(|is| *is = true));
+    let roots = known().filter(|position| {
+        state == JobState::Ended && !is_deadlock && is_awaited[position.rank as usize] && position.blockers.is_empty()
+    });
+    roots.min_by_key(|position| position.times.start).map(|root| stopped(root, Stop::Awaited))
+}

@@ -1,0 +1,262 @@
+//! Where each thread stands, and whom it cannot go on without.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use rankscope_format::function::Role;
+use rankscope_format::{Function, Signature, peer};
+use rankscope_graph::Run;
+use rankscope_model::{CallRef, Kind, Ns, Operation, seconds};
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::Serialize;
+
+use super::standing::{Standing, Standings, State};
+use crate::location::Location;
+
+/// How many of the ranks that a thread waits for are listed.
+const LISTED: usize = 32;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Position {
+    pub rank: u32,
+    pub thread: usize,
+    pub state: State,
+    /// The MPI function.
+    pub call: Option<Function>,
+    pub at: Option<Location>,
+    /// A world rank; `None` for a wildcard, too.
+    pub peer: Option<u32>,
+    pub tag: Option<i32>,
+    /// Until the rank's last sign of life.
+    pub for_s: f64,
+    /// The first few.
+    pub waits_for: Vec<u32>,
+    /// Whether `waits_for` leaves ranks out.
+    pub waits_for_more: bool,
+    #[serde(skip)]
+    pub row: Option<u32>,
+    #[serde(skip)]
+    pub(super) site: u32,
+    #[serde(skip)]
+    pub(super) times: Range<Ns>,
+    /// What has yet to happen before the call can return.
+    #[serde(skip)]
+    pub(super) blockers: Vec<Blocker>,
+    /// One blocker's release is enough, as in `MPI_Waitany`.
+    #[serde(skip)]
+    pub(super) needs_only_one: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Blocker {
+    pub kind: Kind,
+    /// For a probe, the probe's.
+    pub signature: Signature,
+    /// Indexes the conditions.
+    pub condition: usize,
+    pub instance: Option<u32>,
+}
+
+/// The ranks that must act before a call can return. Threads that wait for the same thing share one condition,
+/// which keeps the work linear for a large collective.
+pub(super) struct Condition {
+    pub ranks: Vec<u32>,
+    pub needs_only_one: bool,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+enum Awaiting {
+    Rank(u32),
+    AnyoneIn(u32),
+    Instance(u32),
+}
+
+/// Messages and receives that have no partner, by receiver.
+#[derive(Default)]
+pub(super) struct Unmatched {
+    pub sends: FxHashMap<u32, Vec<(CallRef, Signature)>>,
+    receives: FxHashSet<(u32, u32, i32, i32)>,
+}
+
+impl Unmatched {
+    pub fn of(run: &Run) -> Self {
+        let mut unmatched = Self::default();
+        if run.is_complete() {
+            return unmatched;
+        }
+        // Of a rank's operations that are alike, the first stands for all.
+        let loose = |rank: &rankscope_model::Rank, operations: &[Operation]| {
+            let loose = operations.iter().filter(|operation| operation.matched().is_none() && !operation.is_void());
+            let mut seen = FxHashSet::default();
+            let rows = loose.map(|operation| (operation.started, *rank.signature_for(operation)));
+            rows.filter(|(_, it)| seen.insert((it.scope, it.peer, it.tag))).collect::<Vec<_>>()
+        };
+        let all =
+            run.ranks.map(|rank, _| (loose(rank, &rank.operations.sends), loose(rank, &rank.operations.receives)));
+        for ((sends, receives), rank) in all.into_iter().zip(0..) {
+            for (row, send) in sends {
+                unmatched.sends.entry(send.peer as u32).or_default().push((CallRef { rank, row }, send));
+            }
+            unmatched
+                .receives
+                .extend(receives.into_iter().map(|(_, receive)| (rank, receive.scope, receive.peer, receive.tag)));
+        }
+        unmatched
+    }
+
+    /// Wildcards are not matched until they complete, so a partner may be there all the same.
+    fn has_partner(&self, rank: u32, kind: Kind, own: &Signature) -> bool {
+        match kind {
+            Kind::Send => [rank as i32, peer::ANY].into_iter().any(|source| {
+                [own.tag, Signature::ANY_TAG]
+                    .into_iter()
+                    .any(|tag| self.receives.contains(&(own.peer as u32, own.scope, source, tag)))
+            }),
+            _ => self
+                .sends
+                .get(&rank)
+                .into_iter()
+                .flatten()
+                .any(|(sender, send)| differences(own, sender.rank, send) == [false; 3]),
+        }
+    }
+}
+
+/// Whether a receive and a send differ in scope, source and tag.
+pub(super) fn differences(receive: &Signature, sender: u32, send: &Signature) -> [bool; 3] {
+    [
+        receive.scope != send.scope,
+        ![peer::ANY, sender as i32].contains(&receive.peer),
+        ![Signature::ANY_TAG, send.tag].contains(&receive.tag),
+    ]
+}
+
+/// The calls that entered each unfinished collective, with their sites.
+pub(super) type Entries = BTreeMap<u32, Vec<(CallRef, u32)>>;
+
+struct Survey<'a> {
+    run: &'a Run,
+    unmatched: &'a Unmatched,
+    entries: &'a Entries,
+    conditions: Vec<Condition>,
+    numbers: FxHashMap<Awaiting, usize>,
+}
+
+pub(super) fn all(
+    run: &Run,
+    standings: Standings,
+    unmatched: &Unmatched,
+    entries: &Entries,
+) -> (Vec<Position>, Vec<Condition>) {
+    let mut survey = Survey { run, unmatched, entries, conditions: Vec::new(), numbers: FxHashMap::default() };
+    let mut positions = Vec::new();
+    for (threads, number) in standings.into_iter().zip(0..) {
+        positions.extend(
+            threads.into_iter().enumerate().map(|(thread, standing)| survey.position(number, thread, standing)),
+        );
+    }
+    (positions, survey.conditions)
+}
+
+impl Survey<'_> {
+    fn position(&mut self, number: u32, thread: usize, standing: Option<Standing>) -> Position {
+        let mut position = Position {
+            rank: number,
+            thread,
+            state: State::Unknown,
+            call: None,
+            at: None,
+            peer: None,
+            tag: None,
+            for_s: 0.0,
+            waits_for: Vec::new(),
+            waits_for_more: false,
+            row: None,
+            site: 0,
+            times: 0..0,
+            blockers: Vec::new(),
+            needs_only_one: false,
+        };
+        let Some(Standing { state, row, site, times, open, open_is_whole }) = standing else { return position };
+        let (call, at) = (Some(self.run.function(site)), self.run.caller(site).map(Location::from));
+        let for_s = seconds(times.end - times.start);
+        position = Position { state, call, at, row: Some(row), site, for_s, times, ..position };
+        if state <= State::Polling {
+            self.find_blockers(&open, open_is_whole, &mut position);
+        }
+        position
+    }
+
+    fn find_blockers(&mut self, open: &[(Kind, Signature, Option<u32>)], open_is_whole: bool, position: &mut Position) {
+        let row = self.run.function(position.site).row();
+        let rank = self.run.ranks.metadata(position.rank);
+        let is_known = rank.lost_calls.is_none() || rank.is_only_paused;
+        for &(kind, signature, matched) in open.iter().filter(|_| is_known) {
+            let awaiting = match (kind, matched) {
+                (Kind::Collective, Some(instance)) if !self.run.collectives[instance as usize].is_whole => {
+                    Awaiting::Instance(instance)
+                }
+                (Kind::Send | Kind::Receive, None)
+                    if signature.scope != Signature::NO_SCOPE
+                        && !self.unmatched.has_partner(position.rank, kind, &signature) =>
+                {
+                    match signature.peer {
+                        peer::ANY => Awaiting::AnyoneIn(signature.scope),
+                        peer @ 0.. => Awaiting::Rank(peer as u32),
+                        _ => continue,
+                    }
+                }
+                _ => continue,
+            };
+            let condition = self.condition(awaiting);
+            position.blockers.push(Blocker { kind, signature, condition, instance: matched });
+        }
+        position.needs_only_one = row.has(Role::index) || row.has(Role::indices);
+        if position.needs_only_one && (position.blockers.len() < open.len() || !open_is_whole) {
+            position.blockers.clear();
+        }
+        let messages = position
+            .blockers
+            .iter()
+            .map(|blocker| (blocker.kind, blocker.signature))
+            .chain(open.iter().map(|open| (open.0, open.1)));
+        if let Some((_, message)) = messages.into_iter().find(|(kind, _)| matches!(kind, Kind::Send | Kind::Receive)) {
+            (position.peer, position.tag) = (message.peer.try_into().ok(), Some(message.tag).filter(|&tag| tag >= 0));
+        }
+        let conditions = position.blockers.iter().map(|blocker| &self.conditions[blocker.condition]);
+        let others = conditions.flat_map(|condition| {
+            condition.ranks.iter().filter(|&&rank| rank != position.rank || condition.ranks.len() == 1).take(LISTED + 1)
+        });
+        position.waits_for = others.copied().collect();
+        position.waits_for.sort_unstable();
+        position.waits_for.dedup();
+        position.waits_for_more = position.waits_for.len() > LISTED;
+        position.waits_for.truncate(LISTED);
+    }
+
+    fn condition(&mut self, awaiting: Awaiting) -> usize {
+        let run = self.run;
+        let members = |scope: u32| {
+            let scope = &run.scopes[scope as usize];
+            scope.members.iter().chain(scope.remote.iter()).map(|rank| rank as u32)
+        };
+        *self.numbers.entry(awaiting).or_insert_with_key(|awaiting| {
+            let ranks = match *awaiting {
+                Awaiting::Rank(rank) => vec![rank],
+                Awaiting::AnyoneIn(scope) => members(scope).collect(),
+                Awaiting::Instance(instance) => {
+                    let (entries, instance) = (&self.entries[&instance], &run.collectives[instance as usize]);
+                    let entered: FxHashSet<u32> = entries.iter().map(|(call, _)| call.rank).collect();
+                    // After a mismatch, every member waits for all the others, which will never make its call.
+                    let is_mismatched = entries.iter().any(|&(_, site)| !run.function(site).is_same_collective(instance.function));
+                    members(instance.scope).filter(|rank| is_mismatched || !entered.contains(rank)).collect()
+                }
+            };
+            // A collective that need not synchronise may be waiting for any one of those who have not come.
+            let needs_all = |function| matches!(function, Function::Barrier | Function::Ibarrier | Function::Allreduce | Function::Finalize);
+            let needs_only_one = !matches!(*awaiting, Awaiting::Instance(instance) if needs_all(run.collectives[instance as usize].function));
+            self.conditions.push(Condition { ranks, needs_only_one });
+            self.conditions.len() - 1
+        })
+    }
+}

@@ -1,0 +1,215 @@
+//! The tables beyond the verdict. They take further passes over the run, so they are made on request.
+
+use rankscope_format::Function;
+use rankscope_graph::Run;
+use rankscope_model::seconds;
+use serde::Serialize;
+
+use super::{ScopeRow, Summary, UsageColumns};
+use crate::activity::{Activity, LocatedActivity};
+use crate::causes::ExcessFunction;
+use crate::critical_path::{CriticalPath, Leg};
+use crate::distributions::Distributions;
+use crate::location::Location;
+use crate::overlap::{OverlapRow, overlap};
+use crate::profile::{Traffic, Usage};
+use crate::sampled::{self, FunctionTime};
+
+/// Longer lists of activities are cut here.
+const LISTED: usize = 50;
+
+pub struct Details {
+    pub causes: CauseTable,
+    pub critical_path: PathTable,
+    /// The application's own functions, from samples.
+    pub code: Vec<FunctionTime>,
+    pub call_paths: Vec<CallPathRow>,
+    pub scopes: Vec<ScopeRow>,
+    pub by_rank: Vec<RankRow>,
+    /// Point-to-point, for the pairs that exchanged any.
+    pub rank_matrix: Vec<TrafficRow>,
+    /// Hosts are numbered as in `job.hosts`.
+    pub host_matrix: Vec<TrafficRow>,
+    pub overlap: Vec<OverlapRow>,
+    pub distributions: Distributions,
+    pub path: CriticalPath,
+}
+
+#[derive(Clone, Debug)]
+pub struct CauseTable {
+    /// The waiting that each rank causes. With the next two it sums to all waiting.
+    pub by_rank_s: Vec<f64>,
+    pub unexplained_s: f64,
+    /// Caused by ranks that were waiting for a processor.
+    pub machine_s: f64,
+    pub activities: Vec<CauseRow>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct CauseRow {
+    #[serde(flatten)]
+    pub what: LocatedActivity,
+    pub cost_s: f64,
+    /// The part not passed down a chain of waits.
+    pub direct_s: f64,
+    pub ranks: Vec<u32>,
+    /// The function with the greatest excess, where samples tell.
+    pub code: Option<Location>,
+}
+
+#[derive(Clone, Debug)]
+pub struct PathTable {
+    pub length_s: f64,
+    pub by_rank_s: Vec<f64>,
+    pub activities: Vec<PathRow>,
+    /// The application's functions on the path, from samples.
+    pub code: Vec<FunctionTime>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct PathRow {
+    #[serde(flatten)]
+    pub what: LocatedActivity,
+    pub time_s: f64,
+    /// Its time on the path less its mean over the ranks.
+    pub imbalance_s: f64,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct CallPathRow {
+    pub function: Function,
+    /// The caller first.
+    pub path: Vec<Location>,
+    #[serde(flatten)]
+    pub usage: UsageColumns,
+    pub computing_before_s: f64,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct RankRow {
+    pub rank: u32,
+    pub host: String,
+    pub computing_s: f64,
+    #[serde(flatten)]
+    pub usage: UsageColumns,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct TrafficRow {
+    pub sender: u32,
+    pub receiver: u32,
+    pub messages: u64,
+    pub bytes: u64,
+    pub time_s: f64,
+    pub wait_s: f64,
+}
+
+impl From<&Traffic> for TrafficRow {
+    fn from(&Traffic { sender, receiver, messages, bytes, time, wait }: &Traffic) -> Self {
+        Self { sender, receiver, messages, bytes, time_s: seconds(time), wait_s: seconds(wait) }
+    }
+}
+
+impl Details {
+    pub fn of(run: &Run, summary: &Summary) -> Self {
+        let Summary { window, profile, .. } = summary;
+        let ((distributions, scopes), (overlap, path)) = run.workers().join(
+            || (Distributions::of(run, window, profile), ScopeRow::all(run, window)),
+            || (overlap(run, window), CriticalPath::of(run, window)),
+        );
+        let rank_row =
+            |((rank, own), number): ((&rankscope_model::RankMetadata, &crate::profile::RankProfile), u32)| RankRow {
+                rank: number,
+                host: rank.header.host.clone(),
+                computing_s: seconds(own.useful),
+                usage: own.usage.into(),
+            };
+        Self {
+            causes: cause_table(run, summary),
+            critical_path: path_table(run, summary, &path),
+            code: listed(sampled::profile(run, |rank| sampled::in_window(&run.ranks[rank as usize], window))),
+            call_paths: call_paths(run, summary),
+            scopes,
+            by_rank: run.ranks.all_metadata().zip(&profile.ranks).zip(0..).map(rank_row).collect(),
+            rank_matrix: profile.traffic.iter().map(TrafficRow::from).collect(),
+            host_matrix: profile.host_traffic(run).iter().map(TrafficRow::from).collect(),
+            overlap,
+            distributions,
+            path,
+        }
+    }
+}
+
+fn listed<T>(mut rows: Vec<T>) -> Vec<T> {
+    rows.truncate(LISTED);
+    rows
+}
+
+fn cause_table(run: &Run, summary: &Summary) -> CauseTable {
+    let mut by_rank_s = vec![0.0; run.ranks.count()];
+    let mut causes: Vec<_> = summary.causes.by_activity.iter().collect();
+    causes
+        .iter()
+        .flat_map(|(_, cause)| &cause.by_rank)
+        .for_each(|(&rank, cost)| by_rank_s[rank as usize] += cost.ns() / 1e9);
+    causes.sort_by_key(|(_, cause)| std::cmp::Reverse(cause.cost));
+    let row = |(&activity, cause): (&Activity, &crate::causes::Cause)| CauseRow {
+        what: LocatedActivity::new(run, activity),
+        code: ExcessFunction::of(run, &[(activity, cause)])
+            .map(|excess| Location::from(run.sampled_place(&excess.code))),
+        cost_s: cause.cost.ns() / 1e9,
+        direct_s: cause.direct.ns() / 1e9,
+        ranks: crate::causes::late_ranks([cause].into_iter()),
+    };
+    CauseTable {
+        by_rank_s,
+        unexplained_s: summary.causes.unexplained.ns() / 1e9,
+        machine_s: summary.causes.machine.ns() / 1e9,
+        activities: causes.into_iter().take(LISTED).map(row).collect(),
+    }
+}
+
+fn path_table(run: &Run, summary: &Summary, path: &CriticalPath) -> PathTable {
+    let profile = &summary.profile;
+    let traced = run.ranks.traced().count() as f64;
+    let mut activities: Vec<_> = path.by_activity.iter().collect();
+    activities.sort_by_key(|&(_, time)| std::cmp::Reverse(time));
+    let row = |(&activity, &time): (&Activity, &u64)| {
+        let (site, usage) = (activity.site() as usize, profile.by_site[activity.site() as usize]);
+        let everywhere =
+            if activity.is_computation() { profile.before_site[site] } else { usage.time.saturating_sub(usage.wait) };
+        PathRow {
+            what: LocatedActivity::new(run, activity),
+            time_s: seconds(time),
+            imbalance_s: (seconds(time) - seconds(everywhere) / traced).max(0.0),
+        }
+    };
+    let mut legs = vec![Vec::new(); run.ranks.count()];
+    path.legs.iter().for_each(|leg| legs[leg.rank as usize].push(leg));
+    let on_path = |rank: u32| {
+        let samples = move |leg: &&Leg| {
+            let thread = leg.thread as u32;
+            run.ranks[rank as usize].samples_in(&leg.times).iter().filter(move |sample| sample.thread == thread)
+        };
+        legs[rank as usize].iter().flat_map(samples)
+    };
+    PathTable {
+        code: listed(sampled::profile(run, on_path)),
+        length_s: seconds(path.by_rank.iter().sum()),
+        by_rank_s: path.by_rank.iter().map(|&time| seconds(time)).collect(),
+        activities: activities.into_iter().take(LISTED).map(row).collect(),
+    }
+}
+
+fn call_paths(run: &Run, summary: &Summary) -> Vec<CallPathRow> {
+    let sites = run.sites.iter().zip(&summary.profile.by_site).zip(&summary.profile.before_site).skip(1);
+    let row = |((site, &usage), &before): ((&rankscope_model::Site, &Usage), &u64)| CallPathRow {
+        function: site.function,
+        path: run.stacks.places(site.stack).map(|place| Location::from(&run.places[place as usize])).collect(),
+        usage: usage.into(),
+        computing_before_s: seconds(before),
+    };
+    let mut rows: Vec<CallPathRow> = sites.filter(|((_, usage), _)| **usage != Usage::default()).map(row).collect();
+    rows.sort_by(|a, b| b.usage.time_s.total_cmp(&a.usage.time_s));
+    rows
+}

@@ -1,0 +1,163 @@
+//! The main results for a window of a run.
+
+mod details;
+mod scopes;
+mod tables;
+
+use rankscope_format::Signature;
+use rankscope_model::seconds;
+
+pub use self::details::*;
+pub use self::scopes::ScopeRow;
+pub use self::tables::*;
+use rankscope_graph::{ClockReport, Run};
+use rankscope_model::{Anomalies, Anomaly, Detail, Job, RankMetadata};
+
+use crate::activity::Activity;
+use crate::causes::Causes;
+use crate::contention::CpuContention;
+use crate::efficiency::Efficiency;
+use crate::findings::{self, Facts, Finding};
+use crate::machine_profile::MachineProfile;
+use crate::phases::{self, Iterations, Phase};
+use crate::profile::Profile;
+use crate::regions::{self, RegionRow};
+use crate::replay::{Changes, Network, Replayer};
+use crate::sampled::ThreadTeams;
+use crate::slow_transfers::{SlowTransfer, slow_transfers};
+use crate::status::Status;
+use crate::window::Window;
+
+pub struct Summary {
+    pub ranks: usize,
+    pub complete: bool,
+    pub duration_s: f64,
+    /// For how long the whole job was suspended, which no other figure includes.
+    pub suspended_s: f64,
+    /// Where the window begins, from the start of the run.
+    pub from_s: f64,
+    pub job: Job,
+    pub status: Status,
+    pub time: TimeSplit,
+    /// `None` where there are no events to tell it from.
+    pub efficiency: Option<Efficiency>,
+    pub phases: Vec<Phase>,
+    pub iterations: Option<Iterations>,
+    pub regions: Vec<RegionRow>,
+    /// `None` unless ranks compute on several threads.
+    pub threads: Option<ThreadTeams>,
+    pub findings: Vec<Finding>,
+    /// The trace's anomalies, and those that the analysis adds.
+    pub warnings: Anomalies,
+    /// `None` unless the run was judged by a measured machine.
+    pub slow_transfers: Option<Vec<SlowTransfer>>,
+    pub clock: ClockReport,
+    pub messages: Messages,
+    /// Costliest first, as are the tables below.
+    pub waits: Vec<WaitRow>,
+    pub functions: Vec<FunctionRow>,
+    pub window: Window,
+    pub profile: Profile,
+    pub causes: Causes,
+}
+
+impl Summary {
+    pub fn calls(&self) -> u64 {
+        self.functions.iter().fold(0, |sum, row| sum.saturating_add(row.usage.calls))
+    }
+
+    /// Marks the transfers that the machine can do much faster, and adds its measurements to findings about overlap.
+    pub fn judge_by(&mut self, run: &Run, machine: &MachineProfile) {
+        /// Of the run's time. Every machine holds up a message now and then.
+        const WORTH_A_WARNING: f64 = 0.01;
+        for finding in &mut self.findings {
+            finding.machine_overlap = findings::machine_overlap(run, machine, finding);
+        }
+        let slow = slow_transfers(run, &self.window, machine);
+        let lost_s: f64 = slow.iter().map(|row| row.time_s - row.machine_s).sum();
+        if let Some(worst) = slow.first().filter(|_| lost_s >= WORTH_A_WARNING * self.duration_s * self.ranks as f64) {
+            self.warnings.add(Anomaly::SlowTransfers, worst.slowest.rank, slow.iter().map(|row| row.messages).sum());
+            let (site, time_s, machine_s) = (run.site_of(worst.slowest), worst.time_s, worst.machine_s);
+            self.warnings.explain(Anomaly::SlowTransfers, Detail::Transfers { site, time_s, machine_s });
+        }
+        self.slow_transfers = Some(slow);
+    }
+
+    pub fn of(run: &Run, window: Window) -> Self {
+        let ideal = Changes { network: Some(Network::IDEAL), ..Changes::default() };
+        let (contention, regions) = (CpuContention::of(run, &window), regions::profile(run, &window));
+        let mut anomalies = run.anomalies.clone();
+        contention.add_warnings(run, &mut anomalies);
+        let (workers, replayer) = (run.workers(), Replayer::new(run, &window));
+        let measuring = || {
+            let (ideal, iterations) = workers.join(|| replayer.replay(&ideal), || Iterations::of(run, &window));
+            (ideal.length_of(&window), phases::phases(run, &window, iterations.as_ref(), &regions, &ideal), iterations)
+        };
+        let explaining = || {
+            let (profile, causes) =
+                workers.join(|| Profile::of(run, &window), || Causes::of(run, &window, &contention));
+            let threads = ThreadTeams::of(run, &window, &profile);
+            let (window, replayer, contention, teams) = (&window, &replayer, &contention, threads.as_ref());
+            // The whole profile also counts calls after events stopped, which lie outside the window that findings are about.
+            let has_stopped = run.ranks.all_metadata().any(RankMetadata::has_stopped_events);
+            let inside = has_stopped.then(|| Profile::of(run, &window.during(window.times.clone())));
+            let profile_inside = inside.as_ref().unwrap_or(&profile);
+            let findings = findings::find(&Facts {
+                run,
+                window,
+                profile: profile_inside,
+                causes: &causes,
+                replayer,
+                contention,
+                teams,
+            });
+            (profile, causes, threads, findings)
+        };
+        let ((ideal_length, phases, iterations), (profile, causes, threads, findings)) =
+            workers.join(measuring, explaining);
+        let useful: Vec<u64> = run.ranks.traced().map(|rank| profile.ranks[rank as usize].useful).collect();
+        let time = TimeSplit::of(run, &window, &profile);
+        let mean_tracer =
+            profile.ranks.iter().map(|rank| rank.tracer).fold(0, u64::saturating_add) / useful.len().max(1) as u64;
+        let without_tracer = |length: u64| length.saturating_sub(mean_tracer);
+        warn_of_tracer(&time, &causes, &mut anomalies);
+        anomalies.add(Anomaly::Saturated, 0, profile.is_saturated().into());
+        Self {
+            suspended_s: seconds(run.suspended),
+            ranks: run.ranks.count(),
+            complete: run.is_complete(),
+            duration_s: seconds(if window.is_whole { run.span.end - run.span.start } else { window.length() }),
+            job: run.job.clone(),
+            status: Status::of(run),
+            time,
+            efficiency: Efficiency::new(&useful, without_tracer(ideal_length), without_tracer(window.length())),
+            phases,
+            iterations,
+            findings,
+            from_s: seconds(window.times.start - run.span.start),
+            warnings: anomalies,
+            slow_transfers: None,
+            regions,
+            threads,
+            clock: run.clock.clone(),
+            messages: Messages::of(run, &profile),
+            waits: WaitRow::all(&profile),
+            functions: FunctionRow::all(run, &profile),
+
+            window,
+            profile,
+            causes,
+        }
+    }
+}
+
+fn warn_of_tracer(time: &TimeSplit, causes: &Causes, anomalies: &mut Anomalies) {
+    const WORTH_A_WARNING: f64 = 0.05;
+    /// Learning the first call paths is most of any run that is shorter.
+    const LEAST_S: f64 = 0.01;
+    let caused = causes.by_activity.get(&Activity::call(Signature::TRACER_SITE)).map_or(0.0, |cause| cause.cost.ns());
+    let cost_s = time.tracer_s + caused / 1e9;
+    if cost_s >= LEAST_S.max(WORTH_A_WARNING * time.total_s()) {
+        anomalies.explain(Anomaly::TracerOverhead, Detail::Share(cost_s / time.total_s()));
+    }
+}
