@@ -1,7 +1,7 @@
 //! Taking paths and host names out of a trace. It is done before any summary, so that no view of it can show them.
 
 use rankscope_format::record::ScopeKind;
-use rankscope_model::{Detail, Trace, file_name};
+use rankscope_model::{Detail, Trace, TrackOwner, file_name};
 use rustc_hash::FxHashMap;
 
 /// Keeps the names of the program, its functions, source files, regions and communicators.
@@ -22,6 +22,11 @@ pub fn anonymise(trace: &mut Trace) {
     job.hosts.iter_mut().for_each(rename);
     job.binding.iter_mut().flatten().for_each(|binding| rename(&mut binding.host));
     trace.ranks.change(|rank| {
+        for track in &mut rank.tracks {
+            if let TrackOwner::Named(name) = &mut track.owner {
+                *name = without_hosts(&without_folders(name), &hosts);
+            }
+        }
         let header = &mut rank.header;
         rename(&mut header.host);
         (header.command, header.job, header.batch_job, header.clock, header.mpi) = Default::default();

@@ -1,7 +1,7 @@
 //! Named stretches of time, from any source but MPI's calls.
 //!
 //! An importer that adds a track to a rank gets it moved onto the common clock, summed in the table of regions,
-//! selectable with `--region`, and drawn in the timeline.
+//! selectable with `--region`, and drawn in the timeline. The exports take only the tracks of threads.
 
 use std::ops::Range;
 

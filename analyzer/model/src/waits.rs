@@ -45,6 +45,12 @@ macro_rules! patterns {
                 match self { $(Self::$variant => Partner::$partner == Partner::Absent,)* }
             }
 
+            /// Whether it is a wait for the other end of a message.
+            #[inline]
+            pub fn is_for_message(self) -> bool {
+                matches!(self.kind(), Some(Send | Receive))
+            }
+
             /// The list that a dependency's `operation` indexes, where the pattern tells.
             #[inline]
             pub fn kind(self) -> Option<Kind> {

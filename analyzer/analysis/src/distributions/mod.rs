@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::spread::{Spread, Times};
 use rankscope_graph::Run;
-use rankscope_model::{CallRef, Kind, Message, Ns, Pattern};
+use rankscope_model::{CallRef, Kind, Message, Ns};
 
 use crate::location::Location;
 use crate::sites::Sites;
@@ -185,7 +185,7 @@ pub fn one_way_times<'a>(run: &'a Run, receiver: u32, window: &'a Window) -> imp
         let last = dependencies
             .iter()
             .max_by_key(|dependency| run.entered(dependency.prerequisite))
-            .filter(|dependency| dependency.pattern == Pattern::LateSender)?;
+            .filter(|dependency| dependency.pattern.kind() == Some(Kind::Receive))?;
         let message = run
             .message(receiver, Kind::Receive, last.operation)
             .filter(|message| message.receive.completed() == Some(last.row))?;

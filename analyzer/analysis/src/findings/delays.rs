@@ -136,7 +136,7 @@ fn shares_remedy(kind: FindingKind) -> bool {
 }
 
 fn waits_for_predecessor(pattern: Pattern) -> bool {
-    matches!(pattern, Pattern::LateSender | Pattern::LateReceiver | Pattern::EarlyScan | Pattern::LockContention)
+    pattern.is_for_message() || matches!(pattern, Pattern::EarlyScan | Pattern::LockContention)
 }
 
 /// The kind of bottleneck and its remedy. If no remedy cures it, no kind, and the result of balancing.

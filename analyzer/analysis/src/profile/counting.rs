@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use rankscope_graph::Run;
-use rankscope_model::{Kind, Ns, Pattern, Rank, Wait};
+use rankscope_model::{Kind, Ns, Rank, Wait};
 
 use super::{Traffic, Usage};
 use crate::computation::rows_in;
@@ -51,9 +51,9 @@ pub(crate) fn count(rank: &Rank, window: &Window, counter: &mut impl Counter) {
 /// The sender and receiver whose traffic a wait counts for, if it is for a message.
 #[inline]
 pub(crate) fn pair_of(waiter: u32, wait: &Wait) -> Option<(u32, u32)> {
-    match wait.pattern {
-        Pattern::LateSender => Some((wait.culprit.rank, waiter)),
-        Pattern::LateReceiver => Some((waiter, wait.culprit.rank)),
+    match wait.pattern.kind()? {
+        Kind::Receive => Some((wait.culprit.rank, waiter)),
+        Kind::Send => Some((waiter, wait.culprit.rank)),
         _ => None,
     }
 }

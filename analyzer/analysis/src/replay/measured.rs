@@ -83,12 +83,9 @@ impl Costs<'_> {
             let sum = if self.is_rendezvous(&message) { &mut outward } else { copying };
             *sum = sum.saturating_add(self.sending_ns(&message));
         }
-        for dependency in dependencies
-            .iter()
-            .filter(|dependency| matches!(dependency.pattern, Pattern::LateSender | Pattern::LateReceiver))
-        {
+        for dependency in dependencies.iter().filter(|dependency| dependency.pattern.is_for_message()) {
             let copying = copying.get_or_insert(0);
-            let received = (dependency.pattern == Pattern::LateSender)
+            let received = (dependency.pattern.kind() == Some(Kind::Receive))
                 .then(|| self.run.message(call.rank, Kind::Receive, dependency.operation))
                 .flatten();
             match received.filter(|message| message.receive.completed() == Some(call.row)) {
