@@ -119,7 +119,7 @@ fn a_pack_never_overwrites_and_a_failure_leaves_nothing() {
     fs::create_dir(sandbox.path("out")).unwrap();
     sandbox.analyze(&["pack", "nowhere", "-o", "out/a"]).expect_code(2).expect_message(&["nowhere does not exist"]);
     assert_eq!(fs::read_dir(sandbox.path("out")).unwrap().count(), 0);
-    sandbox.analyze(&["pack", Sandbox::TRACE, "-o", "no/a"]).expect_code(2).expect_message(&["writable folder"]);
+    sandbox.analyze(&["pack", Sandbox::TRACE, "-o", "no/a"]).expect_code(2).expect_message(&["a folder that exists"]);
 }
 
 #[test]
@@ -129,7 +129,7 @@ fn what_a_pack_lacks_is_said() {
         fs::remove_file(sandbox.path(name)).unwrap();
     }
     let packed = sandbox.analyze(&["pack", Sandbox::TRACE, "-o", PACK]).expect_success();
-    packed.expect_message(&["nothing readable for 1 of 2 ranks", "lacks its names", "--debug-dir"]);
+    packed.expect_message(&["lacks 1 of 2 ranks", "lacks its names", "--debug-dir"]);
 }
 
 #[test]
@@ -157,4 +157,27 @@ fn a_huge_file_that_starts_like_a_pack_is_refused_unread() {
     pack(&sandbox);
     fs::File::options().write(true).open(sandbox.path(PACK)).unwrap().set_len(1 << 40).unwrap();
     sandbox.analyze(&["summary", PACK]).expect_code(2).expect_message(&["is damaged"]);
+}
+
+#[test]
+fn a_folder_and_its_pack_are_one_run_and_no_page_overwrites_the_pack() {
+    let sandbox = frozen();
+    let diff = || sandbox.analyze(&["diff", ".", ".", "--json"]).expect_success().stdout;
+    let of_folder_alone = diff();
+    pack(&sandbox);
+    assert_eq!(diff(), of_folder_alone);
+    sandbox.analyze(&["diff", PACK, PACK, "--html", PACK]).expect_code(2).expect_message(&["is a pack"]);
+    assert_eq!(sandbox.summary(PACK).ranks, 2);
+}
+
+#[test]
+fn damage_is_told_before_the_folder_can_be_deleted() {
+    let sandbox = frozen();
+    let mut bytes = fs::read(sandbox.path("trace/rank-0.trace")).unwrap();
+    let middle = bytes.len() / 2;
+    bytes[middle] ^= 1;
+    fs::write(sandbox.path("trace/rank-0.trace"), bytes).unwrap();
+    fs::write(sandbox.path("trace/rank-1.trace"), "").unwrap();
+    let packing = sandbox.analyze(&["pack", Sandbox::TRACE, "-o", PACK]).expect_success();
+    packing.expect_message(&["1 damaged block", "rank-1.trace is empty"]);
 }

@@ -20,11 +20,20 @@ pub struct JobFiles {
 }
 
 impl JobFiles {
+    /// A folder's trace can be analysed without them, but a pack is whole or refused.
     pub fn read(store: &Store) -> Result<Self, LoadError> {
+        Self::read_forgiving(store, store.folder().is_some())
+    }
+
+    /// Fails if one is there and cannot be read.
+    pub fn read_all(store: &Store) -> Result<Self, LoadError> {
+        Self::read_forgiving(store, false)
+    }
+
+    fn read_forgiving(store: &Store, is_forgiving: bool) -> Result<Self, LoadError> {
         let folder = store.folder().map(PathBuf::from);
-        // A folder's trace can do without them, but a pack is whole or refused.
         let read = |name| match store.read_optional(name) {
-            Err(error) if folder.is_none() => Err(LoadError::of_store(store.path(), error)),
+            Err(error) if !is_forgiving => Err(LoadError::of_store(store.path(), error)),
             bytes => Ok(bytes.unwrap_or_default()),
         };
         let text = |name| read(name).map(|bytes| String::from_utf8(bytes).unwrap_or_default());

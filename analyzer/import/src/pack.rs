@@ -25,8 +25,8 @@ pub enum PackError {
 pub struct Packed {
     /// How many the job had.
     pub ranks: usize,
-    /// Those whose file is missing, or holds nothing readable.
-    pub lost_ranks: usize,
+    /// Ranks that are missing or unreadable, and damaged blocks.
+    pub anomalies: Anomalies,
     /// The paths of the binaries that are gone or were rebuilt, and whose code therefore has no names in the pack.
     pub unnamed_binaries: Vec<String>,
 }
@@ -34,7 +34,7 @@ pub struct Packed {
 /// Each rank is read once, and what is named is what was copied, so the job may still be running.
 pub fn pack(trace: &Path, out: impl Write, options: &LoadOptions) -> Result<Packed, PackError> {
     let store = read::open(trace)?;
-    let (listed, job_files) = (read::list(&store)?, JobFiles::read(&store)?);
+    let (listed, job_files) = (read::list(&store)?, JobFiles::read_all(&store)?);
     let unwritten = |error| match error {
         StoreError::Io(error) => PackError::Write(error),
         refusal => LoadError::of_store(trace, refusal).into(),
@@ -42,6 +42,7 @@ pub fn pack(trace: &Path, out: impl Write, options: &LoadOptions) -> Result<Pack
     let (mut pack, mut catalogue, mut heads) = (PackWriter::new(out), Catalogue::default(), Vec::new());
     // A few at a time, so that memory does not grow with the job.
     for ranks in listed.chunks(rayon::current_num_threads()) {
+        // Unlike an analysis, this fails on a file that cannot be read: the user may delete the folder next.
         let read = |&rank: &u32| {
             let files = store.read_rank_files(rank).map_err(|error| read::unreadable_rank(&store, rank, error))?;
             let decoded = read_rank(&files).map_err(|error| read::undecodable_rank(&store, rank, &error));
@@ -49,11 +50,15 @@ pub fn pack(trace: &Path, out: impl Write, options: &LoadOptions) -> Result<Pack
         };
         for (rank, files, decoded) in ranks.par_iter().map(read).collect::<Result<Vec<_>, LoadError>>()? {
             pack.add_rank(rank, &files).map_err(unwritten)?;
-            heads.push(decoded.inspect(|decoded| drop(catalogue.add(decoded))).map(|decoded| RankHeader::of(&decoded)));
+            if let Ok(decoded) = &decoded {
+                catalogue.add(decoded);
+            }
+            heads.push(decoded.map(|decoded| RankHeader::of(&decoded)));
         }
         (options.progress)("packing ranks", heads.len(), listed.len());
     }
-    let heads = read::judge(&listed, heads, &mut Anomalies::default())?;
+    let mut anomalies = Anomalies::default();
+    let heads = read::judge(&listed, heads, &mut anomalies)?;
 
     (options.progress)("naming code", 0, 1);
     let resolved = catalogue.resolve_names(&job_files, options);
@@ -65,7 +70,7 @@ pub fn pack(trace: &Path, out: impl Write, options: &LoadOptions) -> Result<Pack
     pack.finish()?.flush()?;
     Ok(Packed {
         ranks: heads.len(),
-        lost_ranks: heads.iter().filter(|head| head.is_none()).count(),
+        anomalies,
         unnamed_binaries: resolved.absent.into_iter().map(|(_, path)| path).collect(),
     })
 }

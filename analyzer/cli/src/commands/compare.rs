@@ -1,5 +1,6 @@
 //! `trace-analyze diff` and `trace-analyze scaling`.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -83,9 +84,15 @@ fn runs_at(path: &Path) -> Vec<PathBuf> {
 impl Common {
     /// Adds each run's warnings to `notes`. If anonymised, they go under `alias`: a folder's name can hold a job's number.
     fn digests(&self, path: &Path, alias: &str, notes: &mut Vec<String>) -> Result<Vec<Digest>> {
-        let digest = |(trace, number): (PathBuf, u32)| {
+        let (mut digests, mut seen) = (Vec::new(), HashSet::new());
+        for (trace, number) in runs_at(path).into_iter().zip(1..) {
             let input = Input { trace: Some(trace.clone()), anonymise: self.anonymise, ..Input::default() };
             let run = load::open(&input, &Progress::new())?;
+            // A folder and its pack are one run. Counted twice, it would make the noise look small.
+            let first = run.ranks.all_metadata().map(|rank| &rank.header).find(|header| header.pid != 0);
+            if first.is_some_and(|first| !seen.insert((first.pid, first.started_unix_s, run.last_event))) {
+                continue;
+            }
             let summary = Summary::of(&run, load::window(&run, &self.stretch)?);
             if summary.duration_s == 0.0 {
                 bail!("{} holds no time between MPI_Init and MPI_Finalize. Leave it out", trace.display());
@@ -94,9 +101,9 @@ impl Common {
             notes.extend(
                 warnings::all(&run, &summary.warnings).iter().map(|warning| format!("{name}: {}", warning.message)),
             );
-            Ok(Digest::of(&run, &summary))
-        };
-        runs_at(path).into_iter().zip(1..).map(digest).collect()
+            digests.push(Digest::of(&run, &summary));
+        }
+        Ok(digests)
     }
 
     fn show(

@@ -3,9 +3,10 @@
 use std::io::{self, BufWriter};
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail};
 use clap::Args;
 use rankscope_import::{LoadOptions, PackError};
+use rankscope_model::{Anomaly, Detail};
 use rankscope_present::units;
 
 use crate::input::load;
@@ -29,11 +30,24 @@ pub struct Pack {
 
 pub fn pack(Pack { trace, output: path, debug_dir: debug_dirs, resolve_again }: Pack) -> Result<()> {
     output::refuse_if_exists(&path)?;
+    if rankscope_exchange::is_otf2(&path) || path.extension().is_some_and(|ending| ending == "html") {
+        bail!(
+            "other commands would take {} for another kind of file. Give a name such as run.rankscope",
+            path.display()
+        );
+    }
     let unwritten = |error: io::Error| {
-        anyhow!("cannot write {}: {}. Choose a new name in a writable folder with room", path.display(), error.kind())
+        anyhow!(
+            "cannot write {}: {}. Choose a new name in a folder that exists, is writable and has room",
+            path.display(),
+            error.kind()
+        )
     };
     load::check_debug_dirs(&debug_dirs)?;
     let trace = trace.map_or_else(load::newest_trace, Ok)?;
+    if rankscope_exchange::is_otf2(&trace) {
+        bail!("an OTF2 trace cannot be packed. Archive its folder with tar");
+    }
     let (draft, progress) = (output::draft_beside(&path).map_err(unwritten)?, Progress::new());
     let show = |step, done, total| progress.show(step, done, total);
     let options = LoadOptions { debug_dirs, resolve_again, progress: &show, ..LoadOptions::default() };
@@ -48,11 +62,20 @@ pub fn pack(Pack { trace, output: path, debug_dir: debug_dirs, resolve_again }: 
     drop(progress);
 
     let ranks = units::counted(packed.ranks as u64, "rank");
-    if packed.lost_ranks > 0 {
-        output::warning(&format!(
-            "the pack has nothing readable for {} of {ranks}. Copy all hosts' files into the folder, and pack again",
-            units::count(packed.lost_ranks as u64)
-        ));
+    for (anomaly, tally) in packed.anomalies.iter() {
+        let some = |noun| units::counted(tally.count, noun);
+        output::warning(&match (anomaly, &tally.detail) {
+            (Anomaly::MissingRanks, _) => {
+                format!(
+                    "the pack lacks {} of {ranks}. Copy all hosts' files into the folder, and pack again",
+                    tally.count
+                )
+            }
+            (_, Some(Detail::ReadError(error))) => {
+                format!("the pack has nothing readable for {}: {error}", some("rank"))
+            }
+            _ => format!("the pack holds {}. If there is a better copy of the trace, pack that", some("damaged block")),
+        });
     }
     for binary in packed.unnamed_binaries {
         output::warning(&format!(

@@ -27,7 +27,7 @@ pub fn newest_trace() -> Result<PathBuf> {
     };
     let folders = fs::read_dir(".")?.flatten().map(|entry| PathBuf::from(entry.file_name())).chain([".".into()]);
     let (_, newest) = folders.filter_map(written).max().context(
-        "there is no trace in this folder. Name one, or record one first: trace-analyze run -- mpirun -np 4 ./app",
+        "there is no trace in this folder. Name one, or a pack, or record one first: trace-analyze run -- mpirun -np 4 ./app",
     )?;
     output::note(format_args!("trace:  {}", newest.display()));
     Ok(newest)
