@@ -86,7 +86,10 @@ impl<'a> Site<'a> {
     fn assert_unfinished(&self, job: &BatchJob) {
         thread::sleep(SILENCE_OF_THE_DEAD);
         let (summary, verdict) = self.analyze(job, "");
-        assert_eq!((summary.complete, summary.trace_warnings()), (false, vec!["unfinished", "unwritten_end"]));
+        let mut warnings = summary.trace_warnings();
+        // The last barrier may have reached the storage from one rank only.
+        warnings.retain(|&name| name != "unmatched_collectives");
+        assert_eq!((summary.complete, warnings), (false, vec!["unfinished", "unwritten_end"]));
         // The words depend on how long ago it ended.
         assert!(["The job did not finish", "The job ended without finishing"].iter().any(|is| verdict.starts_with(is)));
         assert!(verdict.contains(RANK_1_IS_BLAMED));

@@ -26,6 +26,7 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("Each rank's waiting", "trace-analyze query TRACE 'SELECT rank, SUM(wait_ns) FROM calls GROUP BY rank'"),
     ("For pandas, DuckDB or Spark", "trace-analyze export TRACE --format parquet -o tables"),
     ("For Vampir, Scalasca or ViTE", "trace-analyze export TRACE --format otf2 -o for-vampir"),
+    ("One file, to copy home", "trace-analyze pack TRACE -o run.rankscope"),
     ("The report with every event, from localhost", "trace-analyze serve TRACE"),
     ("A figure for a paper", "trace-analyze figure matrix TRACE -o matrix.svg"),
     ("Measure this machine's MPI", "mpirun -np 2 trace-analyze bench -o machine.json"),
