@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use rankscope_format::Signature;
 use rankscope_model::Rank;
 
 use crate::window::Window;
@@ -14,8 +13,6 @@ pub(crate) fn rows_in(rank: &Rank, thread: usize, window: &Window) -> Range<u32>
         return all;
     }
     let mut rows = rank.rows_touching(thread, &window.times);
-    rows.end = (rows.end..all.end)
-        .find(|&row| rank.signature_of(row).site != Signature::TRACER_SITE)
-        .map_or(all.end, |row| row + 1);
+    rows.end = (rows.end..all.end).find(|&row| !rank.is_tracer_work(row)).map_or(all.end, |row| row + 1);
     rows
 }

@@ -3,7 +3,6 @@
 //! If a site is called k times an iteration, a constant number of calls lies between each of its calls and the kth
 //! next. Each site with such a period votes for a number of iterations, weighted by the time spent at and before it.
 
-use rankscope_format::Signature;
 use rankscope_model::{Ns, Number, Numbered, Rank};
 
 use crate::window::{Window, overlap};
@@ -29,7 +28,7 @@ struct Calls {
 pub fn boundaries(rank: &Rank, window: &Window) -> Vec<Ns> {
     let mut polls = rank.polls.iter().map(|polls| polls.call).peekable();
     let main_thread = rank.threads.first().cloned().unwrap_or_default();
-    let is_call = |&row: &u32| polls.next_if_eq(&row).is_none() && rank.signature_of(row).site != 0;
+    let is_call = |&row: &u32| polls.next_if_eq(&row).is_none() && !rank.is_tracer_work(row);
     let (mut rows, mut sites, mut previous_end) = (Vec::with_capacity(main_thread.len()), Numbered::default(), 0);
     let (mut of_signature, mut by_site) = (vec![u32::MAX; rank.signatures.len()], Vec::<Calls>::new());
     for row in main_thread.filter(is_call) {
@@ -86,7 +85,7 @@ fn outer_loop(inner: &[Ns], rank: &Rank) -> Option<Vec<Ns>> {
     }
     let is_the_tracers = |pair: &[Ns]| {
         let times = pair[0]..pair[1];
-        let own = rank.rows_touching(0, &times).filter(|&row| rank.signature_of(row).site == Signature::TRACER_SITE);
+        let own = rank.rows_touching(0, &times).filter(|&row| rank.is_tracer_work(row));
         2 * own.map(|row| overlap(&times, rank.times(row))).sum::<Ns>() > pair[1] - pair[0]
     };
     let pauses = inner.windows(2).filter(|pair| pair[1] - pair[0] >= least_pause && !is_the_tracers(pair));

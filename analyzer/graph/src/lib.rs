@@ -1,5 +1,5 @@
 //! From a trace to a [`Run`], in stages that each take the type that the one before gives:
-//! [`Imported`] → [`Matched`] → [`Aligned`] → [`Run`]. Each of these derefs to the one before, and at last to the trace.
+//! [`Imported`] → [`Matched`] → [`Aligned`] → [`Run`]. Each of the last three derefs to what it was made from.
 
 #![deny(unsafe_code)]
 

@@ -6,8 +6,7 @@ use rankscope_format::Form;
 use rankscope_model::{CallRef, Instance, Ns, Prerequisite, Rank, seconds};
 use serde::Serialize;
 
-use crate::aligned::Accuracy;
-use crate::aligned::Aligned;
+use crate::aligned::{Accuracy, Aligned};
 use crate::{timed_dependencies, waits};
 
 pub struct Run {
@@ -15,8 +14,8 @@ pub struct Run {
     /// The largest send that is taken to return without its receiver.
     pub eager_bytes: u64,
     pub clock: ClockReport,
-    /// By collective: whether no member left before all had entered.
-    synchronises: Vec<bool>,
+    /// The scope and time of each blocking collective that no member left before all had entered.
+    pub synchronisations: Vec<(u32, Ns)>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -57,23 +56,17 @@ impl Run {
             largest_repair_s: seconds(largest_repair),
             uncertain_wait_s,
         };
-        Self { synchronises: synchronising(&aligned), aligned, eager_bytes, clock }
-    }
-
-    /// The scope and time of each blocking collective that no member left before all had entered.
-    pub fn synchronisations(&self) -> impl Iterator<Item = (u32, Ns)> {
-        let instances = self.collectives.iter().zip(&self.synchronises).zip(0..);
-        instances
-            .filter(|&((instance, &synchronises), _)| synchronises && instance.function.row().form == Form::Blocking)
-            .map(|((instance, _), join)| (instance.scope, self.entered(Prerequisite::of_join(join))))
+        Self { synchronisations: synchronisations(&aligned), aligned, eager_bytes, clock }
     }
 }
 
-fn synchronising(run: &Aligned) -> Vec<bool> {
+fn synchronisations(run: &Aligned) -> Vec<(u32, Ns)> {
     let left = |rank: &Rank, call: CallRef| rank.end[call.row as usize];
     let first_left = run.over_arrivals(Ns::MAX, left, |first, more| *first = more.min(*first));
-    let synchronises = |((instance, first_left), join): ((&Instance, Ns), u32)| {
-        instance.is_whole && first_left >= run.entered(Prerequisite::of_join(join))
+    let synchronisation = |((instance, first_left), join): ((&Instance, Ns), u32)| {
+        let last_entered = run.entered(Prerequisite::of_join(join));
+        let is_blocking = instance.function.row().form == Form::Blocking;
+        (instance.is_whole && is_blocking && first_left >= last_entered).then_some((instance.scope, last_entered))
     };
-    run.collectives.iter().zip(first_left).zip(0..).map(synchronises).collect()
+    run.collectives.iter().zip(first_left).zip(0..).filter_map(synchronisation).collect()
 }

@@ -3,19 +3,17 @@
 //! Every interrupt between two polls cuts a spin into several rows. A test that succeeds waits from the earliest
 //! of the adjoining runs of polls since which the thread has mostly been spinning.
 
-use rankscope_format::Signature;
 use rankscope_model::{Rank, Site};
 
 /// Each test that ends a spin, with the spin's first row.
 pub fn find(rank: &Rank, sites: &[Site]) -> Vec<(u32, u32)> {
-    let is_pause = |row: u32| rank.signature_of(row).site == Signature::TRACER_SITE;
     let adjoin = |earlier: u32, later: u32| {
-        (earlier + 1..later).all(is_pause) && rank.thread_of(earlier) == rank.thread_of(later)
+        (earlier + 1..later).all(|row| rank.is_tracer_work(row)) && rank.thread_of(earlier) == rank.thread_of(later)
     };
     let mut spins = Vec::new();
     for runs in rank.polls.chunk_by(|earlier, later| adjoin(earlier.call, later.call)) {
         let last = runs[runs.len() - 1].call;
-        let next = (last + 1..rank.threads[rank.thread_of(last)].end).find(|&row| !is_pause(row));
+        let next = (last + 1..rank.threads[rank.thread_of(last)].end).find(|&row| !rank.is_tracer_work(row));
         let Some(test) = next.filter(|&row| sites[rank.signature_of(row).site as usize].function.is_poll()) else {
             continue;
         };

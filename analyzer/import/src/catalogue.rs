@@ -119,9 +119,8 @@ impl Catalogue {
     }
 
     pub fn resolve_names(&self, files: &JobFiles, options: &LoadOptions) -> Resolved {
-        let (frames, commands) =
-            (Vec::from_iter(self.frames.iter().cloned()), Vec::from_iter(self.commands.iter().cloned()));
-        names::resolve(&self.modules.items, &frames, &commands, files, options)
+        let commands = Vec::from_iter(self.commands.iter().cloned());
+        names::resolve(&self.modules.items, &self.frames, &commands, files, options)
     }
 
     /// Each rank may have arguments of its own, and a few lines name all the programs.

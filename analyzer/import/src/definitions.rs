@@ -8,8 +8,7 @@ use rankscope_model::{Anomalies, Code, Detail, Number, Numbered, Place, Region, 
 
 use crate::catalogue::{Catalogue, Numbering, Renumbering};
 use crate::job_files::JobFiles;
-use crate::names;
-use crate::names::Names;
+use crate::names::{self, Names};
 use crate::options::LoadOptions;
 
 /// The site of calls whose definition was lost.

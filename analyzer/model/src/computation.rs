@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use rankscope_format::Signature;
-
 use crate::rank::Rank;
 use crate::time::Ns;
 
@@ -15,7 +13,7 @@ impl Rank {
         let Some(thread) = self.threads.get(self.thread_of(rows.start)) else { return };
         let mut call = rows.end.saturating_sub(1);
         for row in (rows.start.max(thread.start + 1)..rows.end).rev() {
-            if self.signature_of(row).site != Signature::TRACER_SITE {
+            if !self.is_tracer_work(row) {
                 call = row;
             }
             visit(call, self.end[row as usize - 1]..self.start[row as usize]);

@@ -150,6 +150,12 @@ impl Rank {
         &self.signatures[self.signature[row as usize] as usize]
     }
 
+    /// Whether a row is the tracer's own work, and no call of the application.
+    #[inline]
+    pub fn is_tracer_work(&self, row: u32) -> bool {
+        self.signature_of(row).site == Signature::TRACER_SITE
+    }
+
     #[inline]
     pub fn times(&self, row: u32) -> Range<Ns> {
         self.start[row as usize]..self.end[row as usize]

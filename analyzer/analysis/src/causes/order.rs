@@ -54,7 +54,7 @@ pub struct Meetings(FxHashMap<u32, (Vec<Ns>, Cursor)>);
 impl Meetings {
     pub fn of(run: &Run) -> Self {
         let mut synchronisations: FxHashMap<u32, (Vec<Ns>, Cursor)> = FxHashMap::default();
-        for (scope, time) in run.synchronisations() {
+        for (scope, time) in run.synchronisations.iter().copied() {
             synchronisations.entry(if run.spans_job(scope) { 0 } else { scope }).or_default().0.push(time);
         }
         synchronisations.values_mut().for_each(|(times, _)| times.sort());

@@ -66,15 +66,19 @@ impl Digest {
             let is_computation = matches!(&subject, Subject::Activity(activity) if activity.computation);
             items.entry((aspect, is_computation, key)).or_default().push(Item { subject, time_s: time_s / ranks })
         };
-        let path = |site: u32| Vec::from_iter(run.call_path(site)).into_iter();
         let is_in_run =
             |site: u32| !matches!(run.class(site), rankscope_format::Class::Init | rankscope_format::Class::Finalize);
         let mut sites: Vec<u32> = (2..run.sites.len() as u32).collect();
-        sites.sort_by_cached_key(|&site| path(site).rev().map(|place| place.line).collect::<Vec<_>>());
+        sites.sort_by_cached_key(|&site| {
+            let mut lines: Vec<u32> = run.call_path(site).map(|place| place.line).collect();
+            lines.reverse();
+            lines
+        });
         for site in sites {
             // The name of stripped code is an address, which moves too.
-            let functions =
-                path(site).map(|place| if place.function.contains("+0x") { &place.module } else { &place.function });
+            let functions = run
+                .call_path(site)
+                .map(|place| if place.function.contains("+0x") { &place.module } else { &place.function });
             let key = functions.fold(run.function(site).name().to_owned(), |key, function| key + "<" + function);
             for activity in [Activity::call(site), Activity::before(site)] {
                 let (subject, index) = (Subject::Activity(LocatedActivity::new(run, activity)), site as usize);

@@ -67,7 +67,7 @@ fn ratio(facts: &Facts, late: &[u32], time_on: impl Fn(u32) -> f64) -> Option<f6
 fn usual_predecessor(rank: &Rank, site: u32) -> Option<u32> {
     let mut times: BTreeMap<u32, u64> = BTreeMap::new();
     for rows in &rank.threads {
-        let mut calls = rows.clone().filter(|&row| rank.signature_of(row).site != 0);
+        let mut calls = rows.clone().filter(|&row| !rank.is_tracer_work(row));
         let mut previous = calls.next()?;
         for row in calls {
             if rank.signature_of(row).site == site {

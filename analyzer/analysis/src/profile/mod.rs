@@ -206,7 +206,7 @@ impl BySignature<'_> {
 impl Counter for BySignature<'_> {
     #[inline]
     fn call(&mut self, row: u32, times: Range<Ns>) {
-        if self.rank.signature_of(row).site == Signature::TRACER_SITE {
+        if self.rank.is_tracer_work(row) {
             self.profile.tracer += self.window.overlap(times.clone());
         }
         let usage = Usage::of_call(self.window, times);

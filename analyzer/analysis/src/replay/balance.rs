@@ -111,8 +111,13 @@ struct Segments(Vec<Ns>);
 
 impl Segments {
     fn new(run: &Run, window: &Window, first_rank: u32) -> Self {
-        let mut times: Vec<Ns> =
-            run.synchronisations().filter(|&(scope, _)| run.spans_job(scope)).map(|(_, time)| time).collect();
+        let mut times: Vec<Ns> = run
+            .synchronisations
+            .iter()
+            .copied()
+            .filter(|&(scope, _)| run.spans_job(scope))
+            .map(|(_, time)| time)
+            .collect();
         if times.len() < LEAST_SEGMENTS {
             let iterations = run.ranks.on(first_rank, |rank| main_loop::boundaries(rank, window));
             times.extend(iterations.iter().step_by((iterations.len() / LEAST_SEGMENTS).max(LEAST_ITERATIONS)));

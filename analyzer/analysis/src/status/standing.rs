@@ -55,7 +55,7 @@ pub fn unfinished_collectives(run: &Run, standings: &Standings) -> BTreeSet<u32>
 
 fn of_thread(run: &Run, rank: &Rank, thread: usize) -> Option<Standing> {
     let rows = rank.threads.get(thread).filter(|_| rank.ending == Ending::Open)?;
-    let row = rows.clone().rfind(|&row| rank.signature_of(row).site != 0)?;
+    let row = rows.clone().rfind(|&row| !rank.is_tracer_work(row))?;
     let last = rank.last_calls.iter().find(|last| last.row == row);
     let (now, times) = (rank.active.end.max(rank.life.map_or(0, |life| life.tick)), rank.times(row));
     let (state, since) = match last {
@@ -82,8 +82,7 @@ fn of_thread(run: &Run, rank: &Rank, thread: usize) -> Option<Standing> {
 
 fn polling_since(rank: &Rank, row: u32) -> Ns {
     let first = rank.threads[rank.thread_of(row)].start;
-    let earlier =
-        (first..row).rev().take_while(|&row| rank.polls_at(row).is_some() || rank.signature_of(row).site == 0);
+    let earlier = (first..row).rev().take_while(|&row| rank.polls_at(row).is_some() || rank.is_tracer_work(row));
     let row = earlier.last().unwrap_or(row);
     rank.polls_at(row).map_or(rank.times(row).start, |polls| polls.from)
 }

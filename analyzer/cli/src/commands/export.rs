@@ -54,8 +54,7 @@ pub fn export(Export { input, format, output }: Export) -> Result<()> {
     let output: PathBuf = output.components().collect();
     output::refuse_if_exists(&output)?;
     let unwritable = || format!("cannot write {}. Choose a path in a writable folder", output.display());
-    let folder = output.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let drafts = tempfile::tempdir_in(folder).with_context(unwritable)?;
+    let drafts = tempfile::tempdir_in(output::folder_of(&output)).with_context(unwritable)?;
     let draft = drafts.path().join("export");
 
     let progress = Progress::new();

@@ -77,12 +77,15 @@ pub fn refuse_if_exists(path: &Path) -> Result<()> {
     Ok(())
 }
 
+pub fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
 /// An empty file that can be renamed to `path`, and is removed if it is not. After a kill, its name tells what it was.
 pub fn draft_beside(path: &Path) -> io::Result<tempfile::NamedTempFile> {
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let prefix = path.with_extension("partial-");
     let prefix = prefix.file_name().unwrap_or_default();
-    tempfile::Builder::new().prefix(prefix).permissions(PermissionsExt::from_mode(0o666)).tempfile_in(folder)
+    tempfile::Builder::new().prefix(prefix).permissions(PermissionsExt::from_mode(0o666)).tempfile_in(folder_of(path))
 }
 
 /// Writes beside the file and renames, so that a failure leaves what was there.

@@ -16,8 +16,7 @@ use rankscope_import::LATEST_NS;
 use rankscope_model::{Anomaly, Ending, Ns, Trace};
 
 use self::retime::retime;
-use crate::aligned::Accuracy;
-use crate::aligned::Aligned;
+use crate::aligned::{Accuracy, Aligned};
 use crate::joins::JoinTimes;
 use crate::matched::Matched;
 

@@ -6,8 +6,7 @@ use rankscope_model::{CallRef, Certainty, Dependency, Ns, Prerequisite, Rank};
 
 use crate::joins::JoinTimes;
 use crate::matched::Matched;
-use crate::schedule::Schedule;
-use crate::schedule::Timing;
+use crate::schedule::{Schedule, Timing};
 
 const FADE_DIVISOR: Ns = 100;
 

@@ -16,10 +16,7 @@ pub fn find(trace: &mut Trace) -> Range<Ns> {
             firsts.clone().filter(|&row| is(rank.signature_of(row).site, Class::Init)).map(|row| rank.times(row).end);
         let start = init.chain(totals(Class::Init).map(|total| total.first_end)).min();
         let start = start.max(rank.started).or(firsts.map(|row| rank.times(row).start).min()).unwrap_or(0);
-        let lasts = rank
-            .threads
-            .iter()
-            .filter_map(|rows| rows.clone().rfind(|&row| !is(rank.signature_of(row).site, Class::Tracer)));
+        let lasts = rank.threads.iter().filter_map(|rows| rows.clone().rfind(|&row| !rank.is_tracer_work(row)));
         let ends = lasts.map(|row| {
             if is(rank.signature_of(row).site, Class::Finalize) { rank.times(row).start } else { rank.times(row).end }
         });

@@ -17,6 +17,8 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::module::Modules;
+use rankscope_model::Numbered;
+
 use self::module::{Identity, Module};
 use self::search::{Absence, Search};
 use self::stored::Stored;
@@ -42,7 +44,7 @@ pub(crate) struct Resolved {
 /// `commands` are the ranks' command lines.
 pub(crate) fn resolve(
     modules: &[Module],
-    frames: &[Frame],
+    frames: &Numbered<Frame>,
     commands: &[Vec<String>],
     job_files: &JobFiles,
     options: &LoadOptions,
