@@ -1,4 +1,4 @@
-//! The library of whichever MPI launched this process, for a program that is linked against none.
+//! What the launcher tells a process: the size of its job, and which MPI's library to load if it is linked against none.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -28,6 +28,12 @@ pub enum LibraryError {
     Unloadable(String),
     #[error(transparent)]
     Unknown(#[from] DetectError),
+}
+
+/// The job's size by each variable that gives it, the innermost launcher's first.
+pub fn job_sizes() -> Vec<(&'static str, u32)> {
+    let variables = ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "FLUX_JOB_SIZE", "SLURM_STEP_NUM_TASKS"];
+    variables.into_iter().filter_map(|name| Some((name, env::var(name).ok()?.parse().ok()?))).collect()
 }
 
 /// Where the nearest launcher among this process's ancestors is installed.

@@ -4,7 +4,7 @@
 //! So one set of function types serves every MPI, and all that differs is the data in an [`Abi`].
 
 mod abi;
-mod launcher;
+pub mod launcher;
 pub mod loader;
 mod mpi;
 #[cfg(feature = "system-mpi")]

@@ -5,38 +5,40 @@ use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
-use crate::item::{DEFINE, FIRST_SIGNATURE, HANDLE, MARK, PART, POLLS, PollRun, PollSite, Signature};
+use crate::item::{Arguments, CommRank, DEFINE, FIRST_KNOWN, HANDLE, MARK, OPERAND, POLLS, PollRun, PollSite};
 use crate::limits;
+use crate::ticks::Ticks;
 use crate::varint::{self, take, unzigzag};
 
 /// One row per call, or per site of a run of failed polls. A thread's rows are in order and never overlap.
 #[derive(Default)]
 pub struct Events {
-    pub start: Vec<u64>,
-    pub end: Vec<u64>,
-    /// Indexes `signatures`.
-    pub signature: Vec<u32>,
-    pub signatures: Vec<Signature>,
+    pub start: Vec<Ticks>,
+    pub end: Vec<Ticks>,
+    /// Indexes `argument_sets`.
+    pub arguments: Vec<u32>,
+    pub argument_sets: Vec<Arguments>,
     /// In the order of their calls.
-    pub parts: Vec<Part>,
+    pub operands: Vec<Operand>,
     /// In the order of their rows.
     pub polls: Vec<Polls>,
     /// One thread after another, each in order.
     pub marks: Vec<Mark>,
     handles: HashMap<u64, u32>,
-    poll_signatures: HashMap<u64, u32>,
+    poll_arguments: HashMap<u64, u32>,
 }
 
-/// A part of a call. A call that has a handle itself is its own last part.
+/// A request that a call starts or completes, or something that it receives. A call that makes a handle is its own
+/// last operand.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Part {
+pub struct Operand {
     pub call: u32,
-    pub signature: u32,
-    /// Equal for equal handles, and below [`Events::handle_count`]; or [`Part::NO_HANDLE`].
+    pub arguments: u32,
+    /// Equal for equal handles, and below [`Events::handle_count`]; or [`Operand::NO_HANDLE`].
     pub handle: u32,
 }
 
-impl Part {
+impl Operand {
     pub const NO_HANDLE: u32 = u32::MAX;
 }
 
@@ -47,13 +49,13 @@ pub struct Polls {
     pub call: u32,
     pub spinning: bool,
     pub count: u64,
-    pub from: u64,
+    pub from: Ticks,
 }
 
 /// The beginning or end of a region.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Mark {
-    pub tick: u64,
+    pub tick: Ticks,
     pub region: u32,
     pub is_end: bool,
     /// Which of the rank's threads of calls.
@@ -62,12 +64,12 @@ pub struct Mark {
 
 impl Events {
     /// The events of one block, and the ticks that it covers. `None` if it is malformed.
-    pub(crate) fn of_block(block: &[u8]) -> Option<(Self, RangeInclusive<u64>)> {
+    pub(crate) fn of_block(block: &[u8]) -> Option<(Self, RangeInclusive<Ticks>)> {
         let mut events = Self::default();
-        let last_end = events.decode(block, 0)?;
-        let last_tick = events.marks.iter().map(|mark| mark.tick).fold(last_end, u64::max);
-        events.drop_orphan_parts();
-        Some((events, u64::from_le_bytes(*block.first_chunk()?)..=last_tick))
+        let last_end = events.decode(block, Ticks::ZERO)?;
+        let last_tick = events.marks.iter().map(|mark| mark.tick).fold(last_end, Ticks::max);
+        events.drop_orphan_operands();
+        Some((events, Ticks(u64::from_le_bytes(*block.first_chunk()?))..=last_tick))
     }
 
     pub fn len(&self) -> usize {
@@ -84,14 +86,14 @@ impl Events {
         let rows = bytes / LEAST_BYTES_PER_CALL;
         self.start.reserve(rows);
         self.end.reserve(rows);
-        self.signature.reserve(rows);
-        self.parts.reserve(rows);
+        self.arguments.reserve(rows);
+        self.operands.reserve(rows);
     }
 
     pub(crate) fn trim(&mut self) {
         self.start.shrink_to_fit();
         self.end.shrink_to_fit();
-        self.signature.shrink_to_fit();
+        self.arguments.shrink_to_fit();
     }
 
     pub fn handle_count(&self) -> usize {
@@ -103,31 +105,31 @@ impl Events {
         *self.handles.entry(handle & varint::MAX).or_insert(next)
     }
 
-    pub(crate) fn add_signature(&mut self, signature: Signature) -> u32 {
-        self.signatures.push(signature);
-        self.signatures.len() as u32 - 1
+    pub(crate) fn add_arguments(&mut self, arguments: Arguments) -> u32 {
+        self.argument_sets.push(arguments);
+        self.argument_sets.len() as u32 - 1
     }
 
     #[inline(always)]
-    pub(crate) fn push(&mut self, signature: u32, start: u64, end: u64) {
+    pub(crate) fn push(&mut self, arguments: u32, start: Ticks, end: Ticks) {
         self.start.push(start);
         self.end.push(end);
-        self.signature.push(signature);
+        self.arguments.push(arguments);
     }
 
-    /// Forgets the parts of a call that was never written.
-    pub(crate) fn drop_orphan_parts(&mut self) {
-        let kept = self.parts.partition_point(|part| (part.call as usize) < self.start.len());
-        self.parts.truncate(kept);
+    /// Forgets the operands of a call that was never written.
+    pub(crate) fn drop_orphan_operands(&mut self) {
+        let kept = self.operands.partition_point(|operand| (operand.call as usize) < self.start.len());
+        self.operands.truncate(kept);
     }
 
     /// Appends a block that starts no earlier than `not_before`, and returns the tick at which it ends.
     /// `None` means that it is malformed from some item on.
-    pub fn decode(&mut self, block: &[u8], not_before: u64) -> Option<u64> {
+    pub fn decode(&mut self, block: &[u8], not_before: Ticks) -> Option<Ticks> {
         let (base, mut bytes) = block.split_first_chunk()?;
         let bytes = &mut bytes;
-        let mut now = u64::from_le_bytes(*base);
-        let rows = self.len().max(self.parts.len()).max(self.signatures.len());
+        let mut now = Ticks(u64::from_le_bytes(*base));
+        let rows = self.len().max(self.operands.len()).max(self.argument_sets.len());
         if now < not_before || now > limits::TICK || rows > limits::ROWS {
             return None;
         }
@@ -135,31 +137,31 @@ impl Events {
         let mut handles: Vec<u32> = Vec::new();
         let mut last_new_handle = 0;
         while !bytes.is_empty() {
-            let (signature, shape) = match take(bytes)? {
+            let (arguments, shape) = match take(bytes)? {
                 POLLS => {
                     now = self.decode_polls(bytes, now)?;
                     continue;
                 }
                 MARK => {
-                    let (region, tick) = (take(bytes)?, (now + take(bytes)?).min(limits::TICK));
+                    let (region, tick) = (take(bytes)?, (now + Ticks(take(bytes)?)).min(limits::TICK));
                     self.marks.push(Mark { tick, region: (region >> 1) as u32, is_end: region & 1 != 0, lane: 0 });
                     continue;
                 }
                 DEFINE => {
                     let shaped_site = take(bytes)?;
-                    let signature = self.add_signature(Signature {
+                    let arguments = self.add_arguments(Arguments {
                         site: (shaped_site >> 2) as u32,
-                        scope: take(bytes)? as u32,
-                        peer: unzigzag(take(bytes)?),
+                        comm: take(bytes)? as u32,
+                        peer: CommRank(unzigzag(take(bytes)?)),
                         tag: unzigzag(take(bytes)?),
                         bytes: take(bytes)?,
                     });
-                    shapes.push((signature, shaped_site & (HANDLE | PART)));
-                    (signature, shaped_site)
+                    shapes.push((arguments, shaped_site & (HANDLE | OPERAND)));
+                    (arguments, shaped_site)
                 }
-                known => *shapes.get((known - FIRST_SIGNATURE) as usize)?,
+                known => *shapes.get((known - FIRST_KNOWN) as usize)?,
             };
-            let mut handle = Part::NO_HANDLE;
+            let mut handle = Operand::NO_HANDLE;
             if shape & HANDLE != 0 {
                 handle = match take(bytes)? {
                     0 => {
@@ -170,25 +172,25 @@ impl Events {
                     known => *handles.get(known as usize - 1)?,
                 };
             }
-            if shape & (HANDLE | PART) != 0 {
-                self.parts.push(Part { call: self.len() as u32, signature, handle });
+            if shape & (HANDLE | OPERAND) != 0 {
+                self.operands.push(Operand { call: self.len() as u32, arguments, handle });
             }
-            if shape & PART == 0 {
+            if shape & OPERAND == 0 {
                 let (start, end) = take_times(bytes, now)?;
-                self.push(signature, start, end);
+                self.push(arguments, start, end);
                 now = end;
             }
         }
         Some(now)
     }
 
-    fn decode_polls(&mut self, bytes: &mut &[u8], now: u64) -> Option<u64> {
+    fn decode_polls(&mut self, bytes: &mut &[u8], now: Ticks) -> Option<Ticks> {
         let (start, end) = take_times(bytes, now)?;
         let head = take(bytes)?;
         let site_count = (head >> 1) as usize;
         let mut run = PollRun { start, end, spinning: head & 1 != 0, site_count, ..PollRun::default() };
         for site in run.sites.get_mut(..site_count)? {
-            *site = PollSite { key: take(bytes)?, count: take(bytes)?, inside: take(bytes)? };
+            *site = PollSite { key: take(bytes)?, count: take(bytes)?, inside: Ticks(take(bytes)?) };
         }
         self.push_polls(&run);
         Some(end)
@@ -196,31 +198,31 @@ impl Events {
 
     /// Lays the run's sites out one after another, in proportion to their time inside MPI.
     pub(crate) fn push_polls(&mut self, run: &PollRun) {
-        let weight = |site: &PollSite| site.inside.clamp(1, varint::MAX);
+        let weight = |site: &PollSite| site.inside.0.clamp(1, varint::MAX);
         let inside: u64 = run.sites().iter().map(weight).sum();
-        let span = if run.spinning { run.end - run.start } else { inside.min(run.end - run.start) };
+        let span = if run.spinning { run.end - run.start } else { Ticks(inside).min(run.end - run.start) };
         let (mut start, mut weight_left) = (run.end - span, inside);
         for site in run.sites() {
             weight_left -= weight(site);
-            let end = run.end - (u128::from(span) * u128::from(weight_left) / u128::from(inside)) as u64;
-            let signature = match self.poll_signatures.get(&site.key) {
-                Some(&signature) => signature,
+            let end = run.end - Ticks((u128::from(span.0) * u128::from(weight_left) / u128::from(inside)) as u64);
+            let arguments = match self.poll_arguments.get(&site.key) {
+                Some(&arguments) => arguments,
                 None => {
-                    self.add_signature(Signature { scope: (site.key >> 32) as u32, ..Signature::at(site.key as u32) })
+                    self.add_arguments(Arguments { comm: (site.key >> 32) as u32, ..Arguments::at(site.key as u32) })
                 }
             };
-            self.poll_signatures.insert(site.key, signature);
+            self.poll_arguments.insert(site.key, arguments);
             let count = site.count.min(varint::MAX);
             self.polls.push(Polls { call: self.len() as u32, spinning: run.spinning, count, from: run.start });
-            self.push(signature, start, end);
+            self.push(arguments, start, end);
             start = end;
         }
     }
 }
 
 #[inline(always)]
-fn take_times(bytes: &mut &[u8], now: u64) -> Option<(u64, u64)> {
-    let start = now + take(bytes)?;
-    let end = start + take(bytes)?;
+fn take_times(bytes: &mut &[u8], now: Ticks) -> Option<(Ticks, Ticks)> {
+    let start = now + Ticks(take(bytes)?);
+    let end = start + Ticks(take(bytes)?);
     (end <= limits::TICK).then_some((start, end))
 }

@@ -1,9 +1,8 @@
 //! The names in a trace folder.
 
 use std::ffi::OsString;
-use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 /// The folder's name when the user gives none.
 pub const DEFAULT: &str = "rankscope-trace";

@@ -12,6 +12,7 @@ use crate::frame::envelope::{Envelope, Envelopes};
 use crate::frame::{self, FILE_START_BYTES, Frame, INDEX_POINTER_BYTES, StoredBlock, Version};
 use crate::limits;
 use crate::read_at::ReadAt;
+use crate::ticks::Ticks;
 
 /// 5 MiB of the tracer's memory, for 16 GB of full blocks. A file with more blocks gets no index.
 const MOST_STORED_BLOCKS: usize = 1 << 17;
@@ -30,8 +31,8 @@ pub struct IndexedBlock {
     pub thread: u32,
     pub sequence: u32,
     /// From the end of the thread's previous call to the last event in this block.
-    pub first_tick: u64,
-    pub last_tick: u64,
+    pub first_tick: Ticks,
+    pub last_tick: Ticks,
 }
 
 impl Index {
@@ -66,7 +67,7 @@ impl Index {
     }
 
     /// The blocks that may hold an event within `ticks`.
-    pub fn touching(&self, ticks: RangeInclusive<u64>) -> impl Iterator<Item = &IndexedBlock> {
+    pub fn touching(&self, ticks: RangeInclusive<Ticks>) -> impl Iterator<Item = &IndexedBlock> {
         self.blocks.iter().filter(move |block| block.first_tick <= *ticks.end() && *ticks.start() <= block.last_tick)
     }
 }
@@ -79,7 +80,7 @@ impl IndexedBlock {
         Some(Self { offset, length, thread: block.thread, sequence: block.sequence, first_tick, last_tick })
     }
 
-    /// Decodes this block alone. A call with very many parts may have the first of them in the block before.
+    /// Decodes this block alone. A call with very many operands may have the first of them in the block before.
     pub fn events(&self, file: &dyn ReadAt) -> io::Result<Events> {
         let version = version_of(file)?;
         let bytes = file.bytes_at(self.offset, (self.length as usize).min(limits::FRAME_BYTES))?;
@@ -143,7 +144,12 @@ mod tests {
     fn append(file: &mut Vec<u8>, writer: &mut IndexWriter, count: usize) {
         let at = file.len();
         for (sequence, tick) in (0..count as u32).zip(0u64..) {
-            let block = Block { sequence, ticks: tick..=tick, bytes: &tick.to_le_bytes(), is_worth_compressing: false };
+            let block = Block {
+                sequence,
+                ticks: Ticks(tick)..=Ticks(tick),
+                bytes: &tick.to_le_bytes(),
+                is_worth_compressing: false,
+            };
             frame::put_block(file, 0, &block);
         }
         writer.note_appended(at as u64, &file[at..]);

@@ -171,8 +171,9 @@ mod tests {
             let file = tempfile::tempfile().unwrap();
             file.set_len(layout.slot_at(2)).unwrap();
             file.write_all_at(&layout.first_words(true), 0).unwrap();
-            let entry =
-                |generation| layout.totals_entry(generation, &Totals { last_tick: generation, ..Totals::default() });
+            let entry = |generation| {
+                layout.totals_entry(generation, &Totals { last_tick: Ticks(generation), ..Totals::default() })
+            };
             let [(older_at, older), (newer_at, newer)] = [1, 2].map(|generation| entry(generation).unwrap());
             file.write_all_at(&older, older_at as u64).unwrap();
             // As a kill in the middle of the write leaves it.

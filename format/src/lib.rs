@@ -26,12 +26,14 @@ pub mod stream;
 pub mod synthetic;
 mod table;
 pub mod threads;
+mod ticks;
 mod varint;
 
 pub use function::{Class, Collective, Form, Function};
-pub use item::{Signature, peer};
+pub use item::{Arguments, CommRank};
 pub use members::Members;
 pub use reader::{Gap, LastCall, RankFiles, RankTrace, ReadError, read_rank};
+pub use ticks::Ticks;
 
 /// Marks a branch of the tracer's hot path as rare, so that the compiler lays its code aside.
 #[cold]

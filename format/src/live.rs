@@ -9,38 +9,39 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use serde::{Deserialize, Serialize};
 
-use crate::item::{MAX_POLL_SITES, PollRun, PollSite, Signature};
+use crate::item::{Arguments, CommRank, MAX_POLL_SITES, PollRun, PollSite};
+use crate::ticks::Ticks;
 
 pub const SLOT_BYTES: usize = 128 << 10;
-pub const HEAD_WORDS: usize = 512;
-pub const HEAD_BYTES: usize = 8 * HEAD_WORDS;
-pub const BLOCK_BYTES: usize = SLOT_BYTES - HEAD_BYTES;
+pub const HEADER_WORDS: usize = 512;
+pub const HEADER_BYTES: usize = 8 * HEADER_WORDS;
+pub const BLOCK_BYTES: usize = SLOT_BYTES - HEADER_BYTES;
 /// Where in the first slot [`Life::unix_ms`] lies.
 pub const LAST_SEEN_AT: u64 = 8 * (LIFE as u64 + 2);
 
 /// The block's sequence number in the high half, its length in the low.
 pub(crate) const POSITION: usize = 0;
 pub(crate) const ENTERED: usize = 1;
-pub(crate) const SITE_AND_SCOPE: usize = 2;
+pub(crate) const SITE_AND_COMM: usize = 2;
 pub(crate) const PEER_AND_TAG: usize = 3;
 pub(crate) const POLLS_AT: usize = 4;
 pub(crate) const POLLS_START: usize = 5;
 pub(crate) const POLLS_END: usize = 6;
 pub(crate) const POLLS_SPINNING: usize = 7;
 pub(crate) const POLL_SITES: usize = 8;
-/// Three words a site: scope and site, count, ticks inside.
+/// Three words a site: communicator and site, count, ticks inside.
 pub(crate) const POLL_TABLE: usize = 9;
 const STOPPED: usize = POLL_TABLE + 3 * MAX_POLL_SITES;
 /// Four words, in the first slot only: a [`Life`].
 const LIFE: usize = STOPPED + 1;
 pub(crate) const AWAITED_COUNT: usize = LIFE + 4;
 pub(crate) const AWAITED: usize = AWAITED_COUNT + 1;
-pub(crate) const MAX_AWAITED: usize = HEAD_WORDS - AWAITED;
+pub(crate) const MAX_AWAITED: usize = HEADER_WORDS - AWAITED;
 
 /// The latest sign that a rank was alive.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Life {
-    pub tick: u64,
+    pub tick: Ticks,
     pub unix_ms: u64,
     /// How many threads could be in MPI at once.
     pub callers: u64,
@@ -54,24 +55,24 @@ pub fn unix_ms_now() -> u64 {
 
 /// A slot's words. Only its stream writes the block that follows them, but any thread may read both.
 #[repr(C)]
-pub struct Head([AtomicU64; HEAD_WORDS]);
+pub struct SlotHeader([AtomicU64; HEADER_WORDS]);
 
 /// The memory of a stream. All zeros is an empty slot.
 pub trait Slot {
-    fn head(&self) -> &Head;
+    fn header(&self) -> &SlotHeader;
     fn block(&mut self) -> &mut [u8; BLOCK_BYTES];
 }
 
-pub struct HeapSlot(Box<(Head, [u8; BLOCK_BYTES])>);
+pub struct HeapSlot(Box<(SlotHeader, [u8; BLOCK_BYTES])>);
 
 impl Default for HeapSlot {
     fn default() -> Self {
-        Self(Box::new((Head([const { AtomicU64::new(0) }; HEAD_WORDS]), [0; BLOCK_BYTES])))
+        Self(Box::new((SlotHeader([const { AtomicU64::new(0) }; HEADER_WORDS]), [0; BLOCK_BYTES])))
     }
 }
 
 impl Slot for HeapSlot {
-    fn head(&self) -> &Head {
+    fn header(&self) -> &SlotHeader {
         &self.0.0
     }
 
@@ -83,11 +84,11 @@ impl Slot for HeapSlot {
 impl HeapSlot {
     /// What the live file would hold.
     pub fn to_bytes(&self) -> Vec<u8> {
-        self.head().copy().to_bytes().into_iter().chain(self.0.1).collect()
+        self.header().copy().to_bytes().into_iter().chain(self.0.1).collect()
     }
 }
 
-impl Head {
+impl SlotHeader {
     #[inline(always)]
     pub(crate) fn get(&self, word: usize) -> u64 {
         self.0[word].load(Ordering::Relaxed)
@@ -105,7 +106,7 @@ impl Head {
     }
 
     pub fn note_life(&self, life: Life) {
-        for (word, value) in (LIFE..).zip([life.is_exiting.into(), life.callers, life.unix_ms, life.tick]) {
+        for (word, value) in (LIFE..).zip([life.is_exiting.into(), life.callers, life.unix_ms, life.tick.0]) {
             self.set(word, value);
         }
     }
@@ -116,19 +117,19 @@ impl Head {
 
     /// For another thread than the stream's. `POSITION` is read last, so that a call or a run of polls that ends
     /// meanwhile is in the block, and is not taken to be open as well.
-    pub fn copy(&self) -> HeadCopy {
-        let mut words = Box::new([0; HEAD_WORDS]);
-        for word in (1..HEAD_WORDS).chain([POSITION]) {
+    pub fn copy(&self) -> SlotHeaderCopy {
+        let mut words = Box::new([0; HEADER_WORDS]);
+        for word in (1..HEADER_WORDS).chain([POSITION]) {
             words[word] = self.0[word].load(Ordering::Acquire);
         }
-        HeadCopy(words)
+        SlotHeaderCopy(words)
     }
 }
 
 #[derive(PartialEq)]
-pub struct HeadCopy(Box<[u64; HEAD_WORDS]>);
+pub struct SlotHeaderCopy(Box<[u64; HEADER_WORDS]>);
 
-impl HeadCopy {
+impl SlotHeaderCopy {
     pub fn sequence(&self) -> u32 {
         halves(self.0[POSITION]).0
     }
@@ -158,15 +159,15 @@ fn halves(word: u64) -> (u32, u32) {
 
 pub(crate) fn open_polls(word: impl Fn(usize) -> u64) -> PollRun {
     let mut run = PollRun {
-        start: word(POLLS_START),
-        end: word(POLLS_END),
+        start: Ticks(word(POLLS_START)),
+        end: Ticks(word(POLLS_END)),
         spinning: word(POLLS_SPINNING) != 0,
         site_count: (word(POLL_SITES) as usize).min(MAX_POLL_SITES),
         ..PollRun::default()
     };
     for (index, site) in run.sites.iter_mut().enumerate().take(run.site_count) {
         let at = POLL_TABLE + 3 * index;
-        *site = PollSite { key: word(at), count: word(at + 1), inside: word(at + 2) };
+        *site = PollSite { key: word(at), count: word(at + 1), inside: Ticks(word(at + 2)) };
     }
     run
 }
@@ -189,7 +190,12 @@ impl<'a> SlotCopy<'a> {
 
     pub fn life(&self) -> Option<Life> {
         let [is_exiting, callers, unix_ms, tick] = [0, 1, 2, 3].map(|offset| self.word(LIFE + offset));
-        (1..crate::limits::TICK).contains(&tick).then_some(Life { tick, unix_ms, callers, is_exiting: is_exiting != 0 })
+        (1..crate::limits::TICK.0).contains(&tick).then_some(Life {
+            tick: Ticks(tick),
+            unix_ms,
+            callers,
+            is_exiting: is_exiting != 0,
+        })
     }
 
     pub fn sequence(&self) -> u32 {
@@ -197,7 +203,7 @@ impl<'a> SlotCopy<'a> {
     }
 
     pub fn block(&self) -> Option<&'a [u8]> {
-        self.0[HEAD_BYTES..].get(..halves(self.word(POSITION)).1 as usize)
+        self.0[HEADER_BYTES..].get(..halves(self.word(POSITION)).1 as usize)
     }
 
     pub fn polls(&self) -> Option<PollRun> {
@@ -205,10 +211,10 @@ impl<'a> SlotCopy<'a> {
     }
 
     /// The tick at which the latest call was entered, and its arguments.
-    pub fn latest_call(&self) -> (u64, Signature) {
-        let (site, scope) = halves(self.word(SITE_AND_SCOPE));
+    pub fn latest_call(&self) -> (Ticks, Arguments) {
+        let (site, comm) = halves(self.word(SITE_AND_COMM));
         let (peer, tag) = halves(self.word(PEER_AND_TAG));
-        (self.word(ENTERED), Signature { site, scope, peer: peer as i32, tag: tag as i32, bytes: 0 })
+        (Ticks(self.word(ENTERED)), Arguments { site, comm, peer: CommRank(peer as i32), tag: tag as i32, bytes: 0 })
     }
 
     /// The requests given to the latest call that took any, and whether that is all of them.

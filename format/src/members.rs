@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::item::peer;
+use crate::item::CommRank;
 use crate::limits;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -13,11 +13,13 @@ struct Run {
     end: u32,
 }
 
-/// The world ranks of a group, in the group's order; [`peer::OUTSIDE`] for processes of other jobs.
+/// The world ranks of a group, in the group's order; [`Self::OUTSIDE`] for processes of other jobs.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Members(Vec<Run>);
 
 impl Members {
+    pub const OUTSIDE: i32 = CommRank::OUTSIDE.0;
+
     pub fn world(ranks: u32) -> Self {
         Self(vec![Run { first: 0, stride: (ranks > 1).into(), end: ranks }])
     }
@@ -45,7 +47,7 @@ impl Members {
         let before = at.checked_sub(1).map_or(0, |previous| self.0[previous].end as usize);
         self.0
             .get(at)
-            .map_or(peer::OUTSIDE, |run| run.first.wrapping_add(run.stride.wrapping_mul((index - before) as i32)))
+            .map_or(Self::OUTSIDE, |run| run.first.wrapping_add(run.stride.wrapping_mul((index - before) as i32)))
     }
 
     /// The inverse of [`Self::get`].
@@ -91,7 +93,7 @@ mod tests {
 
     #[test]
     fn lists_come_back_and_regular_ones_are_one_run() {
-        for list in [vec![], vec![3], vec![5, 4, 3, 9, 11, 13, 0], vec![0, 1, peer::OUTSIDE, peer::OUTSIDE]] {
+        for list in [vec![], vec![3], vec![5, 4, 3, 9, 11, 13, 0], vec![0, 1, Members::OUTSIDE, Members::OUTSIDE]] {
             let members: Members = list.iter().copied().collect();
             assert_eq!(members.iter().collect::<Vec<_>>(), list);
             (0..15).for_each(|rank| assert_eq!(members.position(rank), list.iter().position(|&it| it == rank)));

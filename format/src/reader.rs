@@ -6,11 +6,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::events::Events;
 use crate::frame::{self, BadStart, Frame, StoredBlock};
-use crate::item::Signature;
+use crate::item::{Arguments, CommRank};
 use crate::limits;
 use crate::live::{Life, SLOT_BYTES, SlotCopy};
-use crate::record::{Anchor, Header, Module, Notice, PingPong, Record, Region, SamplingState, Scope, Site, Totals};
+use crate::record::{
+    Anchor, Communicator, Header, Module, Notice, PingPong, Record, Region, SamplingState, Site, Totals,
+};
 use crate::threads::{Collector, OsThread};
+use crate::ticks::Ticks;
 
 /// The bytes of a rank's files; `live` and `totals` are empty where there is none.
 #[derive(Clone, Default, PartialEq)]
@@ -40,9 +43,9 @@ pub enum ReadError {
 /// A stretch of a thread in which calls were lost.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Gap {
-    pub from: u64,
+    pub from: Ticks,
     /// `None` if nothing follows.
-    pub until: Option<u64>,
+    pub until: Option<Ticks>,
 }
 
 /// Where a thread was when its slot was last written.
@@ -51,13 +54,13 @@ pub struct LastCall {
     pub row: u32,
     /// False if the thread had just left the call: a failed poll.
     pub in_progress: bool,
-    /// Indexes the signatures.
-    pub signature: u32,
-    /// The requests of the latest call that took any, numbered like [`crate::events::Part::handle`].
+    /// Indexes the argument sets.
+    pub arguments: u32,
+    /// The requests of the latest call that took any, numbered like [`crate::events::Operand::handle`].
     pub awaited: Vec<u32>,
     pub awaited_is_whole: bool,
     /// The source and tag, if the call is a send-receive.
-    pub receives_from: (i32, i32),
+    pub receives_from: (CommRank, i32),
 }
 
 #[derive(Default)]
@@ -66,8 +69,8 @@ pub struct RankTrace {
     pub anchors: Vec<Anchor>,
     pub modules: Vec<Module>,
     pub sites: Vec<Site>,
-    pub scopes: Vec<Scope>,
-    pub scope_names: Vec<(u32, String)>,
+    pub comms: Vec<Communicator>,
+    pub comm_names: Vec<(u32, String)>,
     pub ping_pongs: Vec<PingPong>,
     /// One thread after another. A call in progress is a row that ends at the last sign of life.
     pub events: Events,
@@ -169,8 +172,8 @@ impl RankTrace {
             Record::Anchor(anchor) => self.anchors.push(anchor),
             Record::Module(module) => self.modules.push(module),
             Record::Site(site) => self.sites.push(site),
-            Record::Scope(scope) if scope.members.is_sound() && scope.remote.is_sound() => self.scopes.push(scope),
-            Record::ScopeName { scope, name } => self.scope_names.push((scope, name)),
+            Record::Communicator(comm) if comm.members.is_sound() && comm.remote.is_sound() => self.comms.push(comm),
+            Record::CommunicatorName { comm, name } => self.comm_names.push((comm, name)),
             Record::PingPong(ping_pong) => self.ping_pongs.push(ping_pong),
             Record::Sampling(state) => self.sampling = Some(state),
             Record::ThreadStarted { thread, stream } => drop(collector.streams.insert(thread, stream)),
@@ -179,12 +182,12 @@ impl RankTrace {
             Record::Throttled { region } => self.throttled.push(region),
             Record::Notice(notice) => self.notices.push(notice),
             Record::Totals(totals) => self.totals = Some(totals),
-            Record::Header(_) | Record::Scope(_) => self.damaged_frames += 1,
+            Record::Header(_) | Record::Communicator(_) => self.damaged_frames += 1,
         }
     }
 
     fn add_thread(&mut self, thread: u32, source: &ThreadSource, buffer: &mut Vec<u8>) {
-        let mut cursor = Cursor { first_row: self.events.len(), next_block: 0, now: 0, lost_since: None };
+        let mut cursor = Cursor { first_row: self.events.len(), next_block: 0, now: Ticks::ZERO, lost_since: None };
         for block in &source.blocks {
             self.add_block(&mut cursor, block.sequence, block.decompress(buffer));
         }
@@ -201,7 +204,7 @@ impl RankTrace {
                 // The polls are in the totals already; only where the thread stands is of interest.
                 self.add_call_in_progress(
                     slot,
-                    cursor.now.max(self.totals.as_ref().map_or(0, |totals| totals.last_tick)),
+                    cursor.now.max(self.totals.as_ref().map_or(Ticks::ZERO, |totals| totals.last_tick)),
                 );
             }
             _ => {}
@@ -210,7 +213,7 @@ impl RankTrace {
             cursor.lost_since.get_or_insert(cursor.now);
         }
         self.gaps.extend(cursor.lost_since.map(|from| Gap { from, until: None }));
-        self.events.drop_orphan_parts();
+        self.events.drop_orphan_operands();
         if self.events.len() > cursor.first_row {
             self.thread_ends.push(self.events.len() as u32);
         }
@@ -222,7 +225,7 @@ impl RankTrace {
             return;
         }
         if sequence > cursor.next_block {
-            self.events.drop_orphan_parts();
+            self.events.drop_orphan_operands();
             cursor.lost_since.get_or_insert(cursor.now);
         }
         cursor.next_block = sequence.saturating_add(1);
@@ -236,27 +239,28 @@ impl RankTrace {
             Some(end) => cursor.now = end,
             None => {
                 self.damaged_frames += 1;
-                self.events.drop_orphan_parts();
+                self.events.drop_orphan_operands();
                 cursor.lost_since.get_or_insert(cursor.now);
             }
         }
     }
 
     fn add_unfinished(&mut self, cursor: &Cursor, slot: &SlotCopy) {
-        self.events.drop_orphan_parts();
+        self.events.drop_orphan_operands();
         let polled_until = push_open_polls(&mut self.events, slot, cursor.now);
         if !self.add_call_in_progress(slot, polled_until.unwrap_or(cursor.now)) && polled_until.is_some() {
             self.add_last_call(slot, false);
         }
     }
 
-    fn add_call_in_progress(&mut self, slot: &SlotCopy, now: u64) -> bool {
-        let (entered, signature) = slot.latest_call();
-        let in_progress = (now.max(1)..limits::TICK).contains(&entered) && signature.site != Signature::TRACER_SITE;
+    fn add_call_in_progress(&mut self, slot: &SlotCopy, now: Ticks) -> bool {
+        let (entered, arguments) = slot.latest_call();
+        let in_progress =
+            (now.max(Ticks(1))..limits::TICK).contains(&entered) && arguments.site != Arguments::TRACER_SITE;
         if in_progress {
-            self.events.drop_orphan_parts();
+            self.events.drop_orphan_operands();
             self.events.push(
-                self.events.signatures.len() as u32,
+                self.events.argument_sets.len() as u32,
                 entered,
                 self.life.map_or(entered, |life| life.tick.max(entered)),
             );
@@ -266,15 +270,15 @@ impl RankTrace {
     }
 
     fn add_last_call(&mut self, slot: &SlotCopy, in_progress: bool) {
-        let signature = self.events.add_signature(slot.latest_call().1);
+        let arguments = self.events.add_arguments(slot.latest_call().1);
         let (handles, awaited_is_whole) = slot.awaited();
         let word = |index| handles.get(index).copied().unwrap_or_default() as i32;
-        let receives_from = (word(0), word(1));
+        let receives_from = (CommRank(word(0)), word(1));
         let awaited = handles.into_iter().map(|handle| self.events.number_handle(handle)).collect();
         self.last_calls.push(LastCall {
             row: self.events.len() as u32 - 1,
             in_progress,
-            signature,
+            arguments,
             awaited,
             awaited_is_whole,
             receives_from,
@@ -283,8 +287,8 @@ impl RankTrace {
 
     fn count_slot(&mut self, slot: &SlotCopy) {
         let mut events = Events::default();
-        let now = slot.block().and_then(|block| events.decode(block, 0));
-        push_open_polls(&mut events, slot, now.unwrap_or(0));
+        let now = slot.block().and_then(|block| events.decode(block, Ticks::ZERO));
+        push_open_polls(&mut events, slot, now.unwrap_or(Ticks::ZERO));
         self.totals.get_or_insert_default().add(&events);
     }
 }
@@ -293,12 +297,12 @@ impl RankTrace {
 struct Cursor {
     first_row: usize,
     next_block: u32,
-    now: u64,
-    lost_since: Option<u64>,
+    now: Ticks,
+    lost_since: Option<Ticks>,
 }
 
 /// Returns the tick at which the polls end, if there are any.
-fn push_open_polls(events: &mut Events, slot: &SlotCopy, now: u64) -> Option<u64> {
+fn push_open_polls(events: &mut Events, slot: &SlotCopy, now: Ticks) -> Option<Ticks> {
     let mut run = slot.polls()?;
     run.start = run.start.clamp(now, limits::TICK);
     run.end = run.end.clamp(run.start, limits::TICK);

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::events::Events;
 use crate::members::Members;
+use crate::ticks::Ticks;
 
 #[derive(Clone, Debug)]
 pub enum Record {
@@ -15,9 +16,9 @@ pub enum Record {
     Anchor(Anchor),
     Module(Module),
     Site(Site),
-    Scope(Scope),
-    ScopeName {
-        scope: u32,
+    Communicator(Communicator),
+    CommunicatorName {
+        comm: u32,
         name: String,
     },
     PingPong(PingPong),
@@ -41,7 +42,7 @@ pub enum Record {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Notice {
     /// The tracer's start-up, which follows the first call, was over at this tick.
-    Started { tick: u64 },
+    Started { tick: Ticks },
     /// Further calls are only counted in [`Totals`].
     EventsEnded(Shortage),
     /// Not every rank answered in time, so clocks were not measured.
@@ -49,7 +50,7 @@ pub enum Notice {
     /// The rank is alone in its world, although this variable of its launcher gives a larger job.
     StartedAlone { variable: String, launched: u32 },
     /// The process was stopped for most of the time between these ticks.
-    Suspended { from: u64, until: u64 },
+    Suspended { from: Ticks, until: Ticks },
     /// The kernel had no room for this many samples.
     SamplesLost(u64),
     /// A thread could not be sampled, with the system's reason.
@@ -94,7 +95,7 @@ pub struct Header {
 /// A tick and the host's monotonic time at one instant. Two of them give the length of a tick.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Anchor {
-    pub tick: u64,
+    pub tick: Ticks,
     pub monotonic_ns: u64,
 }
 
@@ -131,7 +132,7 @@ pub enum Frame {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum ScopeKind {
+pub enum CommunicatorKind {
     Communicator,
     Window,
     File,
@@ -139,11 +140,11 @@ pub enum ScopeKind {
 
 /// A communicator, window or file, as one of its members sees it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Scope {
+pub struct Communicator {
     pub id: u32,
-    /// Equal on all members, and on no other scope.
+    /// Equal on all members, and on no other communicator.
     pub identity: u64,
-    pub kind: ScopeKind,
+    pub kind: CommunicatorKind,
     pub members: Members,
     /// The other group of an intercommunicator; otherwise empty.
     pub remote: Members,
@@ -155,10 +156,10 @@ pub struct Scope {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct PingPong {
     pub partner: u32,
-    pub sent: u64,
+    pub sent: Ticks,
     /// The partner's tick between its receive and its reply.
-    pub answered: u64,
-    pub received: u64,
+    pub answered: Ticks,
+    pub received: Ticks,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -190,7 +191,7 @@ pub struct Sample {
 /// The scheduler's counts since the thread began.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Scheduling {
-    pub tick: u64,
+    pub tick: Ticks,
     pub running_ns: u64,
     /// Ready to run, and waiting for a processor.
     pub queued_ns: u64,
@@ -215,25 +216,25 @@ pub struct Totals {
     pub by_site: BTreeMap<u32, Total>,
     /// For each thread, the first block that is not yet counted.
     pub next_block: BTreeMap<u32, u32>,
-    pub first_tick: Option<u64>,
-    pub last_tick: u64,
+    pub first_tick: Option<Ticks>,
+    pub last_tick: Ticks,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Total {
     pub calls: u64,
-    pub ticks: u64,
+    pub ticks: Ticks,
     pub bytes: u64,
-    pub first_end: u64,
-    pub last_start: u64,
+    pub first_end: Ticks,
+    pub last_start: Ticks,
 }
 
 impl Totals {
     pub fn add(&mut self, events: &Events) {
-        let mut sums = vec![Total::default(); events.signatures.len()];
+        let mut sums = vec![Total::default(); events.argument_sets.len()];
         let mut polls = events.polls.iter().peekable();
-        for (row, &signature) in events.signature.iter().enumerate() {
-            let sum = &mut sums[signature as usize];
+        for (row, &arguments) in events.arguments.iter().enumerate() {
+            let sum = &mut sums[arguments as usize];
             if sum.calls == 0 {
                 sum.first_end = events.end[row];
             }
@@ -243,16 +244,16 @@ impl Totals {
             sum.ticks += events.end[row] - events.start[row];
             sum.last_start = events.start[row];
         }
-        for (signature, sum) in events.signatures.iter().zip(sums).filter(|(_, sum)| sum.calls > 0) {
-            self.add_to_site(signature.site, Total { bytes: signature.bytes.saturating_mul(sum.calls), ..sum });
+        for (arguments, sum) in events.argument_sets.iter().zip(sums).filter(|(_, sum)| sum.calls > 0) {
+            self.add_to_site(arguments.site, Total { bytes: arguments.bytes.saturating_mul(sum.calls), ..sum });
         }
-        self.cover(events.start.first().copied(), events.end.last().copied().unwrap_or(0));
+        self.cover(events.start.first().copied(), events.end.last().copied().unwrap_or(Ticks::ZERO));
     }
 
     /// Blocks may come in any order.
     pub fn add_block(&mut self, thread: u32, sequence: u32, block: &[u8]) {
         let mut events = Events::default();
-        events.decode(block, 0);
+        events.decode(block, Ticks::ZERO);
         self.add(&events);
         self.count_blocks(thread, sequence + 1);
     }
@@ -277,7 +278,7 @@ impl Totals {
         *next = until.max(*next);
     }
 
-    fn cover(&mut self, first_tick: Option<u64>, last_tick: u64) {
+    fn cover(&mut self, first_tick: Option<Ticks>, last_tick: Ticks) {
         self.first_tick = self.first_tick.into_iter().chain(first_tick).min();
         self.last_tick = self.last_tick.max(last_tick);
     }

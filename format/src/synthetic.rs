@@ -7,7 +7,7 @@
 //! job.rank(0).at("produce", "app.c", 10).call(Function::Send, 500..510).peer(1).bytes(8);
 //! job.rank(1).at("consume", "app.c", 20).call(Function::Recv, 100..520).peer(0);
 //! let files = job.finish(600);
-//! assert_eq!(rankscope_format::read_rank(&files[1]).unwrap().events.start, [0, 100, 600]);
+//! assert_eq!(rankscope_format::read_rank(&files[1]).unwrap().events.start, [0, 100, 600].map(rankscope_format::Ticks));
 //! ```
 
 use std::collections::HashMap;
@@ -17,20 +17,21 @@ use std::path::Path;
 
 use crate::function::Function;
 use crate::index::IndexWriter;
-use crate::item::Signature;
+use crate::item::{Arguments, CommRank};
 use crate::live::{HeapSlot, Life, Slot};
 use crate::members::Members;
 use crate::reader::RankFiles;
-use crate::record::{Anchor, Frame, Header, Record, Region, Scope, ScopeKind, Site};
+use crate::record::{Anchor, Communicator, CommunicatorKind, Frame, Header, Record, Region, Site};
 use crate::stream::{PollTiming, Stream};
+use crate::ticks::Ticks;
 use crate::{folder, frame};
 
-const POLL_TIMING: PollTiming = PollTiming { spin_gap: 500, longest_run: 1_000_000 };
+const POLL_TIMING: PollTiming = PollTiming { spin_gap: Ticks(500), longest_run: Ticks(1_000_000) };
 
 /// A job whose ranks share a clock and spend their first nanosecond in `MPI_Init`.
 pub struct Job {
     ranks: Vec<Rank>,
-    scopes: u32,
+    comms: u32,
 }
 
 impl Job {
@@ -44,21 +45,21 @@ impl Job {
     }
 
     pub fn of(ranks: Vec<Rank>) -> Self {
-        Self { ranks, scopes: Signature::WORLD }
+        Self { ranks, comms: Arguments::WORLD }
     }
 
     pub fn rank(&mut self, rank: u32) -> &mut Rank {
         &mut self.ranks[rank as usize]
     }
 
-    /// Defines a communicator, window or file on all its members, for [`Call::scope`].
-    pub fn scope(&mut self, kind: ScopeKind, members: &[i32], remote: &[i32]) -> u32 {
-        self.scopes += 1;
-        let id = self.scopes;
+    /// Defines a communicator, window or file on all its members, for [`Call::comm`].
+    pub fn comm(&mut self, kind: CommunicatorKind, members: &[i32], remote: &[i32]) -> u32 {
+        self.comms += 1;
+        let id = self.comms;
         for (own, other) in [(members, remote), (remote, members)] {
             let (members, remote) = (own.iter().copied().collect(), other.iter().copied().collect());
-            let scope = Record::Scope(Scope { id, identity: id.into(), kind, members, remote, site: 0 });
-            own.iter().filter(|&&rank| rank >= 0).for_each(|&rank| self.rank(rank as u32).record(&scope));
+            let comm = Record::Communicator(Communicator { id, identity: id.into(), kind, members, remote, site: 0 });
+            own.iter().filter(|&&rank| rank >= 0).for_each(|&rank| self.rank(rank as u32).record(&comm));
         }
         id
     }
@@ -111,15 +112,15 @@ impl Rank {
             site_count: 0,
             regions: HashMap::new(),
         };
-        let (id, members) = (Signature::WORLD, Members::world(header.ranks));
+        let (id, members) = (Arguments::WORLD, Members::world(header.ranks));
         frame::put_file_start(&mut rank.file);
         rank.record(&Record::Header(header));
         for tick in [0, 1_000_000_000] {
-            rank.record(&Record::Anchor(Anchor { tick, monotonic_ns: tick }));
+            rank.record(&Record::Anchor(Anchor { tick: Ticks(tick), monotonic_ns: tick }));
         }
-        let (kind, remote) = (ScopeKind::Communicator, Members::default());
-        rank.record(&Record::Scope(Scope { id, identity: id.into(), kind, members, remote, site: 0 }));
-        rank.record(&Record::ScopeName { scope: id, name: "MPI_COMM_WORLD".into() });
+        let (kind, remote) = (CommunicatorKind::Communicator, Members::default());
+        rank.record(&Record::Communicator(Communicator { id, identity: id.into(), kind, members, remote, site: 0 }));
+        rank.record(&Record::CommunicatorName { comm: id, name: "MPI_COMM_WORLD".into() });
         rank.thread(0);
         rank
     }
@@ -131,7 +132,7 @@ impl Rank {
     /// Sets the thread of the calls that follow.
     pub fn thread(&mut self, thread: usize) -> &mut Self {
         while self.threads.len() <= thread {
-            self.threads.push(Stream::new(HeapSlot::default(), 0, POLL_TIMING));
+            self.threads.push(Stream::new(HeapSlot::default(), Ticks::ZERO, POLL_TIMING));
         }
         self.thread = thread;
         self
@@ -160,8 +161,8 @@ impl Rank {
 
     /// A call on the world, written when the returned value is dropped.
     pub fn call(&mut self, function: Function, ticks: Range<u64>) -> Call<'_> {
-        let signature = Signature { scope: Signature::WORLD, ..Signature::at(self.site(function)) };
-        Call { rank: self, signature, handle: None, ticks, awaited: None }
+        let arguments = Arguments { comm: Arguments::WORLD, ..Arguments::at(self.site(function)) };
+        Call { rank: self, arguments, handle: None, ticks, awaited: None }
     }
 
     /// A call that never returns, waiting for these requests if it takes any.
@@ -180,31 +181,33 @@ impl Rank {
                 frame: Frame::Named { function: name.into(), file: String::new(), line: 0 },
             }));
         }
-        self.write(|stream| stream.mark(id, is_end, tick));
+        self.write(|stream| stream.mark(id, is_end, Ticks(tick)));
     }
 
     /// Polls that fail, starting every `period` and each lasting `inside`.
     pub fn poll(&mut self, function: Function, ticks: Range<u64>, period: usize, inside: u64) {
         let site = self.site(function);
         for start in ticks.step_by(period) {
-            self.write(|stream| stream.failed_poll(site, Signature::NO_SCOPE, start, start + inside));
+            self.write(|stream| stream.failed_poll(site, Arguments::NO_COMM, Ticks(start), Ticks(start + inside)));
         }
     }
 
     /// Polls that fail, as one row.
     pub fn run_of_polls(&mut self, function: Function, ticks: Range<u64>, count: u64, spinning: bool) {
         let site = self.site(function);
-        self.write(|stream| stream.run_of_polls(site, ticks.start, ticks.end, count, spinning));
+        self.write(|stream| stream.run_of_polls(site, Ticks(ticks.start), Ticks(ticks.end), count, spinning));
     }
 
     /// Time that the tracer took for itself.
     pub fn tracer_work(&mut self, ticks: Range<u64>) {
-        self.write(|stream| stream.call(Signature::at(Signature::TRACER_SITE), None, ticks.start, ticks.end));
+        self.write(|stream| {
+            stream.call(Arguments::at(Arguments::TRACER_SITE), None, Ticks(ticks.start), Ticks(ticks.end))
+        });
     }
 
     /// Recording stops, or resumes.
     pub fn pause(&mut self, is_end: bool, tick: u64) {
-        self.write(|stream| stream.mark(Region::PAUSE, is_end, tick));
+        self.write(|stream| stream.mark(Region::PAUSE, is_end, Ticks(tick)));
     }
 
     fn write(&mut self, item: impl FnOnce(&mut Stream<HeapSlot>)) {
@@ -233,7 +236,7 @@ impl Rank {
 
     /// Notes that the rank is still alive.
     pub fn live_until(&mut self, life: Life) {
-        self.threads[0].slot().head().note_life(life);
+        self.threads[0].slot().header().note_life(life);
     }
 
     pub fn kill(self) -> RankFiles {
@@ -244,30 +247,30 @@ impl Rank {
 
 pub struct Call<'a> {
     rank: &'a mut Rank,
-    signature: Signature,
+    arguments: Arguments,
     handle: Option<u64>,
     ticks: Range<u64>,
     awaited: Option<Vec<u64>>,
 }
 
 impl Call<'_> {
-    pub fn scope(&mut self, scope: u32) -> &mut Self {
-        self.signature.scope = scope;
+    pub fn comm(&mut self, comm: u32) -> &mut Self {
+        self.arguments.comm = comm;
         self
     }
 
-    pub fn peer(&mut self, peer: i32) -> &mut Self {
-        self.signature.peer = peer;
+    pub fn peer(&mut self, peer: impl Into<CommRank>) -> &mut Self {
+        self.arguments.peer = peer.into();
         self
     }
 
     pub fn tag(&mut self, tag: i32) -> &mut Self {
-        self.signature.tag = tag;
+        self.arguments.tag = tag;
         self
     }
 
     pub fn bytes(&mut self, bytes: u64) -> &mut Self {
-        self.signature.bytes = bytes;
+        self.arguments.bytes = bytes;
         self
     }
 
@@ -279,28 +282,31 @@ impl Call<'_> {
 
     /// A request or message that the call starts, completes, frees or cancels.
     pub fn on(&mut self, handle: u64) -> &mut Self {
-        self.part(Signature::part(), Some(handle))
+        self.operand(Arguments::operand(), Some(handle))
     }
 
     /// A request that the call completes, with its status.
-    pub fn on_with_status(&mut self, handle: u64, peer: i32, tag: i32) -> &mut Self {
-        self.part(Signature { peer, tag, ..Signature::part() }, Some(handle))
+    pub fn on_with_status(&mut self, handle: u64, peer: impl Into<CommRank>, tag: i32) -> &mut Self {
+        self.operand(Arguments { peer: peer.into(), tag, ..Arguments::operand() }, Some(handle))
     }
 
-    /// What a send-receive or a collective receives, or a member of a one-sided group. Set the scope first.
-    pub fn from(&mut self, peer: i32, tag: i32, bytes: u64) -> &mut Self {
-        self.part(Signature { scope: self.signature.scope, peer, tag, bytes, ..Signature::part() }, None)
+    /// What a send-receive or a collective receives, or a member of a one-sided group. Set the communicator first.
+    pub fn from(&mut self, peer: impl Into<CommRank>, tag: i32, bytes: u64) -> &mut Self {
+        self.operand(
+            Arguments { comm: self.arguments.comm, peer: peer.into(), tag, bytes, ..Arguments::operand() },
+            None,
+        )
     }
 
     /// An operation that the call starts, spelled out as if `function` had started it. Without a handle, the call
     /// also completes it. This is for traces that do not say which earlier call prepared the operation.
-    pub fn starts(&mut self, function: Function, operation: Signature, handle: Option<u64>) -> &mut Self {
+    pub fn starts(&mut self, function: Function, operation: Arguments, handle: Option<u64>) -> &mut Self {
         let site = self.rank.site(function);
-        self.part(Signature { site, ..operation }, handle)
+        self.operand(Arguments { site, ..operation }, handle)
     }
 
-    fn part(&mut self, part: Signature, handle: Option<u64>) -> &mut Self {
-        self.rank.write(|stream| stream.part(part, handle));
+    fn operand(&mut self, operand: Arguments, handle: Option<u64>) -> &mut Self {
+        self.rank.write(|stream| stream.operand(operand, handle));
         self
     }
 }
@@ -310,9 +316,9 @@ impl Drop for Call<'_> {
         self.rank.write(|stream| match &self.awaited {
             Some(awaited) => {
                 stream.awaiting(awaited);
-                stream.enter(self.signature, self.ticks.start);
+                stream.enter(self.arguments, Ticks(self.ticks.start));
             }
-            None => stream.call(self.signature, self.handle, self.ticks.start, self.ticks.end),
+            None => stream.call(self.arguments, self.handle, Ticks(self.ticks.start), Ticks(self.ticks.end)),
         });
     }
 }

@@ -6,6 +6,7 @@ use std::ops::Range;
 use crate::events::Events;
 use crate::limits;
 use crate::record::{Scheduling, ThreadReport};
+use crate::ticks::Ticks;
 
 /// A thread of the operating system.
 #[derive(Default)]
@@ -19,7 +20,7 @@ pub struct OsThread {
 
 #[derive(Clone, Copy)]
 pub struct TakenSample {
-    pub tick: u64,
+    pub tick: Ticks,
     /// The CPU time that it stands for.
     pub weight_ns: u32,
     pub module: u32,
@@ -40,7 +41,7 @@ impl Collector {
         for sample in report.samples {
             tick = tick.wrapping_add(sample.after);
             thread.samples.push(TakenSample {
-                tick: tick.min(limits::TICK),
+                tick: Ticks(tick.min(limits::TICK.0)),
                 weight_ns,
                 module: sample.module,
                 svma: sample.svma,

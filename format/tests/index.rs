@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use rankscope_format::index::Index;
 use rankscope_format::synthetic::Job;
-use rankscope_format::{Function, RankFiles, read_rank};
+use rankscope_format::{Function, RankFiles, Ticks, read_rank};
 
 /// Two threads, in blocks of ten calls that end in a mark.
 fn job() -> Job {
@@ -27,7 +27,10 @@ fn job() -> Job {
 fn within(events: &rankscope_format::events::Events, ticks: &RangeInclusive<u64>) -> Vec<(u64, u64)> {
     let calls = events.start.iter().copied().zip(events.end.iter().copied());
     let all = calls.chain(events.marks.iter().map(|mark| (mark.tick, mark.tick)));
-    let mut found: Vec<_> = all.filter(|&(start, end)| start <= *ticks.end() && *ticks.start() <= end).collect();
+    let mut found: Vec<_> = all
+        .map(|(start, end)| (start.0, end.0))
+        .filter(|&(start, end)| start <= *ticks.end() && *ticks.start() <= end)
+        .collect();
     found.sort_unstable();
     found
 }
@@ -35,7 +38,7 @@ fn within(events: &rankscope_format::events::Events, ticks: &RangeInclusive<u64>
 fn assert_index_finds(file: &Vec<u8>, ticks: RangeInclusive<u64>) {
     let whole = read_rank(&RankFiles { trace: file.clone(), ..RankFiles::default() }).unwrap().events;
     let index = Index::read(file).unwrap();
-    let blocks = index.touching(ticks.clone());
+    let blocks = index.touching(Ticks(*ticks.start())..=Ticks(*ticks.end()));
     let mut found: Vec<_> = blocks.flat_map(|block| within(&block.events(file).unwrap(), &ticks)).collect();
     found.sort_unstable();
     assert_eq!(found, within(&whole, &ticks), "{ticks:?}");
@@ -46,7 +49,7 @@ fn the_blocks_that_touch_a_range_hold_all_its_events() {
     let file = job().close().remove(0).trace;
     (0..102_000).step_by(350).for_each(|from| assert_index_finds(&file, from..=from + 350));
     let index = Index::stored(&file).unwrap().unwrap();
-    let touched = index.touching(34_000..=36_000).map(|block| (block.thread, block.sequence));
+    let touched = index.touching(Ticks(34_000)..=Ticks(36_000)).map(|block| (block.thread, block.sequence));
     assert_eq!(touched.collect::<Vec<_>>(), [(0, 3), (1, 3)]);
 }
 
@@ -77,6 +80,6 @@ fn a_file_of_version_1_gets_an_index_too() {
     let index = Index::read(&file).unwrap();
     let (first, last) = (index.blocks[0].first_tick, index.blocks.last().unwrap().last_tick);
     assert_index_finds(&file, 0..=u64::MAX);
-    assert_index_finds(&file, first.midpoint(last)..=last);
-    assert_eq!(index.touching(last + 1..=u64::MAX).count(), 0);
+    assert_index_finds(&file, first.0.midpoint(last.0)..=last.0);
+    assert_eq!(index.touching(last + Ticks(1)..=Ticks(u64::MAX)).count(), 0);
 }

@@ -4,7 +4,7 @@ use rankscope_format::index::Index;
 use rankscope_format::record::{Record, Totals};
 use rankscope_format::store::{PackWriter, Store, StoreError};
 use rankscope_format::synthetic::Job;
-use rankscope_format::{Function, RankFiles, folder, frame};
+use rankscope_format::{Function, RankFiles, Ticks, folder, frame};
 
 fn job() -> Job {
     let mut job = Job::new(2);
@@ -48,7 +48,7 @@ fn a_block_is_read_in_place_through_the_index() {
     let store = Store::of_pack(packed(&job().finish(600))).unwrap();
     let file = store.open_rank_trace(1).unwrap();
     let index = Index::stored(&*file).unwrap().unwrap();
-    assert_eq!(index.blocks[0].events(&*file).unwrap().start, [0, 100, 600]);
+    assert_eq!(index.blocks[0].events(&*file).unwrap().start, [0, 100, 600].map(Ticks));
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use rankscope_format::synthetic::Job;
-use rankscope_format::{Function, RankTrace, read_rank};
+use rankscope_format::{Function, RankTrace, Ticks, read_rank};
 
 #[derive(Clone, Debug, PartialEq)]
 struct Written {
@@ -23,9 +23,9 @@ fn written() -> impl Strategy<Value = Written> {
 fn read_back(trace: &RankTrace) -> Vec<Written> {
     let events = &trace.events;
     let row = |row: usize| {
-        let signature = events.signatures[events.signature[row] as usize];
+        let arguments = events.argument_sets[events.arguments[row] as usize];
         let (gap, duration) = (events.start[row] - events.end[row - 1], events.end[row] - events.start[row]);
-        Written { gap, duration, peer: signature.peer, tag: signature.tag, bytes: signature.bytes }
+        Written { gap: gap.0, duration: duration.0, peer: arguments.peer.0, tag: arguments.tag, bytes: arguments.bytes }
     };
     (1..events.len()).map(row).collect()
 }
@@ -45,7 +45,7 @@ proptest! {
         }
         let trace = read_rank(&if killed { job.kill() } else { job.close() }[0]).unwrap();
         prop_assert!(read_back(&trace) == calls);
-        prop_assert!(trace.events.parts.iter().zip(0..).all(|(part, index)| part.handle == index % 5000));
+        prop_assert!(trace.events.operands.iter().zip(0..).all(|(operand, index)| operand.handle == index % 5000));
         prop_assert_eq!((trace.finished, trace.damaged_frames, trace.gaps.len()), (!killed, 0, 0));
     }
 }
@@ -60,8 +60,8 @@ fn a_kill_keeps_the_open_polls_and_the_call_in_progress() {
     let [last] = &trace.last_calls[..] else { panic!("one thread has one last call") };
     assert!(last.in_progress);
     assert_eq!(
-        (trace.events.start[last.row as usize], trace.events.signatures[last.signature as usize].tag),
-        (200_000, 9)
+        (trace.events.start[last.row as usize], trace.events.argument_sets[last.arguments as usize].tag),
+        (Ticks(200_000), 9)
     );
 }
 

@@ -8,6 +8,7 @@ use std::ops::Range;
 use rankscope_format::Function;
 use rankscope_graph::Run;
 use rankscope_import::{LoadOptions, Source};
+use rankscope_model::{Row, WorldRank};
 use rankscope_tests::{Cluster, Host, Mpi, Outcome, Sandbox, Summary, mpich, mpis, open_mpi};
 
 /// The program's barriers after the one that has a late rank.
@@ -92,14 +93,17 @@ impl Trial {
 }
 
 fn barriers(sandbox: &Sandbox, run: &Run, number: usize) -> Vec<Barrier> {
-    let rank = &run.ranks[number];
-    let rows: Vec<u32> =
-        rank.rows().filter(|&row| run.function(rank.signature_of(row).site) == Function::Barrier).collect();
+    let rank = &run.ranks[WorldRank(number as u32)];
+    let rows: Vec<Row> =
+        rank.rows().filter(|&row| run.function(rank.arguments_of(row).site) == Function::Barrier).collect();
     let truth = fs::read_to_string(sandbox.path(format!("truth-{number}"))).unwrap();
     assert_eq!(rows.len(), truth.lines().count());
-    let barrier = |(row, line): (u32, &str)| {
+    let barrier = |(row, line): (Row, &str)| {
         let (times, (before, after)) = (rank.times(row), line.split_once(' ').unwrap());
-        Barrier { traced: times.start as i64..times.end as i64, truth: before.parse().unwrap()..after.parse().unwrap() }
+        Barrier {
+            traced: times.start.0 as i64..times.end.0 as i64,
+            truth: before.parse().unwrap()..after.parse().unwrap(),
+        }
     };
     rows.into_iter().zip(truth.lines()).map(barrier).collect()
 }

@@ -3,7 +3,7 @@
 use std::fs;
 
 use rankscope_format::synthetic::{self, Job};
-use rankscope_format::{Function, peer};
+use rankscope_format::{CommRank, Function};
 use rankscope_tests::Sandbox;
 use serde_json::{Value, json};
 
@@ -17,7 +17,7 @@ fn write(sandbox: &Sandbox, folder: &str, ranks: u32, line: u32, work_ms: u64, e
         for rank in 0..ranks {
             let entered = now + (work_ms + if rank == ranks - 1 { extra_ms } else { 0 }) * MS;
             job.rank(rank).at("<b>solve", "solver.c", line).call(Function::Allreduce, entered..end).from(
-                peer::ANY,
+                CommRank::ANY,
                 0,
                 8,
             );

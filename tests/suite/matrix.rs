@@ -101,7 +101,7 @@ impl Language {
 
     fn recorded(self, sandbox: &Sandbox) -> Calls {
         let run = Run::load(Source::Path(sandbox.path(Sandbox::TRACE)), &LoadOptions::default()).unwrap();
-        let sites = run.ranks.own().iter().flat_map(|rank| rank.rows().map(|row| rank.signature_of(row).site));
+        let sites = run.ranks.own().iter().flat_map(|rank| rank.rows().map(|row| rank.arguments_of(row).site));
         let mut calls = Calls::new();
         for site in sites.filter(|&site| run.class(site) != Class::Tracer) {
             let caller = run.caller(site).filter(|_| self.has_lines());

@@ -1,6 +1,7 @@
 //! A pack stands in for its trace folder, wherever it is taken.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
 use rankscope_machine::workspace;
@@ -43,6 +44,14 @@ fn results(sandbox: &Sandbox, trace: &str) -> Vec<Vec<u8>> {
         bytes
     });
     printed.chain(written).collect()
+}
+
+#[test]
+fn the_pack_of_a_private_trace_is_private() {
+    let sandbox = frozen();
+    fs::set_permissions(sandbox.path(Sandbox::TRACE), fs::Permissions::from_mode(0o700)).unwrap();
+    pack(&sandbox);
+    assert_eq!(sandbox.path(PACK).metadata().unwrap().permissions().mode() & 0o777, 0o600);
 }
 
 /// Puts the pack in the folder's place.

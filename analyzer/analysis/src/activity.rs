@@ -2,6 +2,7 @@
 
 use rankscope_format::Function;
 use rankscope_graph::Run;
+use rankscope_model::SiteId;
 use serde::{Deserialize, Serialize};
 
 use crate::location::Location;
@@ -11,16 +12,16 @@ use crate::location::Location;
 pub struct Activity(u32);
 
 impl Activity {
-    pub fn call(site: u32) -> Self {
-        Self(2 * site)
+    pub fn call(site: SiteId) -> Self {
+        Self(2 * site.0)
     }
 
-    pub fn before(site: u32) -> Self {
-        Self(2 * site + 1)
+    pub fn before(site: SiteId) -> Self {
+        Self(2 * site.0 + 1)
     }
 
-    pub fn site(self) -> u32 {
-        self.0 / 2
+    pub fn site(self) -> SiteId {
+        SiteId(self.0 / 2)
     }
 
     pub fn is_computation(self) -> bool {

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rankscope_graph::Run;
-use rankscope_model::{Anomalies, Anomaly, Detail, Ending, Ns, Rank};
+use rankscope_model::{Anomalies, Anomaly, Detail, Ending, Ns, Rank, WorldRank, overlap};
 use rayon::prelude::*;
 
 use crate::sampled::in_window;
-use crate::window::{Window, overlap};
+use crate::window::Window;
 
 /// From this share of the window without a processor, a rank is disturbed.
 const DISTURBED: f64 = 0.1;
@@ -33,7 +33,7 @@ impl CpuContention {
         let caused = if is_stolen { delay_caused(run, window) } else { vec![0.0; run.ranks.count()] };
         // No scheduler explains why one rank needs more CPU time than the others.
         let cpu_time = |rank: &Rank, _| {
-            in_window(rank, window).filter(|sample| sample.thread == 0).map(|sample| f64::from(sample.weight)).sum()
+            in_window(rank, window).filter(|sample| sample.thread == 0).map(|sample| f64::from(sample.weight_ns)).sum()
         };
         let cpu_times: Vec<f64> = run.ranks.map(cpu_time);
         let (all_cpu_time, others) = (cpu_times.iter().sum::<f64>(), (run.ranks.count() - 1).max(1) as f64);
@@ -47,7 +47,7 @@ impl CpuContention {
             let is_overloaded = cpu_times[rank] > MORE_WORK * usual + LEAST_STOLEN_NS;
             if is_overloaded { share.min(1.0 - (cpu_times[rank] - usual) / caused[rank]).max(0.0) } else { share }
         };
-        let share = |time: f64| if time < LEAST_STOLEN_NS { 0.0 } else { time / window.length() as f64 };
+        let share = |time: f64| if time < LEAST_STOLEN_NS { 0.0 } else { time / window.length().as_f64() };
         Self { blame: (0..run.ranks.count()).map(blame).collect(), stolen: stolen.into_iter().map(share).collect() }
     }
 
@@ -56,8 +56,10 @@ impl CpuContention {
     }
 
     pub fn add_warnings(&self, run: &Run, anomalies: &mut Anomalies) {
-        let mut by_host: BTreeMap<u32, BTreeMap<_, Vec<u32>>> = BTreeMap::new();
-        for (rank, number) in run.ranks.all_metadata().zip(0..).filter(|(rank, _)| rank.ending != Ending::Missing) {
+        let mut by_host: BTreeMap<u32, BTreeMap<_, Vec<WorldRank>>> = BTreeMap::new();
+        for (rank, number) in
+            run.ranks.all_metadata().zip(WorldRank::in_order()).filter(|(rank, _)| rank.ending != Ending::Missing)
+        {
             by_host.entry(rank.host).or_default().entry(&rank.header.cpus).or_default().push(number);
         }
         for (host, bindings) in by_host {
@@ -65,8 +67,7 @@ impl CpuContention {
             let count: usize = bindings.values().map(Vec::len).sum();
             for (binding, ranks) in bindings {
                 for &rank in &ranks {
-                    let (stolen, threads) =
-                        (self.stolen[rank as usize], run.ranks.metadata(rank).busy_threads as usize);
+                    let (stolen, threads) = (self.stolen[rank], run.ranks.metadata(rank).busy_threads as usize);
                     let share = |users, are_threads, cpus| Detail::Sharing { users, are_threads, cpus, host };
                     let (anomaly, detail) = match binding.len() {
                         0 if stolen < DISTURBED => continue,
@@ -102,7 +103,7 @@ fn delay_caused(run: &Run, window: &Window) -> Vec<f64> {
     delays.par_sort_unstable();
     let mut caused = vec![0.0; ranks.own().len()];
     for same in delays.chunk_by(|a, b| a.0 == b.0) {
-        caused[(same[0].0.rank - ranks.share().start) as usize] += same[same.len() - 1].1 as f64;
+        caused[ranks.own_index(same[0].0.rank)] += same[same.len() - 1].1.as_f64();
     }
     run.workers().gather(caused)
 }
@@ -113,13 +114,13 @@ fn stolen(rank: &Rank, window: &Window) -> (f64, f64) {
     let (mut all, mut from_work) = (0.0, 0.0);
     for pair in rank.queued.windows(2).filter(|pair| pair[1].0 > pair[0].0) {
         let times = pair[0].0..pair[1].0;
-        let length = (times.end - times.start) as f64;
+        let length = (times.end - times.start).as_f64();
         waits = &waits[waits.partition_point(|wait| wait.until <= times.start)..];
         let waited: Ns =
             waits.iter().take_while(|wait| wait.from < times.end).map(|wait| overlap(&times, wait.times())).sum();
-        let queued = (pair[1].1.saturating_sub(pair[0].1) as f64).min(length) * window.overlap(times) as f64 / length;
+        let queued = pair[1].1.saturating_sub(pair[0].1).as_f64().min(length) * window.overlap(times).as_f64() / length;
         all += queued;
-        from_work += queued * (1.0 - waited as f64 / length);
+        from_work += queued * (1.0 - waited.as_f64() / length);
     }
     (all, from_work)
 }

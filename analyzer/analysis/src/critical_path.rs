@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use rankscope_graph::Run;
-use rankscope_model::{CallRef, Cursor, Ns, Rank};
+use rankscope_model::{CallRef, Cursor, Ns, Rank, Row, WorldRank};
 use serde::{Deserialize, Serialize};
 
 use crate::activity::Activity;
@@ -13,7 +13,7 @@ use crate::window::Window;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Leg {
-    pub rank: u32,
+    pub rank: WorldRank,
     pub thread: usize,
     pub times: Range<Ns>,
 }
@@ -53,9 +53,9 @@ impl CriticalPath {
             jumps_left = walker.jumps_left;
         }
         let mut path =
-            Self { legs: workers.gather(legs), by_rank: vec![0; ranks.count()], by_activity: BTreeMap::new() };
+            Self { legs: workers.gather(legs), by_rank: vec![Ns::ZERO; ranks.count()], by_activity: BTreeMap::new() };
         path.legs.sort_by_key(|leg| leg.times.start);
-        path.legs.iter().for_each(|leg| path.by_rank[leg.rank as usize] += leg.times.end - leg.times.start);
+        path.legs.iter().for_each(|leg| path.by_rank[leg.rank] += leg.times.end - leg.times.start);
         for (activity, time) in workers.gather(tally.times()) {
             *path.by_activity.entry(activity).or_default() += time;
         }
@@ -68,16 +68,16 @@ impl Walker {
     fn walk_back(self, run: &Run, start: Ns, tally: &mut Tally, cursors: &mut [Cursor], legs: &mut Vec<Leg>) -> Self {
         let Self { mut at, mut now, mut jumps_left } = self;
         while now > start
-            && let Some(place) = run.ranks.local_index(at.rank)
+            && let Some(local_index) = run.ranks.local_index(at.rank)
         {
-            let rank = &run.ranks[at.rank as usize];
+            let rank = &run.ranks[at.rank];
             let thread = rank.thread_of(at.row);
             let first_row = rank.threads[thread].start;
-            let near = &mut cursors[place];
+            let near = &mut cursors[local_index];
             let ended =
                 near.seek(&rank.waits, |wait| wait.row < first_row || (wait.row <= at.row && wait.until <= now));
             let wait = rank.waits[..ended].last().filter(|wait| wait.row >= first_row && jumps_left > 0);
-            let began = if thread > 0 && jumps_left > 0 { rank.times(first_row).start } else { 0 };
+            let began = if thread > 0 && jumps_left > 0 { rank.times(first_row).start } else { Ns::ZERO };
             let times = wait.map_or(began, |wait| wait.until).clamp(start, now)..now;
             tally.add_times(rank, at.row, &times, near, |_, _| ());
             now = times.start;
@@ -91,17 +91,17 @@ impl Walker {
 }
 
 /// The first of the main thread's rows to start at `time` or later, or else its last.
-fn row_after(rank: &Rank, time: Ns) -> u32 {
+fn row_after(rank: &Rank, time: Ns) -> Row {
     let rows = &rank.threads[0];
-    (rows.start + rank.start[rows.start as usize..rows.end as usize].partition_point(|&start| start < time) as u32)
-        .min(rows.end - 1)
+    (rows.start + rank.start[rows.indices()].partition_point(|&start| start < time) as u32).min(rows.end - 1)
 }
 
 /// Where the path ends: on the last rank to finish or, within the run, on the one that has not waited for longest.
 fn last_to_arrive(run: &Run, end: Ns) -> Option<CallRef> {
-    let candidate = |rank: &Rank, number: u32| {
+    let candidate = |rank: &Rank, number: WorldRank| {
         let waits = rank.waits_of(rank.threads.first()?.clone());
-        let waited_until = waits[..waits.partition_point(|wait| wait.from < end)].last().map_or(0, |wait| wait.until);
+        let waited_until =
+            waits[..waits.partition_point(|wait| wait.from < end)].last().map_or(Ns::ZERO, |wait| wait.until);
         Some((
             rank.active.end.min(end),
             std::cmp::Reverse(waited_until),

@@ -15,10 +15,10 @@ pub struct Efficiency {
 impl Efficiency {
     /// From each rank's time outside MPI, the time on an instant network, and the measured time.
     pub fn new(useful: &[Ns], ideal: Ns, measured: Ns) -> Option<Self> {
-        let most = useful.iter().copied().max().filter(|&most| most > 0)?;
-        let mean = useful.iter().map(|&time| time as f64).sum::<f64>() / useful.len() as f64;
+        let most = useful.iter().copied().max().filter(|&most| most > Ns::ZERO)?;
+        let mean = useful.iter().map(|&time| time.as_f64()).sum::<f64>() / useful.len() as f64;
         let measured = measured.max(most);
-        let (most, ideal, measured) = (most as f64, ideal.clamp(most, measured) as f64, measured as f64);
+        let (most, ideal, measured) = (most.as_f64(), ideal.clamp(most, measured).as_f64(), measured.as_f64());
         Some(Self {
             parallel: mean / measured,
             load_balance: mean / most,
@@ -35,7 +35,8 @@ mod tests {
 
     #[test]
     fn a_worked_example() {
-        let found = Efficiency::new(&[4_605_570, 2 * 4_234_199 - 4_605_570], 8_514_002, 13_792_879).unwrap();
+        let found =
+            Efficiency::new(&[4_605_570, 2 * 4_234_199 - 4_605_570].map(Ns), Ns(8_514_002), Ns(13_792_879)).unwrap();
         let figures = [found.load_balance, found.serialisation, found.transfer, found.parallel];
         assert_eq!(figures.map(|figure| format!("{figure:.4}")), ["0.9194", "0.5409", "0.6173", "0.3070"]);
     }

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 
 use rankscope_graph::Run;
-use rankscope_model::{Cursor, Kind, Ns, Operation, Rank, seconds};
+use rankscope_model::{Cursor, Kind, Ns, Operation, Rank, Row, SiteId, seconds};
 use serde::{Deserialize, Serialize};
 
 use crate::location::Location;
 use crate::window::Window;
 
 /// A completing call that spends no longer than this on an operation found it done.
-const FOUND_DONE_NS: Ns = 10_000;
+const FOUND_DONE_NS: Ns = Ns(10_000);
 const MOSTLY: f64 = 0.8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -41,7 +41,7 @@ pub struct OverlapRow {
     pub exposed_transfer_s: f64,
     pub verdict: Verdict,
     #[serde(skip)]
-    pub site: u32,
+    pub site: SiteId,
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -68,10 +68,10 @@ impl Sums {
 
 /// The most exposed first.
 pub fn overlap(run: &Run, window: &Window) -> Vec<OverlapRow> {
-    let mut by_site: BTreeMap<u32, Sums> = BTreeMap::new();
+    let mut by_site: BTreeMap<SiteId, Sums> = BTreeMap::new();
     let ranks: Vec<_> = run.ranks.map(|rank, _| of_rank(rank, window));
     ranks.into_iter().flatten().for_each(|(site, sums)| by_site.entry(site).or_default().add(sums));
-    let row = |(site, sums): (u32, Sums)| {
+    let row = |(site, sums): (SiteId, Sums)| {
         let hidden = sums.hidden as f64 / sums.operations as f64;
         OverlapRow {
             function: run.function(site),
@@ -84,7 +84,7 @@ pub fn overlap(run: &Run, window: &Window) -> Vec<OverlapRow> {
             verdict: match () {
                 _ if hidden >= MOSTLY && sums.computing >= sums.transfer.saturating_add(sums.wait) => Verdict::Hidden,
                 _ if sums.wait > sums.transfer => Verdict::PartnerLate,
-                _ if sums.coverable as f64 >= MOSTLY * sums.transfer as f64 => Verdict::NoProgress,
+                _ if sums.coverable.as_f64() >= MOSTLY * sums.transfer.as_f64() => Verdict::NoProgress,
                 _ => Verdict::NoAttempt,
             },
             site,
@@ -97,14 +97,14 @@ pub fn overlap(run: &Run, window: &Window) -> Vec<OverlapRow> {
     rows
 }
 
-fn of_rank(rank: &Rank, window: &Window) -> BTreeMap<u32, Sums> {
-    let mut by_site: BTreeMap<u32, Sums> = BTreeMap::new();
+fn of_rank(rank: &Rank, window: &Window) -> BTreeMap<SiteId, Sums> {
+    let mut by_site: BTreeMap<SiteId, Sums> = BTreeMap::new();
     for_each_operation(rank, window, |_, site, sums| by_site.entry(site).or_default().add(sums));
     by_site
 }
 
 /// Visits each non-blocking operation with the row that completes it and the site that started it.
-pub(crate) fn for_each_operation(rank: &Rank, window: &Window, mut visit: impl FnMut(u32, u32, Sums)) {
+pub(crate) fn for_each_operation(rank: &Rank, window: &Window, mut visit: impl FnMut(Row, SiteId, Sums)) {
     let all = Kind::ALL.into_iter().flat_map(|kind| rank.operations.of(kind));
     let split = |operation: &Operation| {
         operation
@@ -112,14 +112,14 @@ pub(crate) fn for_each_operation(rank: &Rank, window: &Window, mut visit: impl F
             .filter(|&row| row != operation.started && window.counts(rank.times(row).start))
             .map(|row| (row, operation.started))
     };
-    let mut operations: Vec<(u32, u32)> = all.filter_map(split).collect();
+    let mut operations: Vec<(Row, Row)> = all.filter_map(split).collect();
     operations.sort();
     // The computation on a row's thread before it.
-    let mut computed = vec![0; if operations.is_empty() { 0 } else { rank.start.len() }];
+    let mut computed = vec![Ns::ZERO; if operations.is_empty() { 0 } else { rank.start.len() }];
     for row in (1..computed.len()).filter(|&row| rank.start[row] >= rank.end[row - 1]) {
         computed[row] = rank.start[row] - rank.end[row - 1];
     }
-    computed.iter_mut().fold(0, |sum: Ns, time| {
+    computed.iter_mut().fold(Ns::ZERO, |sum: Ns, time| {
         *time += sum;
         *time
     });
@@ -135,21 +135,21 @@ pub(crate) fn for_each_operation(rank: &Rank, window: &Window, mut visit: impl F
         let (exposed, wait) = (rank.times(row).end - from, partner_waits.map(|wait| wait.length()).sum::<Ns>());
         for (&(_, started), nth) in together.iter().zip(0..) {
             // Whole nanoseconds that sum to `time`.
-            let share = |time: Ns| if together.len() == 1 { time } else { (time + nth) / together.len() as Ns };
+            let share = |time: Ns| if together.len() == 1 { time } else { (time + Ns(nth)) / together.len() as u64 };
             let computing = match rank.thread_of(started) == rank.thread_of(row) {
-                true => computed[first_row as usize].saturating_sub(computed[started as usize]),
+                true => computed[first_row].saturating_sub(computed[started]),
                 false => from.saturating_sub(rank.times(started).end),
             };
             let transfer = exposed.saturating_sub(wait);
             let sums = Sums {
                 operations: 1,
-                hidden: (wait == 0 && share(exposed) <= FOUND_DONE_NS.min(computing)).into(),
+                hidden: (wait == Ns::ZERO && share(exposed) <= FOUND_DONE_NS.min(computing)).into(),
                 computing,
                 wait: share(wait),
                 transfer: share(transfer),
                 coverable: share(transfer.min(computing)),
             };
-            visit(row, rank.signature_of(started).site, sums);
+            visit(row, rank.arguments_of(started).site, sums);
         }
     }
 }

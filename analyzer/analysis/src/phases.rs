@@ -1,14 +1,14 @@
 //! Start-up, the main loop with its iterations, and the ending.
 
 use rankscope_graph::Run;
-use rankscope_model::{Ns, Rank, seconds};
+use rankscope_model::{Ns, Rank, overlap, seconds};
 use serde::Serialize;
 
 use crate::efficiency::Efficiency;
 use crate::main_loop;
 use crate::regions::RegionRow;
 use crate::replay::Replay;
-use crate::window::{Window, overlap};
+use crate::window::Window;
 
 /// An iteration that takes this many times the median is slow.
 const SLOW: f64 = 1.5;
@@ -74,11 +74,12 @@ impl Iterations {
         };
         let absorb =
             |all: &mut Vec<_>, more: Vec<_>| all.iter_mut().zip(more).for_each(|(all, more)| include(all, more));
-        let (ranks, work) = (run.ranks.traced().count() as f64, run.ranks.fold(|| vec![(0, 0); count], add, absorb));
+        let (ranks, work) =
+            (run.ranks.traced().count() as f64, run.ranks.fold(|| vec![(Ns::ZERO, Ns::ZERO); count], add, absorb));
         let over = |range: std::ops::Range<usize>| {
             let (sum, most) = work[range.clone()]
                 .iter()
-                .fold((0.0, 0.0), |(sum, most), work| (sum + work.0 as f64, most + work.1 as f64));
+                .fold((0.0, 0.0), |(sum, most), work| (sum + work.0.as_f64(), most + work.1.as_f64()));
             Iteration {
                 number: range.start + 1,
                 start_s: seconds(boundaries[range.start].saturating_sub(run.span.start)),
@@ -88,7 +89,8 @@ impl Iterations {
         };
         let length = |index: usize| boundaries[index + 1] - boundaries[index];
         let median = *(0..count).map(length).collect::<Vec<_>>().select_nth_unstable(count / 2).1;
-        let mut slow: Vec<usize> = (0..count).filter(|&index| length(index) as f64 > SLOW * median as f64).collect();
+        let mut slow: Vec<usize> =
+            (0..count).filter(|&index| length(index).as_f64() > SLOW * median.as_f64()).collect();
         slow.sort_by_key(|&index| std::cmp::Reverse(length(index)));
         let step = count.div_ceil(SERIES_POINTS);
         Some(Self {
@@ -105,7 +107,7 @@ impl Iterations {
 
 /// A rank's time outside MPI between each two of the ascending `boundaries`.
 fn useful_between(rank: &Rank, boundaries: &[Ns]) -> Vec<Ns> {
-    let mut useful = vec![0; boundaries.len().saturating_sub(1)];
+    let mut useful = vec![Ns::ZERO; boundaries.len().saturating_sub(1)];
     let mut first = 0;
     rank.for_each_time_outside_mpi(|outside| {
         while boundaries.get(first + 1).is_some_and(|&end| end <= outside.start) {
@@ -135,8 +137,12 @@ pub fn phases(
     if let Some(Iterations { boundaries, count, .. }) = iterations {
         let (first, last) = (boundaries[0], boundaries[*count]);
         windows.extend(
-            [(PhaseKind::StartUp, 0..first), (PhaseKind::MainLoop, first..last), (PhaseKind::Ending, last..Ns::MAX)]
-                .map(|(kind, times)| (kind, window.during(times))),
+            [
+                (PhaseKind::StartUp, Ns::ZERO..first),
+                (PhaseKind::MainLoop, first..last),
+                (PhaseKind::Ending, last..Ns::MAX),
+            ]
+            .map(|(kind, times)| (kind, window.during(times))),
         );
     }
     windows.extend(
@@ -145,12 +151,12 @@ pub fn phases(
             .take(REGIONS_AS_PHASES)
             .map(|row| (PhaseKind::Region(row.region), window.in_region(run, row.region))),
     );
-    windows.retain(|(_, window)| window.length() > 0);
+    windows.retain(|(_, window)| window.length() > Ns::ZERO);
     if windows.is_empty() {
         return Vec::new();
     }
     let of_rank = |rank: &Rank, _| {
-        let mut useful = vec![0; windows.len()];
+        let mut useful = vec![Ns::ZERO; windows.len()];
         rank.for_each_time_outside_mpi(|outside| {
             useful.iter_mut().zip(&windows).for_each(|(useful, (_, window))| *useful += window.overlap(outside.clone()))
         });
@@ -162,7 +168,7 @@ pub fn phases(
         start_s: seconds(window.times.start - run.span.start),
         duration_s: seconds(window.length()),
         efficiency: Efficiency::new(
-            &run.ranks.traced().map(|rank| useful[rank as usize][index]).collect::<Vec<_>>(),
+            &run.ranks.traced().map(|rank| useful[rank][index]).collect::<Vec<_>>(),
             ideal.length_of(window),
             window.length(),
         ),

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use rankscope_graph::Run;
-use rankscope_model::{Ns, Rank, seconds};
+use rankscope_model::{Ns, Rank, WorldRank, overlap, seconds};
 use serde::Serialize;
 
-use crate::window::{Window, overlap};
+use crate::window::Window;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct RegionRow {
@@ -17,7 +17,7 @@ pub struct RegionRow {
     pub wait_s: f64,
     /// On the rank where it takes longest, less its waiting.
     pub max_s: f64,
-    pub max_rank: u32,
+    pub max_rank: WorldRank,
     #[serde(skip)]
     pub region: u32,
 }
@@ -41,7 +41,7 @@ pub fn profile(run: &Run, window: &Window) -> Vec<RegionRow> {
         sums
     };
     let mut rows: BTreeMap<u32, RegionRow> = BTreeMap::new();
-    for (sums, rank) in run.ranks.map(of_rank).into_iter().zip(0..) {
+    for (sums, rank) in run.ranks.map(of_rank).into_iter().zip(WorldRank::in_order()) {
         for (region, (visits, time, waited)) in sums {
             let name = || run.regions[region as usize].name.clone();
             let row = rows.entry(region).or_insert_with(|| RegionRow {

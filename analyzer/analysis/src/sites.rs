@@ -1,6 +1,7 @@
 //! A set of call sites that is quick to ask.
 
 use rankscope_graph::Run;
+use rankscope_model::SiteId;
 
 #[derive(Clone, Debug, Default)]
 pub enum Sites {
@@ -12,18 +13,18 @@ pub enum Sites {
 }
 
 impl Sites {
-    pub fn of(run: &Run, sites: impl IntoIterator<Item = u32>) -> Self {
+    pub fn of(run: &Run, sites: impl IntoIterator<Item = SiteId>) -> Self {
         let mut chosen = vec![false; run.sites.len()];
-        sites.into_iter().for_each(|site| chosen[site as usize] = true);
+        sites.into_iter().for_each(|site| chosen[site] = true);
         Self::Some(chosen)
     }
 
     #[inline]
-    pub fn has(&self, site: u32) -> bool {
+    pub fn has(&self, site: SiteId) -> bool {
         match self {
             Self::None => false,
             Self::All => true,
-            Self::Some(chosen) => chosen[site as usize],
+            Self::Some(chosen) => chosen[site],
         }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rankscope_format::Function;
 use rankscope_graph::Run;
-use rankscope_model::{CallRef, Ns, seconds};
+use rankscope_model::{CallRef, Ns, SiteId, WorldRank, seconds};
 use serde::{Deserialize, Serialize};
 
 use crate::distributions::one_way_times;
@@ -37,9 +37,9 @@ fn unnamed<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Option<Location>
     Option::<()>::deserialize(from).map(|_| None)
 }
 
-type BySite = BTreeMap<u32, (SlowTransfer, Ns)>;
+type BySite = BTreeMap<SiteId, (SlowTransfer, Ns)>;
 
-fn add(all: &mut BySite, site: u32, (more, longest): (SlowTransfer, Ns)) {
+fn add(all: &mut BySite, site: SiteId, (more, longest): (SlowTransfer, Ns)) {
     let merge = |(sum, most): &mut (SlowTransfer, Ns)| {
         (sum.messages, sum.bytes) = (sum.messages + more.messages, sum.bytes.saturating_add(more.bytes));
         (sum.time_s, sum.machine_s) = (sum.time_s + more.time_s, sum.machine_s + more.machine_s);
@@ -51,12 +51,12 @@ fn add(all: &mut BySite, site: u32, (more, longest): (SlowTransfer, Ns)) {
 /// Among the messages whose time of flight is known. The greatest loss first.
 pub(crate) fn slow_transfers(run: &Run, window: &Window, machine: &MachineProfile) -> Vec<SlowTransfer> {
     let clock_error_s = run.clock.error_bound_s.unwrap_or(f64::INFINITY);
-    let of_receiver = |_: &rankscope_model::Rank, receiver: u32| {
+    let of_receiver = |_: &rankscope_model::Rank, receiver: WorldRank| {
         let mut by_site = BySite::new();
         for (message, time) in one_way_times(run, receiver, window) {
             let crosses_hosts = run.crosses_hosts(&message);
             let Some(link) = machine.link(crosses_hosts) else { continue };
-            let (site, bytes, time_s) = (message.signature.site, message.signature.bytes, seconds(time));
+            let (site, bytes, time_s) = (message.arguments.site, message.arguments.bytes, seconds(time));
             let busy_s = link.seconds(bytes, |size| size.one_way.p90_s.max(size.all_pairs.p90_s));
             if time_s > MUCH_SLOWER * busy_s + LEAST_EXCESS_S + if crosses_hosts { clock_error_s } else { 0.0 } {
                 let (function, slowest) = (run.function(site), message.sent());

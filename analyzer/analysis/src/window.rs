@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use rankscope_graph::Run;
-use rankscope_model::Ns;
+use rankscope_model::{Ns, overlap};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Window {
@@ -34,7 +34,7 @@ fn merged(mut ranges: Vec<Range<Ns>>) -> Vec<Range<Ns>> {
 impl Window {
     fn of_parts(parts: Vec<Range<Ns>>, if_empty: Ns, is_whole: bool) -> Self {
         let times = parts.first().zip(parts.last()).map_or(if_empty..if_empty, |(first, last)| first.start..last.end);
-        let lengths = parts.iter().scan(0, |sum, part| {
+        let lengths = parts.iter().scan(Ns::ZERO, |sum, part| {
             *sum += part.end - part.start;
             Some(*sum)
         });
@@ -51,7 +51,7 @@ impl Window {
                 .chain(run.ranks.all_metadata().flat_map(|rank| rank.pauses.iter().chain(&rank.suspensions).cloned()))
                 .collect(),
         );
-        let starts = [0].into_iter().chain(unrecorded.iter().map(|range| range.end));
+        let starts = [Ns::ZERO].into_iter().chain(unrecorded.iter().map(|range| range.end));
         let recorded = starts.zip(unrecorded.iter().map(|range| range.start).chain([Ns::MAX]));
         let parts = recorded.map(|(start, end)| start.max(run.span.start)..end.min(run.span.end));
         let suspensions = merged(run.ranks.all_metadata().flat_map(|rank| rank.suspensions.clone()).collect());
@@ -62,7 +62,11 @@ impl Window {
     pub fn between(run: &Run, from: Option<Ns>, to: Option<Ns>) -> Self {
         let at = |offset: Ns| run.span.start.saturating_add(offset);
         let whole = Self::whole(run);
-        if from.is_none() && to.is_none() { whole } else { whole.during(from.map_or(0, at)..to.map_or(Ns::MAX, at)) }
+        if from.is_none() && to.is_none() {
+            whole
+        } else {
+            whole.during(from.map_or(Ns::ZERO, at)..to.map_or(Ns::MAX, at))
+        }
     }
 
     /// The part of this window that lies within `times`.
@@ -90,7 +94,7 @@ impl Window {
     }
 
     pub fn length(&self) -> Ns {
-        self.lengths.last().copied().unwrap_or(0)
+        self.lengths.last().copied().unwrap_or(Ns::ZERO)
     }
 
     fn length_before(&self, time: Ns) -> Ns {
@@ -113,7 +117,7 @@ impl Window {
     /// Whether something that starts at `time` is counted.
     #[inline]
     pub fn counts(&self, time: Ns) -> bool {
-        self.is_whole || self.overlap(time..time + 1) > 0
+        self.is_whole || self.overlap(time..time + Ns(1)) > Ns::ZERO
     }
 
     /// The part of a call's time that a profile counts.
@@ -129,9 +133,4 @@ impl Window {
             }
         }
     }
-}
-
-#[inline]
-pub(crate) fn overlap(one: &Range<Ns>, other: Range<Ns>) -> Ns {
-    one.end.min(other.end).saturating_sub(one.start.max(other.start))
 }

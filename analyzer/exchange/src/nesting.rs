@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use rankscope_model::{Ns, Rank};
+use rankscope_model::{Ns, Rank, Row};
 
 pub enum Step {
     Enter { region: u32, time: Ns },
     Leave { region: u32, time: Ns },
-    Call { row: u32, times: Range<Ns> },
+    Call { row: Row, times: Range<Ns> },
 }
 
 /// Times never go back: a region that begins or ends inside a call does so after it.
@@ -19,7 +19,7 @@ pub fn steps(rank: &Rank, thread: usize) -> impl Iterator<Item = Step> {
         open.push((slice.times.end, slice.region, true));
     }
     marks.extend(open.into_iter().rev());
-    let (mut marks, mut rows, mut now) = (marks.into_iter().peekable(), rank.threads[thread].clone(), 0);
+    let (mut marks, mut rows, mut now) = (marks.into_iter().peekable(), rank.threads[thread].clone(), Ns::ZERO);
     std::iter::from_fn(move || {
         let next_call = if rows.is_empty() { Ns::MAX } else { rank.times(rows.start).start };
         if let Some((time, region, is_end)) = marks.next_if(|mark| mark.0 <= next_call) {

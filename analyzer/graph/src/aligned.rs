@@ -34,7 +34,7 @@ impl Accuracy {
     pub fn worst_error(&self) -> Option<Ns> {
         let mut errors = self.errors.clone();
         errors.sort_unstable();
-        errors.iter().rev().take(2).try_fold(0, |sum: Ns, &error| sum.checked_add(error).filter(|_| error != Ns::MAX))
+        Some(errors.into_iter().rev().take(2).fold(Ns::ZERO, Ns::saturating_add)).filter(|&sum| sum != Ns::MAX)
     }
 }
 
@@ -64,6 +64,6 @@ impl Aligned {
     #[inline]
     pub fn clock_error(&self, one: &RankMetadata, other: &RankMetadata) -> Ns {
         let error = |rank: &RankMetadata| self.accuracy.errors[rank.clock as usize];
-        if one.clock == other.clock { 0 } else { error(one).saturating_add(error(other)) }
+        if one.clock == other.clock { Ns::ZERO } else { error(one).saturating_add(error(other)) }
     }
 }

@@ -10,9 +10,8 @@ pub struct JoinTimes(Vec<(Ns, CallRef)>);
 
 impl JoinTimes {
     pub fn of(run: &Matched) -> Self {
-        let entered = |rank: &Rank, call: CallRef| (rank.start[call.row as usize], call);
-        let mut last =
-            run.over_arrivals((0, CallRef { rank: 0, row: 0 }), entered, |last, more| *last = more.max(*last));
+        let entered = |rank: &Rank, call: CallRef| (rank.start[call.row], call);
+        let mut last = run.over_arrivals((Ns::ZERO, CallRef::default()), entered, |last, more| *last = more.max(*last));
         for join in (1..last.len()).filter(|&join| run.is_chained[join]) {
             last[join] = last[join].max(last[join - 1]);
         }

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Deref;
 
 use rankscope_exec::Transferable;
-use rankscope_format::Signature;
-use rankscope_model::{Arrival, CallRef, Instance, Kind, Message, Operation, Rank, Trace};
+use rankscope_model::{
+    Arguments, Arrival, CallRef, Instance, Kind, Message, Operation, Rank, SiteId, Trace, WorldRank,
+};
 
 pub struct Matched {
     pub(crate) trace: Trace,
@@ -27,12 +28,12 @@ impl Deref for Matched {
 impl Matched {
     /// The message of a rank's send or receive, if the other end is known.
     #[inline]
-    pub fn message(&self, rank: u32, kind: Kind, index: u32) -> Option<Message<'_>> {
-        let own = &self.ranks[rank as usize];
+    pub fn message(&self, rank: WorldRank, kind: Kind, index: u32) -> Option<Message<'_>> {
+        let own = &self.ranks[rank];
         let operation = &own.operations.of(kind)[index as usize];
         let other_index = operation.matched()? as usize;
-        let peer = own.signature_for(operation).peer as u32;
-        let other = || &self.ranks[peer as usize];
+        let peer = own.arguments_for(operation).peer.rank()?;
+        let other = || &self.ranks[peer];
         match kind {
             Kind::Send => {
                 let receive = &other().operations.receives[other_index];
@@ -41,7 +42,7 @@ impl Matched {
                     receiver: peer,
                     send: operation,
                     receive,
-                    signature: own.signature_for(operation),
+                    arguments: own.arguments_for(operation),
                 })
             }
             Kind::Receive => {
@@ -52,7 +53,7 @@ impl Matched {
                     receiver: rank,
                     send,
                     receive: operation,
-                    signature: other.signature_for(send),
+                    arguments: other.arguments_for(send),
                 })
             }
             Kind::Collective | Kind::Transfer => None,
@@ -60,17 +61,17 @@ impl Matched {
     }
 
     /// The messages delivered to a rank, in the order in which their receives were posted.
-    pub fn messages_to(&self, receiver: u32) -> impl Iterator<Item = Message<'_>> {
-        let rank = &self.ranks[receiver as usize];
+    pub fn messages_to(&self, receiver: WorldRank) -> impl Iterator<Item = Message<'_>> {
+        let rank = &self.ranks[receiver];
         let all = (0..rank.operations.receives.len() as u32)
             .filter_map(move |index| self.message(receiver, Kind::Receive, index));
         all.filter(|message| {
-            !message.receive.is_pending() && rank.signature_for(message.receive).bytes != Signature::TRUNCATED
+            !message.receive.is_pending() && rank.arguments_for(message.receive).bytes != Arguments::TRUNCATED
         })
     }
 
     /// The calls that started some instances, each with the site of its operation, in order of rank.
-    pub fn member_calls(&self, instances: &BTreeSet<u32>) -> BTreeMap<u32, Vec<(CallRef, u32)>> {
+    pub fn member_calls(&self, instances: &BTreeSet<u32>) -> BTreeMap<u32, Vec<(CallRef, SiteId)>> {
         member_calls(self, instances)
     }
 
@@ -86,7 +87,7 @@ impl Matched {
         absorb: impl Fn(&mut T, T),
     ) -> Vec<T> {
         let mut all = vec![none; self.join_count()];
-        for (rank, number) in self.ranks.own().iter().zip(self.ranks.share()) {
+        for (rank, number) in self.ranks.own_numbered() {
             for &Arrival { row, join } in &rank.arrivals {
                 absorb(&mut all[join as usize], value(rank, CallRef { rank: number, row }));
             }
@@ -95,11 +96,11 @@ impl Matched {
     }
 }
 
-pub(crate) fn member_calls(trace: &Trace, instances: &BTreeSet<u32>) -> BTreeMap<u32, Vec<(CallRef, u32)>> {
-    let of_rank = |rank: &Rank, number: u32| {
+pub(crate) fn member_calls(trace: &Trace, instances: &BTreeSet<u32>) -> BTreeMap<u32, Vec<(CallRef, SiteId)>> {
+    let of_rank = |rank: &Rank, number: WorldRank| {
         let wanted = rank.matched_collectives().filter(|(_, instance)| instances.contains(instance));
         let entry = |(operation, instance): (&Operation, u32)| {
-            (instance, (CallRef { rank: number, row: operation.started }, rank.signature_for(operation).site))
+            (instance, (CallRef { rank: number, row: operation.started }, rank.arguments_for(operation).site))
         };
         wanted.map(entry).collect::<Vec<_>>()
     };

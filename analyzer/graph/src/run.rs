@@ -14,7 +14,7 @@ pub struct Run {
     /// The largest send that is taken to return without its receiver.
     pub eager_bytes: u64,
     pub clock: ClockReport,
-    /// The scope and time of each blocking collective that no member left before all had entered.
+    /// The communicator and time of each blocking collective that no member left before all had entered.
     pub synchronisations: Vec<(u32, Ns)>,
 }
 
@@ -61,12 +61,12 @@ impl Run {
 }
 
 fn synchronisations(run: &Aligned) -> Vec<(u32, Ns)> {
-    let left = |rank: &Rank, call: CallRef| rank.end[call.row as usize];
+    let left = |rank: &Rank, call: CallRef| rank.end[call.row];
     let first_left = run.over_arrivals(Ns::MAX, left, |first, more| *first = more.min(*first));
     let synchronisation = |((instance, first_left), join): ((&Instance, Ns), u32)| {
         let last_entered = run.entered(Prerequisite::of_join(join));
         let is_blocking = instance.function.row().form == Form::Blocking;
-        (instance.is_whole && is_blocking && first_left >= last_entered).then_some((instance.scope, last_entered))
+        (instance.is_whole && is_blocking && first_left >= last_entered).then_some((instance.comm, last_entered))
     };
     run.collectives.iter().zip(first_left).zip(0..).filter_map(synchronisation).collect()
 }

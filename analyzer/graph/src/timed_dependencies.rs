@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use rankscope_format::Function;
-use rankscope_model::{CallRef, Certainty, Dependency, Kind, Message, Ns, Pattern, Rank};
+use rankscope_model::{CallRef, Certainty, Dependency, Kind, Message, Ns, Pattern, Rank, Row, Rows, WorldRank};
 
 use crate::aligned::Aligned;
 use crate::matching::lock_dependencies;
@@ -11,7 +11,7 @@ use crate::matching::lock_dependencies;
 /// With no better evidence, smaller sends are taken to return without their receiver.
 const USUAL_EAGER_BYTES: u64 = 4096;
 /// A partner that is back in MPI sooner than this was not holding up a transfer.
-const SHORTEST_STALL_NS: Ns = 10_000;
+const SHORTEST_STALL_NS: Ns = Ns(10_000);
 /// How many of a partner's calls are searched for the computation that held up a transfer.
 const STALL_SEARCH_ROWS: usize = 64;
 
@@ -39,8 +39,8 @@ pub fn settle(aligned: &mut Aligned, eager_bytes: u64) {
     });
 }
 
-fn completed_sends(run: &Aligned, number: u32) -> impl Iterator<Item = (u32, u32, Message<'_>)> {
-    let sends = run.ranks[number as usize].operations.sends.iter().zip(0..);
+fn completed_sends(run: &Aligned, number: WorldRank) -> impl Iterator<Item = (Row, u32, Message<'_>)> {
+    let sends = run.ranks[number].operations.sends.iter().zip(0..);
     sends.filter_map(move |(send, index)| Some((send.completed()?, index, run.message(number, Kind::Send, index)?)))
 }
 
@@ -56,22 +56,22 @@ pub fn is_synchronous(function: Function) -> bool {
 
 /// The largest send that was seen to complete before its receive was posted.
 pub fn eager_limit(run: &Aligned) -> u64 {
-    let largest = |rank: &Rank, number: u32| {
+    let largest = |rank: &Rank, number: WorldRank| {
         let early = completed_sends(run, number).filter(|(row, _, message)| {
-            message.signature.bytes > USUAL_EAGER_BYTES
+            message.arguments.bytes > USUAL_EAGER_BYTES
                 && rank.times(*row).end < run.start(message.posted())
-                && !is_buffered(run.function(message.signature.site))
+                && !is_buffered(run.function(message.arguments.site))
         });
-        early.map(|(_, _, message)| message.signature.bytes).max()
+        early.map(|(_, _, message)| message.arguments.bytes).max()
     };
     run.ranks.map(largest).into_iter().flatten().max().unwrap_or(USUAL_EAGER_BYTES)
 }
 
-fn late_receivers(run: &Aligned, number: u32, eager_bytes: u64) -> Vec<Dependency> {
-    let rank = &run.ranks[number as usize];
-    let dependency = |(row, operation, message): (u32, u32, Message)| {
-        let (posted, function) = (run.start(message.posted()), run.function(message.signature.site));
-        let is_rendezvous = is_synchronous(function) || message.signature.bytes > eager_bytes;
+fn late_receivers(run: &Aligned, number: WorldRank, eager_bytes: u64) -> Vec<Dependency> {
+    let rank = &run.ranks[number];
+    let dependency = |(row, operation, message): (Row, u32, Message)| {
+        let (posted, function) = (run.start(message.posted()), run.function(message.arguments.site));
+        let is_rendezvous = is_synchronous(function) || message.arguments.bytes > eager_bytes;
         let holds = posted < rank.times(row).end && (is_rendezvous || posted > rank.waiting_from(row).1);
         let certainty = if is_rendezvous { Certainty::Likely } else { Certainty::Possible };
         (holds && !is_buffered(function)).then(|| Dependency {
@@ -86,8 +86,8 @@ fn late_receivers(run: &Aligned, number: u32, eager_bytes: u64) -> Vec<Dependenc
 }
 
 /// Transfers that both sides had started, and that stood still while the partner computed.
-fn stalls(run: &Aligned, number: u32) -> Vec<Dependency> {
-    let rank = &run.ranks[number as usize];
+fn stalls(run: &Aligned, number: WorldRank) -> Vec<Dependency> {
+    let rank = &run.ranks[number];
     let mut dependencies = Vec::new();
     for kind in [Kind::Send, Kind::Receive] {
         for (own, operation) in rank.operations.of(kind).iter().zip(0..) {
@@ -107,7 +107,7 @@ fn stalls(run: &Aligned, number: u32) -> Vec<Dependency> {
             {
                 continue;
             }
-            let prerequisite = longest_absence(&run.ranks[peer as usize], other.started, other.completed(), &exposed);
+            let prerequisite = longest_absence(&run.ranks[peer], other.started, other.completed(), &exposed);
             dependencies.extend(prerequisite.map(|back| Dependency {
                 row,
                 prerequisite: CallRef { rank: peer, row: back }.into(),
@@ -121,15 +121,18 @@ fn stalls(run: &Aligned, number: u32) -> Vec<Dependency> {
 }
 
 /// The call that ends the partner's longest stay outside MPI during `exposed`, while its operation was open.
-fn longest_absence(partner: &Rank, started: u32, completed: Option<u32>, exposed: &Range<Ns>) -> Option<u32> {
+fn longest_absence(partner: &Rank, started: Row, completed: Option<Row>, exposed: &Range<Ns>) -> Option<Row> {
     let thread_end = partner.threads[partner.thread_of(started)].end;
-    let open = started + 1..thread_end.min(completed.filter(|&row| row > started).map_or(u32::MAX, |row| row + 1));
+    let open = Rows::new(
+        started + 1,
+        completed.filter(|&row| row > started).map_or(thread_end, |row| thread_end.min(row + 1)),
+    );
     // What is asked below can only hold of a call in the second half.
-    if open.is_empty() || partner.times(open.end - 1).start < exposed.start.midpoint(exposed.end) {
+    if open.is_empty() || partner.times(open.end - 1).start < (exposed.start + exposed.end) / 2 {
         return None;
     }
     let open = partner.touching(open, exposed);
-    let absence = |row: u32| partner.times(row).start.saturating_sub(partner.times(row - 1).end.max(exposed.start));
+    let absence = |row: Row| partner.times(row).start.saturating_sub(partner.times(row - 1).end.max(exposed.start));
     let candidates = open
         .take(STALL_SEARCH_ROWS)
         .filter(|&row| absence(row) >= SHORTEST_STALL_NS && partner.polls_at(row).is_none_or(|polls| polls.spinning));

@@ -1,6 +1,6 @@
 //! Finds the wait states: the part of each call that passed before what it needed.
 
-use rankscope_model::{CallRef, Dependency, Kind, Ns, Pattern, Wait, seconds};
+use rankscope_model::{CallRef, Dependency, Kind, Ns, Pattern, Row, Rows, Wait, WorldRank, seconds};
 
 use crate::aligned::Aligned;
 
@@ -14,9 +14,9 @@ pub fn find(aligned: &mut Aligned) -> f64 {
 }
 
 /// Also returns the time in waits that are shorter than the clock's error.
-fn find_on(run: &Aligned, number: u32) -> (Vec<Wait>, Ns) {
-    let rank = &run.ranks[number as usize];
-    let (mut waits, mut uncertain) = (Vec::new(), 0);
+fn find_on(run: &Aligned, number: WorldRank) -> (Vec<Wait>, Ns) {
+    let rank = &run.ranks[number];
+    let (mut waits, mut uncertain) = (Vec::new(), Ns::ZERO);
     let mut latest: Vec<(Pattern, Ns, CallRef)> = Vec::new();
     for dependencies in rank.dependencies.chunk_by(|a, b| a.row == b.row) {
         let row = dependencies[0].row;
@@ -30,7 +30,7 @@ fn find_on(run: &Aligned, number: u32) -> (Vec<Wait>, Ns) {
         for &(pattern, entered, culprit) in &latest {
             let until = entered.min(rank.times(row).end);
             if pattern.is_stall() {
-                cursor = cursor.max(run.ranks[culprit.rank as usize].times(culprit.row - 1).end);
+                cursor = cursor.max(run.ranks[culprit.rank].times(culprit.row - 1).end);
             }
             if until <= cursor {
                 continue;
@@ -38,7 +38,7 @@ fn find_on(run: &Aligned, number: u32) -> (Vec<Wait>, Ns) {
             if until - cursor <= run.clock_error(rank, run.ranks.metadata(culprit.rank)) {
                 uncertain += until - cursor;
             } else {
-                let in_row = |row: u32| Wait {
+                let in_row = |row: Row| Wait {
                     row,
                     pattern,
                     wrong_order: false,
@@ -47,7 +47,10 @@ fn find_on(run: &Aligned, number: u32) -> (Vec<Wait>, Ns) {
                     culprit,
                 };
                 waits.extend(
-                    rank.spin_rows(first_row..row).chain([row]).map(in_row).filter(|wait| wait.from < wait.until),
+                    rank.spin_rows(Rows::new(first_row, row))
+                        .chain([row])
+                        .map(in_row)
+                        .filter(|wait| wait.from < wait.until),
                 );
             }
             cursor = until;
@@ -58,8 +61,8 @@ fn find_on(run: &Aligned, number: u32) -> (Vec<Wait>, Ns) {
     (waits, uncertain)
 }
 
-fn mark_wrong_order(run: &Aligned, number: u32, waits: &mut [Wait]) {
-    let rank = &run.ranks[number as usize];
+fn mark_wrong_order(run: &Aligned, number: WorldRank, waits: &mut [Wait]) {
+    let rank = &run.ranks[number];
     if !waits.iter().any(|wait| wait.pattern == Pattern::LateSender) {
         return;
     }

@@ -1,6 +1,6 @@
 //! Taking paths and host names out of a trace. It is done before any summary, so that no view of it can show them.
 
-use rankscope_format::record::ScopeKind;
+use rankscope_format::record::CommunicatorKind;
 use rankscope_model::{Detail, Trace, TrackOwner, file_name};
 use rustc_hash::FxHashMap;
 
@@ -45,11 +45,11 @@ pub fn anonymise(trace: &mut Trace) {
     let in_name = |name: &str| without_hosts(&without_folders(name), &hosts);
     trace.regions.iter_mut().for_each(|region| region.name = in_name(&region.name));
     let mut files = FxHashMap::default();
-    for scope in trace.scopes.iter_mut().filter(|scope| !scope.name.is_empty()) {
+    for comm in trace.comms.iter_mut().filter(|comm| !comm.name.is_empty()) {
         let next = files.len() + 1;
-        scope.name = match scope.kind {
-            ScopeKind::File => format!("file-{}", files.entry(scope.name.clone()).or_insert(next)),
-            _ => in_name(&scope.name),
+        comm.name = match comm.kind {
+            CommunicatorKind::File => format!("file-{}", files.entry(comm.name.clone()).or_insert(next)),
+            _ => in_name(&comm.name),
         };
     }
     for detail in trace.anomalies.details_mut() {

@@ -1,8 +1,8 @@
-//! The code and scopes of some ranks under one numbering, before they have names.
+//! The code and communicators of some ranks under one numbering, before they have names.
 
 use rankscope_format::record::{Frame, ModuleFile};
 use rankscope_format::{Function, RankTrace};
-use rankscope_model::{Number, Numbered, Scope};
+use rankscope_model::{Communicator, Number, Numbered, SiteId};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
@@ -14,19 +14,19 @@ use crate::options::LoadOptions;
 #[derive(Default)]
 pub struct Numbering {
     pub sites: FxHashMap<u32, u32>,
-    pub scopes: FxHashMap<u32, u32>,
+    pub comms: FxHashMap<u32, u32>,
     /// By module and address.
     pub codes: FxHashMap<(u32, u64), u32>,
     pub regions: FxHashMap<u32, u32>,
 }
 
-/// The new number of each site, scope, code and region.
+/// The new number of each site, communicator, code and region.
 pub struct Renumbering(pub [Vec<u32>; 4]);
 
 impl Numbering {
-    pub fn renumber(&mut self, Renumbering([sites, scopes, codes, regions]): &Renumbering) {
+    pub fn renumber(&mut self, Renumbering([sites, comms, codes, regions]): &Renumbering) {
         self.sites.values_mut().for_each(|site| *site = sites[*site as usize]);
-        self.scopes.values_mut().for_each(|scope| *scope = scopes[*scope as usize]);
+        self.comms.values_mut().for_each(|comm| *comm = comms[*comm as usize]);
         self.codes.values_mut().for_each(|code| *code = codes[*code as usize]);
         self.regions.values_mut().for_each(|region| *region = regions[*region as usize]);
     }
@@ -46,7 +46,7 @@ pub struct Catalogue {
     pub throttled: Vec<u32>,
     identities: Numbered<u64>,
     /// By identity, each with the site that made it.
-    pub scopes: Vec<(Scope, Option<u32>)>,
+    pub comms: Vec<(Communicator, Option<u32>)>,
 }
 
 impl Catalogue {
@@ -77,17 +77,17 @@ impl Catalogue {
             numbering.regions.insert(region.id, self.regions.number(&number_frame(&region.frame)));
         }
         self.throttled.extend(trace.throttled.iter().filter_map(|region| numbering.regions.get(region)));
-        for scope in &trace.scopes {
+        for comm in &trace.comms {
             let new = || {
-                let (members, remote) = (scope.members.clone(), scope.remote.clone());
-                let made_at = numbering.sites.get(&scope.site).copied();
-                (Scope { kind: scope.kind, name: String::new(), members, remote, site: 0 }, made_at)
+                let (members, remote) = (comm.members.clone(), comm.remote.clone());
+                let made_at = numbering.sites.get(&comm.site).copied();
+                (Communicator { kind: comm.kind, name: String::new(), members, remote, site: SiteId::TRACER }, made_at)
             };
-            let number = self.number_scope(scope.identity, new);
-            numbering.scopes.insert(scope.id, number);
+            let number = self.number_comm(comm.identity, new);
+            numbering.comms.insert(comm.id, number);
         }
-        for (scope, name) in &trace.scope_names {
-            numbering.scopes.get(scope).into_iter().for_each(|&scope| self.name_scope(scope, name));
+        for (comm, name) in &trace.comm_names {
+            numbering.comms.get(comm).into_iter().for_each(|&comm| self.name_comm(comm, name));
         }
         numbering
     }
@@ -108,14 +108,14 @@ impl Catalogue {
         let codes = other.codes.iter().map(|code| self.codes.number(&frame(code))).collect();
         let regions: Vec<u32> = other.regions.iter().map(|region| self.regions.number(&frame(region))).collect();
         self.throttled.extend(other.throttled.iter().map(|&region| regions[region as usize]));
-        let number_scope = |((scope, made_at), identity): ((Scope, Option<u32>), u64)| {
-            let name = scope.name.clone();
-            let number = self.number_scope(identity, || (scope, made_at.map(|site| sites[site as usize])));
-            self.name_scope(number, &name);
+        let number_comm = |((comm, made_at), identity): ((Communicator, Option<u32>), u64)| {
+            let name = comm.name.clone();
+            let number = self.number_comm(identity, || (comm, made_at.map(|site| sites[site as usize])));
+            self.name_comm(number, &name);
             number
         };
-        let scopes = other.scopes.into_iter().zip(other.identities).map(number_scope).collect();
-        Renumbering([sites, scopes, codes, regions])
+        let comms = other.comms.into_iter().zip(other.identities).map(number_comm).collect();
+        Renumbering([sites, comms, codes, regions])
     }
 
     pub fn resolve_names(&self, files: &JobFiles, options: &LoadOptions) -> Resolved {
@@ -131,16 +131,16 @@ impl Catalogue {
         }
     }
 
-    fn number_scope(&mut self, identity: u64, new: impl FnOnce() -> (Scope, Option<u32>)) -> u32 {
+    fn number_comm(&mut self, identity: u64, new: impl FnOnce() -> (Communicator, Option<u32>)) -> u32 {
         let number = self.identities.number(&identity);
-        self.scopes.extend((number as usize == self.scopes.len()).then(new));
+        self.comms.extend((number as usize == self.comms.len()).then(new));
         number
     }
 
     /// The last name given is kept.
-    fn name_scope(&mut self, scope: u32, name: &str) {
+    fn name_comm(&mut self, comm: u32, name: &str) {
         if !name.is_empty() {
-            self.scopes[scope as usize].0.name = name.into();
+            self.comms[comm as usize].0.name = name.into();
         }
     }
 }

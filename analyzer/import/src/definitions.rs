@@ -1,22 +1,21 @@
-//! The run's sites, scopes and code, with their names.
+//! The run's sites, communicators and code, with their names.
 
 use std::collections::BTreeMap;
 
-use rankscope_format::record::ScopeKind;
-use rankscope_format::{Function, Members, RankTrace, Signature};
-use rankscope_model::{Anomalies, Code, Detail, Number, Numbered, Place, Region, Scope, Site, Stack, Stacks};
+use rankscope_format::record::CommunicatorKind;
+use rankscope_format::{Arguments, Function, Members, RankTrace};
+use rankscope_model::{
+    Anomalies, Code, Communicator, Detail, Number, Numbered, Place, Region, Site, SiteId, Stack, Stacks,
+};
 
 use crate::catalogue::{Catalogue, Numbering, Renumbering};
 use crate::job_files::JobFiles;
 use crate::names::{self, Names};
 use crate::options::LoadOptions;
 
-/// The site of calls whose definition was lost.
-pub const UNKNOWN_SITE: u32 = 1;
-
 pub struct Definitions {
     pub sites: Vec<Site>,
-    pub scopes: Vec<Scope>,
+    pub comms: Vec<Communicator>,
     pub places: Vec<Place>,
     pub stacks: Stacks,
     pub codes: Vec<Code>,
@@ -46,7 +45,7 @@ impl Definitions {
         for numbering in &mut numberings {
             numbering.renumber(&into_all[workers.me]);
             numbering.renumber(&into_run);
-            numbering.sites.insert(Signature::TRACER_SITE, Signature::TRACER_SITE);
+            numbering.sites.insert(Arguments::TRACER_SITE, Arguments::TRACER_SITE);
         }
         (definitions, numberings)
     }
@@ -84,18 +83,18 @@ impl Definitions {
             regions[of_regions[region as usize] as usize].is_throttled = true;
         }
 
-        let (kind, members, remote) = (ScopeKind::Communicator, Members::default(), Members::default());
-        let mut scopes = vec![Scope { kind, name: "(none)".into(), members, remote, site: 0 }];
-        let with_site = |(scope, made_at): (Scope, Option<u32>)| Scope {
-            site: made_at.map_or(0, |site| of_sites[site as usize]),
-            ..scope
+        let (kind, members, remote) = (CommunicatorKind::Communicator, Members::default(), Members::default());
+        let mut comms = vec![Communicator { kind, name: "(none)".into(), members, remote, site: SiteId::TRACER }];
+        let with_site = |(comm, made_at): (Communicator, Option<u32>)| Communicator {
+            site: made_at.map_or(SiteId::TRACER, |site| SiteId(of_sites[site as usize])),
+            ..comm
         };
-        scopes.extend(catalogue.scopes.into_iter().map(with_site));
-        let renumbering = Renumbering([of_sites, (1..scopes.len() as u32).collect(), of_codes, of_regions]);
+        comms.extend(catalogue.comms.into_iter().map(with_site));
+        let renumbering = Renumbering([of_sites, (1..comms.len() as u32).collect(), of_codes, of_regions]);
         (
             Self {
                 sites: Vec::from_iter(sites),
-                scopes,
+                comms,
                 places: Vec::from_iter(places),
                 stacks,
                 codes: Vec::from_iter(codes),

@@ -17,7 +17,7 @@ pub enum LoadError {
     #[error("cannot read {0}: {1}. Check its permissions")]
     Unreadable(PathBuf, io::Error),
     #[error(
-        "{0} is not a trace: it holds no rank-N.trace files. Give the folder that `trace-analyze run` wrote. \
+        "{0} is not a trace: it holds no rank-N.trace files. Give the folder that `trace-analyze run` wrote, or a pack. \
          If this is that folder, the job never called MPI_Init, or is linked statically to MPI"
     )]
     NoRanks(PathBuf),

@@ -8,16 +8,16 @@ use rankscope_format::record::Header;
 use rankscope_model::{Binding, Job, Number, Numbered, file_name};
 
 use crate::job_files::JobFiles;
-use crate::read::RankHeader;
+use crate::read::RankPreamble;
 
 /// Also gives each rank's index into [`Job::hosts`]. `originals` are the programs that were run as copies.
 pub fn describe(
-    heads: &[Option<RankHeader>],
+    preambles: &[Option<RankPreamble>],
     originals: &BTreeMap<String, String>,
     files: &JobFiles,
     workers: &Workers,
 ) -> (Job, Vec<u32>) {
-    let headers = || heads.iter().map(|head| head.as_ref().map(|head| &head.header));
+    let headers = || preambles.iter().map(|preamble| preamble.as_ref().map(|preamble| &preamble.header));
     let mut first = headers().flatten().next().cloned().unwrap_or_default();
     let launched = workers.broadcast(0, || Some(files.command.clone()).filter(|line| !line.is_empty()));
     // A rank that was started through ssh knows nothing of the batch system.

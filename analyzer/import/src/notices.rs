@@ -1,11 +1,11 @@
 //! Turns how each rank ended, and what its tracer noticed, into anomalies.
 
 use rankscope_format::record::{Notice, Shortage};
-use rankscope_model::{Anomalies, Anomaly, Detail, Ending, RankMetadata, Ranks};
+use rankscope_model::{Anomalies, Anomaly, Detail, Ending, RankMetadata, Ranks, WorldRank};
 
 pub fn anomalies(ranks: &Ranks, clocks: usize) -> Anomalies {
     let mut anomalies = Anomalies::default();
-    for (rank, number) in ranks.all_metadata().zip(0..) {
+    for (rank, number) in ranks.all_metadata().zip(WorldRank::in_order()) {
         anomalies.add(Anomaly::Paused, number, (!rank.pauses.is_empty()).into());
         anomalies.add(Anomaly::UnwrittenEnd, number, (rank.is_behind && rank.ending == Ending::Open).into());
         match rank.ending {
@@ -39,7 +39,7 @@ pub fn anomalies(ranks: &Ranks, clocks: usize) -> Anomalies {
     anomalies
 }
 
-fn add_shortage(anomalies: &mut Anomalies, rank: &RankMetadata, number: u32) {
+fn add_shortage(anomalies: &mut Anomalies, rank: &RankMetadata, number: WorldRank) {
     if rank.totals.is_empty() {
         return;
     }

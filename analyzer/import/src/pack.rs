@@ -12,7 +12,7 @@ use crate::catalogue::Catalogue;
 use crate::error::LoadError;
 use crate::job_files::JobFiles;
 use crate::options::LoadOptions;
-use crate::read::{self, RankHeader};
+use crate::read::{self, RankPreamble};
 
 #[derive(Debug, thiserror::Error)]
 pub enum PackError {
@@ -39,7 +39,7 @@ pub fn pack(trace: &Path, out: impl Write, options: &LoadOptions) -> Result<Pack
         StoreError::Io(error) => PackError::Write(error),
         refusal => LoadError::of_store(trace, refusal).into(),
     };
-    let (mut pack, mut catalogue, mut heads) = (PackWriter::new(out), Catalogue::default(), Vec::new());
+    let (mut pack, mut catalogue, mut preambles) = (PackWriter::new(out), Catalogue::default(), Vec::new());
     // A few at a time, so that memory does not grow with the job.
     for ranks in listed.chunks(rayon::current_num_threads()) {
         // Unlike an analysis, this fails on a file that cannot be read: the user may delete the folder next.
@@ -53,12 +53,12 @@ pub fn pack(trace: &Path, out: impl Write, options: &LoadOptions) -> Result<Pack
             if let Ok(decoded) = &decoded {
                 catalogue.add(decoded);
             }
-            heads.push(decoded.map(|decoded| RankHeader::of(&decoded)));
+            preambles.push(decoded.map(|decoded| RankPreamble::of(&decoded)));
         }
-        (options.progress)("packing ranks", heads.len(), listed.len());
+        (options.progress)("packing ranks", preambles.len(), listed.len());
     }
     let mut anomalies = Anomalies::default();
-    let heads = read::judge(&listed, heads, &mut anomalies)?;
+    let preambles = read::judge(&listed, preambles, &mut anomalies)?;
 
     (options.progress)("naming code", 0, 1);
     let resolved = catalogue.resolve_names(&job_files, options);
@@ -69,7 +69,7 @@ pub fn pack(trace: &Path, out: impl Write, options: &LoadOptions) -> Result<Pack
     }
     pack.finish()?.flush()?;
     Ok(Packed {
-        ranks: heads.len(),
+        ranks: preambles.len(),
         anomalies,
         unnamed_binaries: resolved.absent.into_iter().map(|(_, path)| path).collect(),
     })

@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rankscope_format::record::{Anchor, Header, PingPong};
 use rankscope_format::store::{Store, StoreError};
-use rankscope_format::{RankFiles, RankTrace, ReadError, folder, limits, read_rank};
-use rankscope_model::{Anomalies, Anomaly, Detail};
+use rankscope_format::{RankFiles, RankTrace, ReadError, Ticks, folder, limits, read_rank};
+use rankscope_model::{Anomalies, Anomaly, Detail, WorldRank};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -17,15 +17,15 @@ use crate::options::{LoadOptions, Source};
 
 /// What every process knows of every rank that was read.
 #[derive(Serialize, Deserialize)]
-pub struct RankHeader {
+pub struct RankPreamble {
     pub header: Header,
     pub anchors: Vec<Anchor>,
-    pub first_tick: Option<u64>,
+    pub first_tick: Option<Ticks>,
     pub ping_pongs: Vec<PingPong>,
     damaged_blocks: u32,
 }
 
-impl RankHeader {
+impl RankPreamble {
     pub fn of(trace: &RankTrace) -> Self {
         let counted_from = trace.totals.as_ref().and_then(|totals| totals.first_tick);
         Self {
@@ -43,7 +43,7 @@ pub struct Share {
     /// Each process's first rank, and then the number of ranks.
     pub bounds: Vec<u32>,
     /// By rank of the job.
-    pub heads: Vec<Option<RankHeader>>,
+    pub preambles: Vec<Option<RankPreamble>>,
     /// By rank of this process's share.
     pub traces: Vec<Option<RankTrace>>,
     /// In the first process only.
@@ -96,28 +96,30 @@ pub fn share(source: &Source, options: &LoadOptions, anomalies: &mut Anomalies) 
         trace
     };
     let readings: Vec<Result<RankTrace, String>> = own.par_iter().map(read).collect::<Result<_, _>>()?;
-    let heads = workers
-        .gather(readings.iter().map(|trace| trace.as_ref().map(RankHeader::of).map_err(String::clone)).collect());
-    let heads = judge(&listed, heads, anomalies)?;
+    let preambles = workers
+        .gather(readings.iter().map(|trace| trace.as_ref().map(RankPreamble::of).map_err(String::clone)).collect());
+    let preambles = judge(&listed, preambles, anomalies)?;
 
-    let size = heads.len() as u32;
+    let size = preambles.len() as u32;
     let first_of =
         |process| if process == 0 { 0 } else { listed.get(cut(process)).map_or(size, |&rank| rank.min(size)) };
     let bounds: Vec<u32> = (0..=workers.size).map(first_of).collect();
     let mut traces: Vec<Option<RankTrace>> = (bounds[workers.me]..bounds[workers.me + 1]).map(|_| None).collect();
-    for (&rank, trace) in own.iter().zip(readings).filter(|&(&rank, _)| rank < size && heads[rank as usize].is_some()) {
+    for (&rank, trace) in
+        own.iter().zip(readings).filter(|&(&rank, _)| rank < size && preambles[rank as usize].is_some())
+    {
         traces[(rank - bounds[workers.me]) as usize] = trace.ok();
     }
-    Ok(Share { bounds, heads, traces, job_files })
+    Ok(Share { bounds, preambles, traces, job_files })
 }
 
 /// Gives one entry per rank of the job.
 pub fn judge(
     listed: &[u32],
-    readings: Vec<Result<RankHeader, String>>,
+    readings: Vec<Result<RankPreamble, String>>,
     anomalies: &mut Anomalies,
-) -> Result<Vec<Option<RankHeader>>, LoadError> {
-    let Some(first) = readings.iter().flatten().next().map(|head| head.header.clone()) else {
+) -> Result<Vec<Option<RankPreamble>>, LoadError> {
+    let Some(first) = readings.iter().flatten().next().map(|preamble| preamble.header.clone()) else {
         let reason = readings.into_iter().find_map(Result::err);
         return Err(LoadError::NothingReadable(
             reason.unwrap_or("the trace has no ranks. Record the job again".into()),
@@ -127,26 +129,26 @@ pub fn judge(
     if size.saturating_sub(listed.len()) > limits::MISSING_RANKS {
         return Err(LoadError::TooFewRanks(size - listed.len(), size));
     }
-    let mut heads: Vec<Option<RankHeader>> = std::iter::repeat_with(|| None).take(size).collect();
-    for (&rank, head) in listed.iter().zip(readings) {
-        match head {
-            Ok(head) if (&head.header.job, head.header.ranks) != (&first.job, first.ranks) => {
+    let mut preambles: Vec<Option<RankPreamble>> = std::iter::repeat_with(|| None).take(size).collect();
+    for (&rank, preamble) in listed.iter().zip(readings) {
+        match preamble {
+            Ok(preamble) if (&preamble.header.job, preamble.header.ranks) != (&first.job, first.ranks) => {
                 return Err(LoadError::Mixed(first.rank, rank));
             }
-            Ok(head) if head.header.rank == rank => {
-                anomalies.add(Anomaly::DamagedBlocks, rank, head.damaged_blocks.into());
-                heads[rank as usize] = Some(head);
+            Ok(preamble) if preamble.header.rank == rank => {
+                anomalies.add(Anomaly::DamagedBlocks, WorldRank(rank), preamble.damaged_blocks.into());
+                preambles[rank as usize] = Some(preamble);
             }
             other => {
-                anomalies.add(Anomaly::UnreadableRanks, rank, 1);
+                anomalies.add(Anomaly::UnreadableRanks, WorldRank(rank), 1);
                 let error = other.err().unwrap_or(format!("rank {rank}'s file was renamed from another rank's"));
                 anomalies.explain(Anomaly::UnreadableRanks, Detail::ReadError(error));
             }
         }
     }
     let missing = (0..first.ranks).filter(|rank| listed.binary_search(rank).is_err());
-    missing.for_each(|rank| anomalies.add(Anomaly::MissingRanks, rank, 1));
-    Ok(heads)
+    missing.for_each(|rank| anomalies.add(Anomaly::MissingRanks, WorldRank(rank), 1));
+    Ok(preambles)
 }
 
 pub fn open(path: &Path) -> Result<Store, LoadError> {

@@ -3,7 +3,7 @@
 use rankscope_format::events;
 use rankscope_format::record::Region;
 use rankscope_format::threads::OsThread;
-use rankscope_model::{Ns, Rank, Sample, Track, TrackOwner};
+use rankscope_model::{Ns, Rank, Rows, Sample, SiteId, Track, TrackOwner};
 
 use crate::catalogue::Numbering;
 use crate::slices::{Mark, nest};
@@ -18,13 +18,15 @@ pub fn add_samples(rank: &mut Rank, mut threads: Vec<OsThread>, numbering: &Numb
         let rows = rank.threads.get(thread.lane.unwrap_or(0)).cloned().unwrap_or_default();
         for sample in &thread.samples {
             let time = scale.ns(sample.tick);
-            let next = rows.start
-                + rank.end[rows.start as usize..rows.end as usize].partition_point(|&end| end <= time) as u32;
-            let site = (next..rows.end).map(|row| rank.signature_of(row).site).find(|&site| site != 0).unwrap_or(0);
+            let next = rows.start + rank.end[rows.indices()].partition_point(|&end| end <= time) as u32;
+            let site = Rows::new(next, rows.end)
+                .map(|row| rank.arguments_of(row).site)
+                .find(|&site| site != SiteId::TRACER)
+                .unwrap_or(SiteId::TRACER);
             let code = numbering.codes.get(&(sample.module, sample.svma));
             rank.samples.extend(code.map(|&code| Sample {
                 time,
-                weight: sample.weight_ns,
+                weight_ns: sample.weight_ns,
                 code,
                 site,
                 thread: number,
@@ -35,7 +37,7 @@ pub fn add_samples(rank: &mut Rank, mut threads: Vec<OsThread>, numbering: &Numb
                 .running_ns
                 .saturating_add(last.queued_ns)
                 .saturating_sub(first.running_ns.saturating_add(first.queued_ns));
-            rank.busy_threads += u32::from(wanted as f64 > BUSY * scale.length_ns(last.tick - first.tick) as f64);
+            rank.busy_threads += u32::from(wanted as f64 > BUSY * scale.length_ns(last.tick - first.tick).as_f64());
         }
     }
     rank.samples.sort_by_key(|sample| sample.time);
@@ -43,7 +45,7 @@ pub fn add_samples(rank: &mut Rank, mut threads: Vec<OsThread>, numbering: &Numb
     rank.queued = main
         .iter()
         .flat_map(|thread| &thread.scheduling)
-        .map(|reading| (scale.ns(reading.tick), reading.queued_ns))
+        .map(|reading| (scale.ns(reading.tick), Ns(reading.queued_ns)))
         .collect();
 }
 

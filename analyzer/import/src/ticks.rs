@@ -1,28 +1,29 @@
 //! From ticks to nanoseconds, on each clock by itself.
 
+use rankscope_format::Ticks;
 use rankscope_format::record::{Anchor, PingPong};
 use rankscope_model::{Clocks, Ns, Number, Numbered};
 
-use crate::read::RankHeader;
+use crate::read::RankPreamble;
 
 /// 104 days. Later times in a file are cut off here, where a float still holds every nanosecond.
-pub const LATEST_NS: Ns = 1 << 53;
+pub const LATEST_NS: Ns = Ns(1 << 53);
 
 #[derive(Clone, Copy, Default)]
 pub struct TickScale {
-    origin: u64,
+    origin: Ticks,
     /// Nanoseconds a tick, with 32 bits after the point.
     factor: u64,
 }
 
 impl TickScale {
     #[inline]
-    pub fn length_ns(self, ticks: u64) -> Ns {
-        ((u128::from(ticks) * u128::from(self.factor)) >> 32).min(LATEST_NS.into()) as Ns
+    pub fn length_ns(self, ticks: Ticks) -> Ns {
+        Ns(((u128::from(ticks.0) * u128::from(self.factor)) >> 32).min(LATEST_NS.0.into()) as u64)
     }
 
     #[inline]
-    pub fn ns(self, tick: u64) -> Ns {
+    pub fn ns(self, tick: Ticks) -> Ns {
         self.length_ns(tick.saturating_sub(self.origin))
     }
 }
@@ -34,26 +35,28 @@ pub struct TickScales {
 }
 
 impl TickScales {
-    pub fn of(heads: &[Option<RankHeader>]) -> Self {
+    pub fn of(preambles: &[Option<RankPreamble>]) -> Self {
         let mut names = Numbered::default();
-        let clock_of_rank: Vec<Option<u32>> =
-            heads.iter().map(|head| head.as_ref().map(|head| names.number(&head.header.clock))).collect();
+        let clock_of_rank: Vec<Option<u32>> = preambles
+            .iter()
+            .map(|preamble| preamble.as_ref().map(|preamble| names.number(&preamble.header.clock)))
+            .collect();
         let mut extremes: Vec<Option<(Anchor, Anchor)>> = vec![None; names.len()];
-        let mut origins = vec![u64::MAX; names.len()];
+        let mut origins = vec![Ticks(u64::MAX); names.len()];
         let mut ping_pongs = Vec::new();
-        for (head, &clock) in heads.iter().flatten().zip(clock_of_rank.iter().flatten()) {
-            for &anchor in &head.anchors {
+        for (preamble, &clock) in preambles.iter().flatten().zip(clock_of_rank.iter().flatten()) {
+            for &anchor in &preamble.anchors {
                 let (first, last) = extremes[clock as usize].get_or_insert((anchor, anchor));
                 *first = std::cmp::min_by_key(*first, anchor, |anchor| anchor.tick);
                 *last = std::cmp::max_by_key(*last, anchor, |anchor| anchor.tick);
             }
-            origins[clock as usize] = head.first_tick.into_iter().fold(origins[clock as usize], u64::min);
-            ping_pongs.extend(head.ping_pongs.iter().map(|&ping_pong| (clock, ping_pong)));
+            origins[clock as usize] = preamble.first_tick.into_iter().fold(origins[clock as usize], Ticks::min);
+            ping_pongs.extend(preamble.ping_pongs.iter().map(|&ping_pong| (clock, ping_pong)));
         }
         let factor = |extremes: &Option<(Anchor, Anchor)>| {
             let (first, last) = (*extremes)?;
             let ns = u128::from(last.monotonic_ns.checked_sub(first.monotonic_ns)?);
-            (ns << 32).checked_div((last.tick - first.tick).into())?.try_into().ok()
+            (ns << 32).checked_div((last.tick - first.tick).0.into())?.try_into().ok()
         };
         // A clock whose anchors are lost is most likely of the same make as the others.
         let usual = extremes.iter().find_map(factor).unwrap_or(1 << 32);

@@ -1,15 +1,16 @@
-//! Turns one rank's trace into the run's terms: its sites and scopes, world ranks, nanoseconds.
+//! Turns one rank's trace into the run's terms: its sites and communicators, world ranks, nanoseconds.
 
 use std::ops::Range;
 
-use rankscope_format::live::Life;
-use rankscope_format::record::{Notice, Total};
-use rankscope_format::{Class, Members, RankTrace, Signature, limits, peer};
-use rankscope_model::{Ending, Handles, Ns, PeerGroups, Rank, RankMetadata, Site};
+use rankscope_format::record::{self, Notice};
+use rankscope_format::{Class, CommRank, Members, RankTrace, Ticks, events, limits};
+use rankscope_model::{
+    Arguments, Ending, Handles, LastCall, Life, Ns, Operand, Peer, PeerGroups, Polls, Rank, RankMetadata, Row, Rows,
+    Site, SiteId, Total, WorldRank,
+};
 use rustc_hash::FxHashMap;
 
 use crate::catalogue::Numbering;
-use crate::definitions::UNKNOWN_SITE;
 use crate::threads;
 use crate::ticks::TickScale;
 
@@ -21,61 +22,59 @@ pub fn rank(
     (clock, scale): (u32, TickScale),
 ) -> (Rank, Handles) {
     let handle_count = trace.events.handle_count();
-    let peer_group = |scope: rankscope_format::record::Scope| {
-        (numbering.scopes[&scope.id], if scope.remote.is_empty() { scope.members } else { scope.remote })
+    let peer_group = |comm: rankscope_format::record::Communicator| {
+        (numbering.comms[&comm.id], if comm.remote.is_empty() { comm.members } else { comm.remote })
     };
-    let groups: FxHashMap<u32, Members> = std::mem::take(&mut trace.scopes).into_iter().map(peer_group).collect();
+    let groups: FxHashMap<u32, Members> = std::mem::take(&mut trace.comms).into_iter().map(peer_group).collect();
     let peers = PeerGroups { groups, ranks: trace.header.ranks };
-    let site = |site: u32| numbering.sites.get(&site).copied().unwrap_or(UNKNOWN_SITE);
+    let site = |site: u32| numbering.sites.get(&site).map_or(SiteId::UNKNOWN, |&site| SiteId(site));
 
-    let mut events = trace.events;
-    for signature in &mut events.signatures {
-        let scope = numbering.scopes.get(&signature.scope).copied().unwrap_or(Signature::NO_SCOPE);
-        // A status has no scope; its source is translated when its request is known.
-        let peer = match signature.peer {
-            peer::ROOT => trace.header.rank as i32,
-            peer if signature.scope != Signature::NO_SCOPE => peers.world_rank(scope, peer),
-            peer => peer,
+    let (events, own_rank) = (trace.events, WorldRank(trace.header.rank));
+    let arguments = |arguments: rankscope_format::Arguments| {
+        let comm = numbering.comms.get(&arguments.comm).copied().unwrap_or(Arguments::NO_COMM);
+        // A status has no communicator; its source is translated when its request is known.
+        let peer = match arguments.peer {
+            CommRank::ROOT => own_rank.into(),
+            peer if arguments.comm != Arguments::NO_COMM => peers.world_rank(comm, peer),
+            peer => Peer::untranslated(peer),
         };
-        *signature = Signature { site: site(signature.site), scope, peer, ..*signature };
-    }
-    for times in [&mut events.start, &mut events.end] {
-        times.iter_mut().for_each(|time| *time = scale.ns(*time));
-    }
-    events.polls.iter_mut().for_each(|polls| polls.from = scale.ns(polls.from));
-    let total_in_ns = |total: &Total| Total {
-        ticks: scale.length_ns(total.ticks),
-        first_end: scale.ns(total.first_end),
-        last_start: scale.ns(total.last_start),
-        ..*total
+        Arguments { site: site(arguments.site), comm, peer, tag: arguments.tag, bytes: arguments.bytes }
     };
     let totals = trace
         .totals
         .iter()
         .flat_map(|totals| &totals.by_site)
-        .map(|(&id, total)| (site(id), total_in_ns(total)))
+        .map(|(&id, total)| (site(id), total_in_ns(total, scale)))
         .collect();
     let starts = std::iter::once(0).chain(trace.thread_ends.iter().copied());
     let metadata = RankMetadata {
         header: trace.header,
         host,
         clock,
-        threads: starts.zip(&trace.thread_ends).map(|(start, &end)| start..end).collect(),
-        life: trace.life.map(|life| Life { tick: scale.ns(life.tick), ..life }),
+        threads: starts.zip(&trace.thread_ends).map(|(start, &end)| Rows::new(Row(start), Row(end))).collect(),
+        life: trace.life.map(|life| life_in_ns(life, scale)),
         totals,
         sampling: trace.sampling,
         is_behind: trace.is_behind,
         ..RankMetadata::default()
     };
+    let operand = |events::Operand { call, arguments, handle }| Operand { call: Row(call), arguments, handle };
+    let polls = |events::Polls { call, spinning, count, from }| Polls {
+        call: Row(call),
+        spinning,
+        count,
+        from: scale.ns(from),
+    };
+    // Each list keeps its allocation, since the types are of equal size.
     let mut rank = Rank {
         metadata,
-        start: events.start,
-        end: events.end,
-        signature: events.signature,
-        signatures: events.signatures,
-        parts: events.parts,
-        polls: events.polls,
-        last_calls: trace.last_calls,
+        start: events.start.into_iter().map(|tick| scale.ns(tick)).collect(),
+        end: events.end.into_iter().map(|tick| scale.ns(tick)).collect(),
+        arguments: events.arguments,
+        argument_sets: events.argument_sets.into_iter().map(arguments).collect(),
+        operands: events.operands.into_iter().map(operand).collect(),
+        polls: events.polls.into_iter().map(polls).collect(),
+        last_calls: trace.last_calls.into_iter().map(last_call).collect(),
         ..Rank::default()
     };
 
@@ -90,7 +89,7 @@ pub fn rank(
     let mut lost: Vec<_> =
         trace.gaps.iter().map(|gap| scale.ns(gap.from)..gap.until.map_or(Ns::MAX, |until| scale.ns(until))).collect();
     if trace.damaged_frames > 0 {
-        let is_unknown = |&row: &u32| rank.signature_of(row).site == UNKNOWN_SITE;
+        let is_unknown = |&row: &Row| rank.arguments_of(row).site == SiteId::UNKNOWN;
         lost.extend(
             rank.rows()
                 .filter(is_unknown)
@@ -105,7 +104,7 @@ pub fn rank(
         lost.push(last_end..Ns::MAX);
     }
     threads::add_samples(&mut rank, trace.os_threads, numbering, scale);
-    let alive_until = rank.life.map_or(0, |life| life.tick).max(last_end);
+    let alive_until = rank.life.map_or(Ns::ZERO, |life| life.time).max(last_end);
     threads::add_regions(&mut rank, &events.marks, numbering, scale, alive_until);
     rank.is_only_paused = lost.is_empty() && !rank.pauses.is_empty();
     lost.extend(rank.pauses.iter().cloned());
@@ -113,13 +112,27 @@ pub fn rank(
     (rank, Handles { count: handle_count, peers, gaps: lost.iter().map(|gap| gap.start).collect() })
 }
 
+fn total_in_ns(total: &record::Total, scale: TickScale) -> Total {
+    let [first_end, last_start] = [total.first_end, total.last_start].map(|tick| scale.ns(tick));
+    Total { calls: total.calls, time: scale.length_ns(total.ticks), bytes: total.bytes, first_end, last_start }
+}
+
+fn life_in_ns(life: rankscope_format::live::Life, scale: TickScale) -> Life {
+    Life { time: scale.ns(life.tick), unix_ms: life.unix_ms, callers: life.callers, is_exiting: life.is_exiting }
+}
+
+fn last_call(last: rankscope_format::LastCall) -> LastCall {
+    let rankscope_format::LastCall { row, in_progress, arguments, awaited, awaited_is_whole, receives_from } = last;
+    LastCall { row: Row(row), in_progress, arguments, awaited, awaited_is_whole, receives_from }
+}
+
 fn add_notices(rank: &mut Rank, notices: Vec<Notice>, scale: TickScale) {
-    let ns = |tick: u64| scale.ns(tick.min(limits::TICK));
+    let ns = |tick: Ticks| scale.ns(tick.min(limits::TICK));
     for notice in notices {
         match notice {
             Notice::Started { tick } => rank.started = Some(ns(tick)),
             Notice::Suspended { from, until } => {
-                let from = ns(from).max(rank.suspensions.last().map_or(0, |previous| previous.end));
+                let from = ns(from).max(rank.suspensions.last().map_or(Ns::ZERO, |previous| previous.end));
                 let times = narrow_suspension(rank, from..ns(until).max(from));
                 rank.suspensions.extend(times);
             }
@@ -135,14 +148,14 @@ fn narrow_suspension(rank: &Rank, rough: Range<Ns>) -> Option<Range<Ns>> {
     let events = rows.flat_map(|row| [rank.times(row).start, rank.times(row).end]).filter(|time| rough.contains(time));
     let mut times: Vec<Ns> = events.chain([rough.start, rough.end]).collect();
     times.sort_unstable();
-    times.windows(2).map(|pair| pair[0]..pair[1]).find(|gap| 2 * (gap.end - gap.start) > rough.end - rough.start)
+    times.windows(2).map(|pair| pair[0]..pair[1]).find(|gap| (gap.end - gap.start) * 2 > rough.end - rough.start)
 }
 
 /// A program that uses only sessions keeps its files open until it exits, since it could start another.
 fn ended_its_sessions(rank: &Rank, sites: &[Site]) -> bool {
-    let class = |site: u32| sites[site as usize].function.class();
+    let class = |site: SiteId| sites[site].function.class();
     let calls = |wanted| {
-        let rows = rank.rows().filter(|&row| class(rank.signature_of(row).site) == wanted && !rank.is_in_progress(row));
+        let rows = rank.rows().filter(|&row| class(rank.arguments_of(row).site) == wanted && !rank.is_in_progress(row));
         rows.count() as u64
             + rank
                 .totals

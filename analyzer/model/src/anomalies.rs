@@ -6,6 +6,7 @@ use rankscope_format::Function;
 use rankscope_format::record::Shortage;
 use serde::{Deserialize, Serialize};
 
+use crate::ids::{SiteId, WorldRank};
 use crate::time::Ns;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -26,7 +27,8 @@ pub enum Anomaly {
     Suspended,
     RanksSuspended,
     IncompleteImport,
-    UnknownScopes,
+    #[serde(rename = "unknown_scopes")]
+    UnknownCommunicators,
     UnknownWildcards,
     UnmatchedSends,
     UnmatchedReceives,
@@ -66,7 +68,7 @@ pub enum Detail {
     Share(f64),
     Function(Function),
     /// Ranks, with the sites that they entered.
-    Entered(Vec<(u32, u32)>),
+    Entered(Vec<(WorldRank, SiteId)>),
     SamplesLost,
     /// Why a thread could not be sampled, in the system's words.
     SamplingRefused(String),
@@ -79,7 +81,7 @@ pub enum Detail {
     },
     /// The messages sent at this site took so long, and the machine needs so little.
     Transfers {
-        site: u32,
+        site: SiteId,
         time_s: f64,
         machine_s: f64,
     },
@@ -89,7 +91,7 @@ pub enum Detail {
 pub struct Tally {
     pub count: u64,
     /// In no order, and perhaps repeated.
-    pub ranks: Vec<u32>,
+    pub ranks: Vec<WorldRank>,
     pub detail: Option<Detail>,
 }
 
@@ -98,7 +100,7 @@ pub struct Tally {
 pub struct Anomalies(BTreeMap<Anomaly, Tally>);
 
 impl Anomalies {
-    pub fn add(&mut self, anomaly: Anomaly, rank: u32, count: u64) {
+    pub fn add(&mut self, anomaly: Anomaly, rank: WorldRank, count: u64) {
         if count > 0 {
             let tally = self.0.entry(anomaly).or_default();
             tally.count += count;

@@ -1,7 +1,5 @@
 //! The application's code: source locations, call sites, sampled lines and regions.
 
-use std::fmt;
-
 use rankscope_format::Function;
 use serde::{Deserialize, Serialize};
 
@@ -23,19 +21,6 @@ pub struct Place {
 impl Place {
     pub fn file(&self) -> &str {
         file_name(&self.path)
-    }
-}
-
-impl fmt::Display for Place {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        match (self.file(), self.line) {
-            ("", _) if self.module.is_empty() || self.function.starts_with(&self.module) => {
-                write!(out, "{}", self.function)
-            }
-            ("", _) => write!(out, "{} ({})", self.function, self.module),
-            (file, 0) => write!(out, "{} ({file})", self.function),
-            (file, line) => write!(out, "{} ({file}:{line})", self.function),
-        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::ids::{Row, Rows};
 use crate::rank::Rank;
 use crate::time::Ns;
 
@@ -9,14 +10,14 @@ impl Rank {
     /// Visits the computation before each of a thread's rows, last first, with the call that it leads up to.
     /// The tracer's pauses do not end a computation.
     #[inline]
-    pub fn for_each_gap(&self, rows: Range<u32>, mut visit: impl FnMut(u32, Range<Ns>)) {
+    pub fn for_each_gap(&self, rows: Rows, mut visit: impl FnMut(Row, Range<Ns>)) {
         let Some(thread) = self.threads.get(self.thread_of(rows.start)) else { return };
         let mut call = rows.end.saturating_sub(1);
-        for row in (rows.start.max(thread.start + 1)..rows.end).rev() {
+        for row in Rows::new(rows.start.max(thread.start + 1), rows.end).rev() {
             if !self.is_tracer_work(row) {
                 call = row;
             }
-            visit(call, self.end[row as usize - 1]..self.start[row as usize]);
+            visit(call, self.end[row - 1]..self.start[row]);
         }
     }
 

@@ -4,7 +4,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::ids::CallRef;
+use crate::ids::{CallRef, Row, WorldRank};
 use crate::waits::Pattern;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -20,7 +20,7 @@ pub enum Certainty {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Dependency {
     /// The call that cannot return before `prerequisite`.
-    pub row: u32,
+    pub row: Row,
     pub prerequisite: Prerequisite,
     pub pattern: Pattern,
     pub certainty: Certainty,
@@ -33,11 +33,11 @@ pub struct Dependency {
 pub struct Prerequisite(CallRef);
 
 impl Prerequisite {
-    const JOIN: u32 = u32::MAX;
+    const JOIN: WorldRank = WorldRank(u32::MAX);
 
     #[inline]
     pub fn of_join(join: u32) -> Self {
-        Self(CallRef { rank: Self::JOIN, row: join })
+        Self(CallRef { rank: Self::JOIN, row: Row(join) })
     }
 
     #[inline]
@@ -47,7 +47,7 @@ impl Prerequisite {
 
     #[inline]
     pub fn join(self) -> Option<usize> {
-        (self.0.rank == Self::JOIN).then_some(self.0.row as usize)
+        (self.0.rank == Self::JOIN).then_some(self.0.row.index())
     }
 }
 
@@ -60,6 +60,6 @@ impl From<CallRef> for Prerequisite {
 /// The entry into a call counts towards a join.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Arrival {
-    pub row: u32,
+    pub row: Row,
     pub join: u32,
 }

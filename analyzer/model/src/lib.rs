@@ -3,7 +3,9 @@
 #![deny(unsafe_code)]
 
 mod anomalies;
+mod calls;
 mod code;
+mod comm;
 mod computation;
 mod cursor;
 mod dependencies;
@@ -14,7 +16,6 @@ mod prefetch;
 mod rank;
 mod ranks;
 mod samples;
-mod scope;
 mod stacks;
 mod time;
 mod trace;
@@ -22,19 +23,20 @@ mod tracks;
 mod waits;
 
 pub use anomalies::{Anomalies, Anomaly, Detail, Tally};
+pub use calls::{Arguments, LastCall, Operand, Peer, Polls, Total};
 pub use code::{Code, Place, Region, Site, file_name};
+pub use comm::{Communicator, PeerGroups};
 pub use cursor::Cursor;
 pub use dependencies::{Arrival, Certainty, Dependency, Prerequisite};
-pub use ids::{CallRef, Number, Numbered};
+pub use ids::{CallRef, Number, Numbered, Row, Rows, SiteId, WorldRank};
 pub use job::{Binding, Job};
 pub use operations::{Instance, Kind, Message, Operation, Operations};
 pub use prefetch::prefetch;
-pub use rank::{Ending, Rank, RankMetadata, Resumed, of_rows};
+pub use rank::{Ending, Life, Rank, RankMetadata, Resumed, of_rows};
 pub use ranks::Ranks;
 pub use samples::Sample;
-pub use scope::{PeerGroups, Scope};
 pub use stacks::{Stack, Stacks};
-pub use time::{Ns, seconds};
+pub use time::{Ns, overlap, seconds};
 pub use trace::{Clocks, Handles, Imported, Trace};
 pub use tracks::{Slice, Track, TrackOwner};
 pub use waits::{Pattern, Wait};

@@ -1,32 +1,33 @@
 //! Sends, receives, collectives and transfers, apart from the calls that start and complete them.
 
-use rankscope_format::{Function, Signature};
+use rankscope_format::Function;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use crate::ids::CallRef;
+use crate::calls::Arguments;
+use crate::ids::{CallRef, Row, WorldRank};
 
 /// Something that one call starts and one call, perhaps the same, completes.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Operation {
-    pub started: u32,
+    pub started: Row,
     /// A row, or one of the constants below.
-    pub completed: u32,
-    /// Indexes the rank's signatures, with wildcards resolved.
-    pub signature: u32,
+    pub completed: Row,
+    /// Indexes the rank's argument sets, with wildcards resolved.
+    pub arguments: u32,
     /// The other end in the peer's list, or the number of a collective's [`Instance`].
     pub matched: u32,
 }
 
 impl Operation {
-    pub const PENDING: u32 = u32::MAX;
-    pub const FREED: u32 = u32::MAX - 1;
+    pub const PENDING: Row = Row(u32::MAX);
+    pub const FREED: Row = Row(u32::MAX - 1);
     /// Cancelled or failed.
-    pub const VOID: u32 = u32::MAX - 2;
+    pub const VOID: Row = Row(u32::MAX - 2);
     pub const UNMATCHED: u32 = u32::MAX;
 
     #[inline]
-    pub fn completed(&self) -> Option<u32> {
+    pub fn completed(&self) -> Option<Row> {
         (self.completed < Self::VOID).then_some(self.completed)
     }
 
@@ -65,14 +66,14 @@ pub struct Operations {
     pub collectives: Vec<Operation>,
     pub transfers: Vec<Operation>,
     /// Each probe's row, with the receive that takes the message it found.
-    pub probes: Vec<(u32, u32)>,
+    pub probes: Vec<(Row, u32)>,
     /// The operations that a thread's last call waits for, by that call's row.
-    pub awaited: Vec<(u32, Kind, u32)>,
+    pub awaited: Vec<(Row, Kind, u32)>,
     /// For each partitioned send, the row that declared its last partition ready.
-    pub last_partitions: FxHashMap<u32, u32>,
+    pub last_partitions: FxHashMap<u32, Row>,
     /// Partitioned and persistent collective requests match by the order in which they were made, not started.
-    /// Each has a signature of its own, listed here with that ordinal from 1 and the row that made it.
-    pub own_channels: FxHashMap<u32, (u32, u32)>,
+    /// Each has an argument set of its own, listed here with that ordinal from 1 and the row that made it.
+    pub own_channels: FxHashMap<u32, (u32, Row)>,
 }
 
 impl Operations {
@@ -96,25 +97,25 @@ impl Operations {
     }
 
     #[inline]
-    pub fn ordinal(&self, signature: u32) -> u32 {
-        if self.own_channels.is_empty() { 0 } else { self.own_channels.get(&signature).map_or(0, |own| own.0) }
+    pub fn ordinal(&self, arguments: u32) -> u32 {
+        if self.own_channels.is_empty() { 0 } else { self.own_channels.get(&arguments).map_or(0, |own| own.0) }
     }
 
     /// The row that holds a collective's arguments.
-    pub fn defining_row(&self, operation: &Operation) -> u32 {
-        self.own_channels.get(&operation.signature).map_or(operation.started, |own| own.1)
+    pub fn defining_row(&self, operation: &Operation) -> Row {
+        self.own_channels.get(&operation.arguments).map_or(operation.started, |own| own.1)
     }
 }
 
 /// A send with the receive that took it.
 #[derive(Clone, Copy)]
 pub struct Message<'a> {
-    pub sender: u32,
-    pub receiver: u32,
+    pub sender: WorldRank,
+    pub receiver: WorldRank,
     pub send: &'a Operation,
     pub receive: &'a Operation,
-    /// The sender's: site, scope, tag and bytes.
-    pub signature: &'a Signature,
+    /// The sender's: site, communicator, tag and bytes.
+    pub arguments: &'a Arguments,
 }
 
 impl Message<'_> {
@@ -130,7 +131,7 @@ impl Message<'_> {
 /// One collective operation, on all its members.
 #[derive(Clone, Debug)]
 pub struct Instance {
-    pub scope: u32,
+    pub comm: u32,
     pub function: Function,
     /// False if a member never entered, is not in the trace, or entered another operation.
     pub is_whole: bool,

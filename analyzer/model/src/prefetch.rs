@@ -1,5 +1,7 @@
 //! A pass that goes through time touches every rank's columns in turn, which is more streams than a processor follows.
 
+use crate::ids::Row;
+
 /// Asks for an item to be brought into the cache. The index may lie past the end.
 #[inline(always)]
 #[allow(unsafe_code, unused_variables)]
@@ -18,17 +20,17 @@ impl crate::rank::Rank {
     pub fn prefetch_columns(&self) {
         use std::slice::from_ref;
         prefetch(from_ref(&self.start), 0);
-        prefetch(from_ref(&self.signature), 0);
-        prefetch(from_ref(&self.signatures), 0);
+        prefetch(from_ref(&self.arguments), 0);
+        prefetch(from_ref(&self.argument_sets), 0);
         prefetch(from_ref(&self.spins), 0);
         prefetch(from_ref(&self.end), 0);
         prefetch(from_ref(&self.waits), 0);
     }
 
     #[inline(always)]
-    pub fn prefetch_row(&self, row: u32) {
-        prefetch(&self.start, row as usize);
-        prefetch(&self.end, row as usize);
-        prefetch(&self.signature, row as usize);
+    pub fn prefetch_row(&self, row: Row) {
+        prefetch(&self.start, row.index());
+        prefetch(&self.end, row.index());
+        prefetch(&self.arguments, row.index());
     }
 }

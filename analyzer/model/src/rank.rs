@@ -2,14 +2,13 @@
 
 use std::ops::{Deref, DerefMut, Range};
 
-use rankscope_format::events::{Part, Polls};
-use rankscope_format::live::Life;
-use rankscope_format::record::{Header, Notice, SamplingState, Total};
-use rankscope_format::{LastCall, Signature};
+use rankscope_format::record::{Header, Notice, SamplingState};
 use serde::{Deserialize, Serialize};
 
+use crate::calls::{Arguments, LastCall, Operand, Polls, Total};
 use crate::cursor::partition_near;
 use crate::dependencies::{Arrival, Dependency};
+use crate::ids::{Row, Rows, SiteId};
 use crate::operations::{Operation, Operations};
 use crate::samples::Sample;
 use crate::time::Ns;
@@ -41,11 +40,11 @@ pub struct RankMetadata {
     pub clock: u32,
     pub ending: Ending,
     /// The rows of each thread; the one that started MPI comes first.
-    pub threads: Vec<Range<u32>>,
-    /// For a rank that did not finish, with its tick in nanoseconds.
+    pub threads: Vec<Rows>,
+    /// For a rank that did not finish.
     pub life: Option<Life>,
-    /// By site, in nanoseconds: the calls whose events were not kept.
-    pub totals: Vec<(u32, Total)>,
+    /// By site: the calls whose events were not kept.
+    pub totals: Vec<(SiteId, Total)>,
     /// From the end of `MPI_Init` and the tracer's start-up to the start of `MPI_Finalize`, or to the last event.
     pub active: Range<Ns>,
     /// Calls were lost somewhere in this stretch. It ends at `Ns::MAX` if the rank's last calls are unknown.
@@ -66,6 +65,17 @@ pub struct RankMetadata {
     pub busy_threads: u32,
 }
 
+/// The latest sign that a rank was alive.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Life {
+    pub time: Ns,
+    pub unix_ms: u64,
+    /// How many threads could be in MPI at once.
+    pub callers: u64,
+    /// The process has called `exit`.
+    pub is_exiting: bool,
+}
+
 /// How a rank came out of `MPI_Pcontrol`'s pauses.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Resumed {
@@ -77,22 +87,21 @@ pub enum Resumed {
     OutOfStep,
 }
 
-/// A row is a call or a run of failed polls. Rows lie thread after thread, each in order of time.
+/// `start`, `end` and `arguments` have an entry for each [`Row`].
 #[derive(Default, Serialize, Deserialize)]
 pub struct Rank {
     pub metadata: RankMetadata,
 
     pub start: Vec<Ns>,
     pub end: Vec<Ns>,
-    /// Indexes `signatures`.
-    pub signature: Vec<u32>,
-    /// Sites and scopes are the run's, and peers are world ranks.
-    pub signatures: Vec<Signature>,
+    /// Indexes `argument_sets`.
+    pub arguments: Vec<u32>,
+    pub argument_sets: Vec<Arguments>,
     /// Only those that say what a collective received; the rest have become `operations`.
-    pub parts: Vec<Part>,
+    pub operands: Vec<Operand>,
     pub polls: Vec<Polls>,
     /// Each test that ends a spin, with the spin's first row.
-    pub spins: Vec<(u32, u32)>,
+    pub spins: Vec<(Row, Row)>,
     /// For a rank that did not finish. A call in progress lasts until the last sign of life.
     pub last_calls: Vec<LastCall>,
 
@@ -100,7 +109,7 @@ pub struct Rank {
     /// Of all threads outside MPI calls, in order of time.
     pub samples: Vec<Sample>,
     /// Times, and how long the main thread had waited for a processor by then.
-    pub queued: Vec<(Ns, u64)>,
+    pub queued: Vec<(Ns, Ns)>,
 
     pub operations: Operations,
     /// In order of rows, as are the next two.
@@ -135,66 +144,66 @@ impl RankMetadata {
     }
 
     #[inline]
-    pub fn thread_of(&self, row: u32) -> usize {
+    pub fn thread_of(&self, row: Row) -> usize {
         self.threads.partition_point(|rows| rows.end <= row)
     }
 }
 
 impl Rank {
-    pub fn rows(&self) -> Range<u32> {
-        0..self.start.len() as u32
+    pub fn rows(&self) -> Rows {
+        Rows::new(Row(0), Row(self.start.len() as u32))
     }
 
     #[inline]
-    pub fn signature_of(&self, row: u32) -> &Signature {
-        &self.signatures[self.signature[row as usize] as usize]
+    pub fn arguments_of(&self, row: Row) -> &Arguments {
+        &self.argument_sets[self.arguments[row] as usize]
     }
 
     /// Whether a row is the tracer's own work, and no call of the application.
     #[inline]
-    pub fn is_tracer_work(&self, row: u32) -> bool {
-        self.signature_of(row).site == Signature::TRACER_SITE
+    pub fn is_tracer_work(&self, row: Row) -> bool {
+        self.arguments_of(row).site == SiteId::TRACER
     }
 
     #[inline]
-    pub fn times(&self, row: u32) -> Range<Ns> {
-        self.start[row as usize]..self.end[row as usize]
+    pub fn times(&self, row: Row) -> Range<Ns> {
+        self.start[row]..self.end[row]
     }
 
     /// The rows of a thread that touch `times`.
-    pub fn rows_touching(&self, thread: usize, times: &Range<Ns>) -> Range<u32> {
+    pub fn rows_touching(&self, thread: usize, times: &Range<Ns>) -> Rows {
         self.touching(self.threads[thread].clone(), times)
     }
 
     /// The same among some rows of one thread.
     #[inline]
-    pub fn touching(&self, rows: Range<u32>, times: &Range<Ns>) -> Range<u32> {
-        let within = rows.start as usize..rows.end as usize;
+    pub fn touching(&self, rows: Rows, times: &Range<Ns>) -> Rows {
+        let within = rows.indices();
         let first = self.end[within.clone()].partition_point(|&end| end < times.start);
         let last = self.start[within].partition_point(|&start| start <= times.end);
-        rows.start + first as u32..rows.start + last.max(first) as u32
+        Rows::new(rows.start + first as u32, rows.start + last.max(first) as u32)
     }
 
     /// The end of the last call.
     pub fn last_event(&self) -> Ns {
-        self.threads.iter().map(|rows| self.end[rows.end as usize - 1]).max().unwrap_or(0)
+        self.threads.iter().map(|rows| self.end[rows.end - 1]).max().unwrap_or(Ns::ZERO)
     }
 
-    pub fn polls_at(&self, row: u32) -> Option<&Polls> {
+    pub fn polls_at(&self, row: Row) -> Option<&Polls> {
         self.polls.binary_search_by_key(&row, |polls| polls.call).ok().map(|index| &self.polls[index])
     }
 
-    pub fn is_in_progress(&self, row: u32) -> bool {
+    pub fn is_in_progress(&self, row: Row) -> bool {
         self.last_calls.iter().any(|last| last.in_progress && last.row == row)
     }
 
-    pub fn parts_of(&self, row: u32) -> &[Part] {
-        of_rows(&self.parts, row..row + 1, |part| part.call)
+    pub fn operands_of(&self, row: Row) -> &[Operand] {
+        of_rows(&self.operands, Rows::only(row), |operand| operand.call)
     }
 
     #[inline]
-    pub fn signature_for(&self, operation: &Operation) -> &Signature {
-        &self.signatures[operation.signature as usize]
+    pub fn arguments_for(&self, operation: &Operation) -> &Arguments {
+        &self.argument_sets[operation.arguments as usize]
     }
 
     /// Each with its instance.
@@ -209,13 +218,13 @@ impl Rank {
 
     /// The row and time at which a call began to wait: for a test that succeeds, those of the spin before it.
     #[inline]
-    pub fn waiting_from(&self, row: u32) -> (u32, Ns) {
+    pub fn waiting_from(&self, row: Row) -> (Row, Ns) {
         let first = self.spins.binary_search_by_key(&row, |spin| spin.0).map_or(row, |index| self.spins[index].1);
-        (first, self.start[first as usize])
+        (first, self.start[first])
     }
 
     #[inline]
-    pub fn spin_rows(&self, rows: Range<u32>) -> impl Iterator<Item = u32> {
+    pub fn spin_rows(&self, rows: Rows) -> impl Iterator<Item = Row> {
         let runs = if rows.is_empty() { &[] } else { of_rows(&self.polls, rows, |polls| polls.call) };
         runs.iter().filter(|polls| polls.spinning).map(|polls| polls.call)
     }
@@ -235,13 +244,13 @@ impl Rank {
         self.tracks.iter().flat_map(|track| &track.slices)
     }
 
-    pub fn waits_of(&self, rows: Range<u32>) -> &[Wait] {
+    pub fn waits_of(&self, rows: Rows) -> &[Wait] {
         of_rows(&self.waits, rows, |wait| wait.row)
     }
 }
 
 /// The items of some rows, from a list in order of rows.
-pub fn of_rows<T>(items: &[T], rows: Range<u32>, row_of: impl Fn(&T) -> u32) -> &[T] {
+pub fn of_rows<T>(items: &[T], rows: Rows, row_of: impl Fn(&T) -> Row) -> &[T] {
     let from = &items[items.partition_point(|item| row_of(item) < rows.start)..];
     &from[..partition_near(from, 0, |item| row_of(item) < rows.end)]
 }

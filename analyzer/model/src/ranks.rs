@@ -11,7 +11,8 @@ use rankscope_exec::{Transferable, Workers};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use crate::ids::CallRef;
+use crate::calls::Peer;
+use crate::ids::{CallRef, Row, WorldRank};
 use crate::rank::{Rank, RankMetadata};
 
 pub struct Ranks {
@@ -25,12 +26,12 @@ pub struct Ranks {
     copies: Vec<OnceLock<Box<Rank>>>,
 }
 
-impl Index<usize> for Ranks {
+impl Index<WorldRank> for Ranks {
     type Output = Rank;
 
     #[inline]
-    fn index(&self, number: usize) -> &Rank {
-        self.own.get(number.wrapping_sub(self.first)).unwrap_or_else(|| self.copy(number))
+    fn index(&self, number: WorldRank) -> &Rank {
+        self.own.get(number.index().wrapping_sub(self.first)).unwrap_or_else(|| self.copy(number))
     }
 }
 
@@ -51,9 +52,9 @@ impl Ranks {
     }
 
     #[cold]
-    fn copy(&self, number: usize) -> &Rank {
-        let owner = self.owner(number as u32);
-        self.copies[number].get_or_init(|| self.workers.fetch(owner, number - self.bounds[owner] as usize))
+    fn copy(&self, number: WorldRank) -> &Rank {
+        let owner = self.owner(number);
+        self.copies[number].get_or_init(|| self.workers.fetch(owner, number.index() - self.bounds[owner] as usize))
     }
 
     /// How many of the others' ranks this process holds.
@@ -67,44 +68,44 @@ impl Ranks {
     }
 
     #[inline]
-    pub fn share(&self) -> Range<u32> {
-        self.first as u32..(self.first + self.own.len()) as u32
+    pub fn share(&self) -> Range<WorldRank> {
+        WorldRank(self.first as u32)..WorldRank((self.first + self.own.len()) as u32)
     }
 
     /// Where a rank lies in this process's share, if it does.
     #[inline]
-    pub fn local_index(&self, number: u32) -> Option<usize> {
-        Some((number as usize).wrapping_sub(self.first)).filter(|&local_index| local_index < self.own.len())
+    pub fn local_index(&self, number: WorldRank) -> Option<usize> {
+        Some(number.index().wrapping_sub(self.first)).filter(|&local_index| local_index < self.own.len())
     }
 
     /// The same, for a rank that is known to be in it.
     #[inline]
-    pub fn own_index(&self, number: u32) -> usize {
-        number as usize - self.first
+    pub fn own_index(&self, number: WorldRank) -> usize {
+        number.index() - self.first
     }
 
-    pub fn owner(&self, number: u32) -> usize {
-        self.bounds.partition_point(|&first| first <= number) - 1
+    pub fn owner(&self, number: WorldRank) -> usize {
+        self.bounds.partition_point(|&first| first <= number.0) - 1
     }
 
     #[inline]
-    pub fn metadata(&self, number: u32) -> &RankMetadata {
+    pub fn metadata(&self, number: WorldRank) -> &RankMetadata {
         self.local_index(number)
-            .map_or_else(|| &self.all_metadata[number as usize], |local_index| &self.own[local_index].metadata)
+            .map_or_else(|| &self.all_metadata[number], |local_index| &self.own[local_index].metadata)
     }
 
     /// `None` unless `peer` is one of the job's ranks.
-    pub fn metadata_of_peer(&self, peer: i32) -> Option<&RankMetadata> {
-        ((peer as usize) < self.count()).then(|| self.metadata(peer as u32))
+    pub fn metadata_of_peer(&self, peer: Peer) -> Option<&RankMetadata> {
+        peer.rank().filter(|rank| rank.index() < self.count()).map(|rank| self.metadata(rank))
     }
 
     pub fn all_metadata(&self) -> impl DoubleEndedIterator<Item = &RankMetadata> + Clone {
-        (0..self.count() as u32).map(|number| self.metadata(number))
+        WorldRank::up_to(self.count()).map(|number| self.metadata(number))
     }
 
     /// The ranks that have calls.
-    pub fn traced(&self) -> impl Iterator<Item = u32> {
-        (0..self.count() as u32).filter(|&number| !self.metadata(number).threads.is_empty())
+    pub fn traced(&self) -> impl Iterator<Item = WorldRank> {
+        WorldRank::up_to(self.count()).filter(|&number| !self.metadata(number).threads.is_empty())
     }
 
     /// This process's share.
@@ -112,22 +113,26 @@ impl Ranks {
         &self.own
     }
 
-    pub fn own_numbered(&self) -> impl IndexedParallelIterator<Item = (&Rank, u32)> {
-        self.own.par_iter().zip(self.share())
+    pub fn own_numbered(&self) -> impl Iterator<Item = (&Rank, WorldRank)> {
+        self.own.iter().zip((self.first as u32..).map(WorldRank))
     }
 
     /// Every rank with its number, for work that one process does alone.
-    pub fn numbered(&self) -> impl Iterator<Item = (&Rank, u32)> + Clone {
-        (0..self.count() as u32).map(|number| (&self[number as usize], number))
+    pub fn numbered(&self) -> impl Iterator<Item = (&Rank, WorldRank)> + Clone {
+        WorldRank::up_to(self.count()).map(|number| (&self[number], number))
     }
 
     /// A value for each rank of this process's share.
-    pub fn map_own<T: Send>(&self, work: impl Fn(&Rank, u32) -> T + Sync) -> Vec<T> {
-        self.own_numbered().map(|(rank, number)| work(rank, number)).collect()
+    pub fn map_own<T: Send>(&self, work: impl Fn(&Rank, WorldRank) -> T + Sync) -> Vec<T> {
+        self.own
+            .par_iter()
+            .zip(self.first..self.count())
+            .map(|(rank, number)| work(rank, WorldRank(number as u32)))
+            .collect()
     }
 
     /// A value for each rank.
-    pub fn map<T: Transferable>(&self, work: impl Fn(&Rank, u32) -> T + Sync) -> Vec<T> {
+    pub fn map<T: Transferable>(&self, work: impl Fn(&Rank, WorldRank) -> T + Sync) -> Vec<T> {
         self.workers.gather(self.map_own(work))
     }
 
@@ -135,7 +140,7 @@ impl Ranks {
     pub fn fold<T: Transferable>(
         &self,
         new: impl Fn() -> T + Sync,
-        add: impl Fn(&mut T, &Rank, u32) + Sync,
+        add: impl Fn(&mut T, &Rank, WorldRank) + Sync,
         absorb: impl Fn(&mut T, T) + Sync,
     ) -> T {
         // A sum may be large, so there is one for each thread and no more.
@@ -145,7 +150,7 @@ impl Ranks {
             ranks
                 .iter()
                 .zip((self.first + index * length) as u32..)
-                .for_each(|(rank, number)| add(&mut sum, rank, number));
+                .for_each(|(rank, number)| add(&mut sum, rank, WorldRank(number)));
             sum
         };
         let merged = |mut all, more| {
@@ -157,19 +162,18 @@ impl Ranks {
     }
 
     /// What is worked out from one rank.
-    pub fn on<T: Transferable>(&self, number: u32, work: impl FnOnce(&Rank) -> T) -> T {
-        self.workers.broadcast(self.owner(number), || work(&self[number as usize]))
+    pub fn on<T: Transferable>(&self, number: WorldRank, work: impl FnOnce(&Rank) -> T) -> T {
+        self.workers.broadcast(self.owner(number), || work(&self[number]))
     }
 
     /// Makes `answer` available for some calls without copying their ranks. Each process names its own calls.
     pub fn ask<T: Transferable + Copy + Sync>(
         &self,
         calls: impl Iterator<Item = CallRef>,
-        answer: impl Fn(&Rank, u32) -> T + Sync,
+        answer: impl Fn(&Rank, Row) -> T + Sync,
     ) -> impl Fn(CallRef) -> T + Sync {
         let asked = self.by_owner(calls);
-        let answers =
-            |calls: Vec<CallRef>| calls.iter().map(|call| answer(&self[call.rank as usize], call.row)).collect();
+        let answers = |calls: Vec<CallRef>| calls.iter().map(|call| answer(&self[call.rank], call.row)).collect();
         let answered: Vec<Vec<T>> =
             self.workers.all_to_all(self.workers.all_to_all(asked.clone()).into_iter().map(answers).collect());
         let known: FxHashMap<CallRef, T> = asked.into_iter().flatten().zip(answered.into_iter().flatten()).collect();
@@ -196,12 +200,13 @@ impl Ranks {
 
     /// Takes what each rank of the share has for other ranks, and gives what each is sent, in order of sender.
     /// Only pairs that have something to say cost anything.
-    pub fn exchange<T: Transferable>(&self, sent: Vec<Vec<(u32, T)>>) -> Vec<Vec<(u32, T)>> {
-        let addressed = |(items, from): (Vec<(u32, T)>, u32)| items.into_iter().map(move |(to, item)| (to, from, item));
-        let all = sent.into_iter().zip(self.share()).flat_map(addressed);
-        let mut received: Vec<Vec<(u32, T)>> = self.own.iter().map(|_| Vec::new()).collect();
+    pub fn exchange<T: Transferable>(&self, sent: Vec<Vec<(WorldRank, T)>>) -> Vec<Vec<(WorldRank, T)>> {
+        let addressed =
+            |(items, from): (Vec<(WorldRank, T)>, WorldRank)| items.into_iter().map(move |(to, item)| (to, from, item));
+        let all = sent.into_iter().zip((self.first as u32..).map(WorldRank)).flat_map(addressed);
+        let mut received: Vec<Vec<(WorldRank, T)>> = self.own.iter().map(|_| Vec::new()).collect();
         for (to, from, item) in self.workers.shuffle(all, |item| self.owner(item.0)) {
-            received[to as usize - self.first].push((from, item));
+            received[to.index() - self.first].push((from, item));
         }
         received
     }

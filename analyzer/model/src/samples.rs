@@ -2,17 +2,18 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::ids::SiteId;
 use crate::time::Ns;
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Sample {
     pub time: Ns,
     /// The CPU time that it stands for.
-    pub weight: u32,
+    pub weight_ns: u32,
     /// Indexes [`crate::Trace::codes`].
     pub code: u32,
     /// The call that this computation leads up to.
-    pub site: u32,
+    pub site: SiteId,
     /// The thread's number among the rank's, from 0 for the one that started MPI.
     pub thread: u32,
 }

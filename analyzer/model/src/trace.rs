@@ -5,12 +5,12 @@ use rankscope_format::{Class, Function};
 
 use crate::anomalies::{Anomalies, Anomaly};
 use crate::code::{Code, Place, Region, Site};
-use crate::ids::CallRef;
+use crate::comm::{Communicator, PeerGroups};
+use crate::ids::{CallRef, SiteId};
 use crate::job::Job;
 use crate::operations::Message;
 use crate::rank::{Ending, RankMetadata};
 use crate::ranks::Ranks;
-use crate::scope::{PeerGroups, Scope};
 use crate::stacks::Stacks;
 use crate::time::Ns;
 
@@ -18,10 +18,9 @@ pub struct Trace {
     pub job: Job,
     /// By world rank. A rank without a readable file is empty.
     pub ranks: Ranks,
-    /// Site 0 is the tracer's own work.
     pub sites: Vec<Site>,
-    /// Scope 0 stands for none.
-    pub scopes: Vec<Scope>,
+    /// Communicator 0 stands for none.
+    pub comms: Vec<Communicator>,
     pub places: Vec<Place>,
     pub stacks: Stacks,
     pub codes: Vec<Code>,
@@ -66,40 +65,40 @@ impl Trace {
 
     #[inline]
     pub fn start(&self, call: CallRef) -> Ns {
-        self.ranks[call.rank as usize].start[call.row as usize]
+        self.ranks[call.rank].start[call.row]
     }
 
     #[inline]
-    pub fn site_of(&self, call: CallRef) -> u32 {
-        self.ranks[call.rank as usize].signature_of(call.row).site
+    pub fn site_of(&self, call: CallRef) -> SiteId {
+        self.ranks[call.rank].arguments_of(call.row).site
     }
 
     #[inline]
-    pub fn function(&self, site: u32) -> Function {
-        self.sites[site as usize].function
+    pub fn function(&self, site: SiteId) -> Function {
+        self.sites[site].function
     }
 
     #[inline]
-    pub fn class(&self, site: u32) -> Class {
+    pub fn class(&self, site: SiteId) -> Class {
         self.function(site).class()
     }
 
     /// The line of the application that makes a site's calls.
-    pub fn caller(&self, site: u32) -> Option<&Place> {
+    pub fn caller(&self, site: SiteId) -> Option<&Place> {
         self.call_path(site).next()
     }
 
     /// From that line to `main`.
-    pub fn call_path(&self, site: u32) -> impl Iterator<Item = &Place> + Clone {
-        self.stacks.places(self.sites[site as usize].stack).map(|place| &self.places[place as usize])
+    pub fn call_path(&self, site: SiteId) -> impl Iterator<Item = &Place> + Clone {
+        self.stacks.places(self.sites[site].stack).map(|place| &self.places[place as usize])
     }
 
     pub fn sampled_place(&self, code: &Code) -> &Place {
         &self.places[self.stacks.innermost(code.stack).expect("a sample has a place") as usize]
     }
 
-    pub fn spans_job(&self, scope: u32) -> bool {
-        self.scopes[scope as usize].members.len() == self.ranks.count()
+    pub fn spans_job(&self, comm: u32) -> bool {
+        self.comms[comm as usize].members.len() == self.ranks.count()
     }
 
     /// Whether every rank ran to its end and every call is counted, if only in totals.

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::ids::CallRef;
+use crate::ids::{CallRef, Row};
 use crate::operations::Kind::{self, Collective, Receive, Send};
 use crate::time::Ns;
 
@@ -83,7 +83,7 @@ patterns! {
 /// Never empty, never beyond its call, and never overlapping another of its thread.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Wait {
-    pub row: u32,
+    pub row: Row,
     pub pattern: Pattern,
     /// A late sender, while a message that was sent earlier lay ready and was received later.
     pub wrong_order: bool,

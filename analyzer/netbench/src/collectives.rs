@@ -7,6 +7,7 @@ use std::cell::Cell;
 use rankscope_abi::Traffic;
 use rankscope_analysis::distributions::Times;
 use rankscope_analysis::machine_profile::{CollectiveSize, CollectiveTimes, Operation};
+use rankscope_model::Ns;
 
 use crate::gather::gather;
 use crate::harness::Harness;
@@ -48,7 +49,7 @@ fn in_windows(harness: &mut Harness, traffic: Traffic, bytes: usize) -> Collecti
             window_ns.set(2.0 * window_ns.get());
         }
         let ranks = |call: usize| all.iter().map(move |own| own[call]);
-        on_time.iter().flat_map(|&call| ranks(call)).for_each(|time| times.add(time as u64));
+        on_time.iter().flat_map(|&call| ranks(call)).for_each(|time| times.add(Ns::from_f64(time)));
         median(on_time.iter().map(|&call| ranks(call).fold(0.0, f64::max)))
     };
     harness.align_clocks();

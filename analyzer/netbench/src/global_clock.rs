@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use rankscope_abi::World;
 use rankscope_clock::{Clock, Leaders};
+use rankscope_format::Ticks;
 use rankscope_graph::clock::offset::{self, Bounds, Point};
 
 use crate::gather::{gather, gather_text};
@@ -55,8 +56,8 @@ impl<'a> GlobalClock<'a> {
         let first = clock.anchor();
         std::thread::sleep(BASELINE);
         let second = clock.anchor();
-        let tick_ns = (second.monotonic_ns - first.monotonic_ns) as f64 / (second.tick - first.tick) as f64;
-        let scales = gather(world, &[f64::from_bits(first.tick), tick_ns]);
+        let tick_ns = (second.monotonic_ns - first.monotonic_ns) as f64 / (second.tick - first.tick).as_f64();
+        let scales = gather(world, &[f64::from_bits(first.tick.0), tick_ns]);
         let mut started = Self {
             world,
             clock,
@@ -77,9 +78,9 @@ impl<'a> GlobalClock<'a> {
     }
 
     #[inline]
-    fn local_ns(&self, rank: usize, tick: u64) -> f64 {
+    fn local_ns(&self, rank: usize, tick: Ticks) -> f64 {
         let (first, tick_ns) = self.scales[rank];
-        tick.wrapping_sub(first) as i64 as f64 * tick_ns
+        tick.0.wrapping_sub(first) as i64 as f64 * tick_ns
     }
 
     /// In nanoseconds.

@@ -3,6 +3,7 @@
 use rankscope_abi::Traffic::{self, ExchangeWith, ReceiveFrom, SendTo};
 use rankscope_analysis::distributions::{Spread, Times};
 use rankscope_analysis::machine_profile::Transfer;
+use rankscope_model::Ns;
 
 use crate::gather::gather;
 use crate::harness::Harness;
@@ -75,7 +76,7 @@ fn distribution(
         // In the first turn a rank may still be leaving the barrier.
         stamps.split_off(2 * calls_in_turn)
     };
-    harness.repeat(batch, |all| median(flights(all).into_iter().inspect(|&flight| times.add(flight as u64))));
+    harness.repeat(batch, |all| median(flights(all).into_iter().inspect(|&flight| times.add(Ns::from_f64(flight)))));
     times.spread()
 }
 

@@ -5,16 +5,27 @@ use rankscope_analysis::location::Location;
 use rankscope_analysis::phases::PhaseKind;
 use rankscope_format::Function;
 use rankscope_graph::ClockReport;
-use rankscope_model::{Scope, Trace};
+use rankscope_model::{Communicator, SiteId, Trace};
 
 use crate::units;
 
-/// As in "MPI_Recv in halo (halo.c:41)".
-pub fn call(function: Function, at: Option<&Location>) -> String {
-    at.map_or(function.name().into(), |at| format!("{} in {}", function.name(), at.text))
+/// As in "halo (halo.c:41)", or with the module where the source is unknown.
+pub fn location(Location { function, file, line, module, .. }: &Location) -> String {
+    let function = function.as_deref().unwrap_or_default();
+    match (file, line) {
+        (None, _) if function.starts_with(module) => function.into(),
+        (None, _) => format!("{function} ({module})"),
+        (Some(file), None) => format!("{function} ({file})"),
+        (Some(file), Some(line)) => format!("{function} ({file}:{line})"),
+    }
 }
 
-pub fn site(trace: &Trace, site: u32) -> String {
+/// As in "MPI_Recv in halo (halo.c:41)".
+pub fn call(function: Function, at: Option<&Location>) -> String {
+    at.map_or(function.name().into(), |at| format!("{} in {}", function.name(), location(at)))
+}
+
+pub fn site(trace: &Trace, site: SiteId) -> String {
     call(trace.function(site), trace.caller(site).map(Location::from).as_ref())
 }
 
@@ -22,12 +33,12 @@ pub fn activity(LocatedActivity { computation, function, at }: &LocatedActivity)
     format!("{}{}", if *computation { "the code before " } else { "" }, call(*function, at.as_ref()))
 }
 
-/// The scope's name, or else how it was made.
-pub fn scope(trace: &Trace, scope: u32) -> String {
-    match &trace.scopes[scope as usize] {
-        Scope { name, .. } if !name.is_empty() => name.clone(),
-        Scope { site: 0, .. } => format!("unnamed #{scope}"),
-        Scope { site: made_at, .. } => format!("from {}", site(trace, *made_at)),
+/// The communicator's name, or else how it was made.
+pub fn comm(trace: &Trace, comm: u32) -> String {
+    match &trace.comms[comm as usize] {
+        Communicator { name, .. } if !name.is_empty() => name.clone(),
+        Communicator { site: SiteId::TRACER, .. } => format!("unnamed #{comm}"),
+        Communicator { site: made_at, .. } => format!("from {}", site(trace, *made_at)),
     }
 }
 

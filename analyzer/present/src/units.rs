@@ -1,5 +1,6 @@
 //! Numbers as people read them.
 
+use rankscope_model::WorldRank;
 pub use rankscope_model::seconds;
 
 /// Three significant digits.
@@ -47,12 +48,12 @@ pub fn percent(share: f64) -> String {
 }
 
 /// As in "rank 3" and "ranks 0–5, 8". The ranks are in order.
-pub fn ranks(ranks: &[u32]) -> String {
+pub fn ranks(ranks: &[WorldRank]) -> String {
     const MAX_RUNS: usize = 5;
-    let runs: Vec<&[u32]> = ranks.chunk_by(|a, b| a + 1 == *b).collect();
-    let describe = |run: &&[u32]| match run {
+    let runs: Vec<&[WorldRank]> = ranks.chunk_by(|a, b| a.0 + 1 == b.0).collect();
+    let describe = |run: &&[WorldRank]| match run {
         [first, _, .., last] => format!("{first}–{last}"),
-        run => run.iter().map(u32::to_string).collect::<Vec<_>>().join(", "),
+        run => run.iter().map(WorldRank::to_string).collect::<Vec<_>>().join(", "),
     };
     let shown = runs.iter().take(MAX_RUNS).map(describe).collect::<Vec<_>>().join(", ");
     let more: usize = runs.iter().skip(MAX_RUNS).map(|run| run.len()).sum();
@@ -90,8 +91,8 @@ mod tests {
         );
         assert_eq!([8, 999_999, 60_147_408].map(bytes), ["8 B", "1.00 MB", "60.1 MB"]);
         assert_eq!(counted(1_234_567, "call"), "1,234,567 calls");
-        assert_eq!(ranks(&[3]), "rank 3");
-        assert_eq!(ranks(&[0, 1, 2, 4, 5, 9]), "ranks 0–2, 4, 5, 9");
-        assert_eq!(ranks(&[0, 2, 4, 6, 8, 10, 12]), "ranks 0, 2, 4, 6, 8 and 2 more");
+        assert_eq!(ranks(&[WorldRank(3)]), "rank 3");
+        assert_eq!(ranks(&[0, 1, 2, 4, 5, 9].map(WorldRank)), "ranks 0–2, 4, 5, 9");
+        assert_eq!(ranks(&[0, 2, 4, 6, 8, 10, 12].map(WorldRank)), "ranks 0, 2, 4, 6, 8 and 2 more");
     }
 }

@@ -2,7 +2,7 @@
 
 use std::hash::Hash;
 
-use rankscope_analysis::bins::{Bins, Cell, Keys, PathKey, ScopeKey, Sums, Table};
+use rankscope_analysis::bins::{Bins, Cell, CommunicatorKey, Keys, PathKey, Sums, Table};
 use rankscope_format::Function;
 use rankscope_graph::Run;
 use rankscope_model::Ns;
@@ -116,8 +116,9 @@ impl View {
 
 fn all(run: &Run, keys: &Keys, sums: Sums) -> Vec<View> {
     let text = |label: String| (vec![label], [0; 2]);
-    let scope = |key: ScopeKey| key.map_or("all others".into(), |scope| units::shortened(&describe::scope(run, scope)));
-    let in_scope = |(key, function): (ScopeKey, Function)| (vec![scope(key), function.name().into()], [0; 2]);
+    let comm =
+        |key: CommunicatorKey| key.map_or("all others".into(), |comm| units::shortened(&describe::comm(run, comm)));
+    let in_comm = |(key, function): (CommunicatorKey, Function)| (vec![comm(key), function.name().into()], [0; 2]);
     let ranks = |row: u32, per_row: u32| match (row * per_row, ((row + 1) * per_row).min(run.ranks.count() as u32) - 1)
     {
         (first, last) if first == last => first.to_string(),
@@ -149,9 +150,9 @@ fn all(run: &Run, keys: &Keys, sums: Sums) -> Vec<View> {
         )
         .with(sums.traffic, &[MESSAGES, BYTES, TIME, WAITING], |(from, to)| (vec![side(from), side(to)], [from, to])),
         View::new("Communicators", Shape::Profile, &["name"], "All calls, by communicator, window and file.").with(
-            sums.scopes,
+            sums.comms,
             USAGE,
-            |key| text(scope(key)),
+            |key| text(comm(key)),
         ),
         View::new(
             "Collectives",
@@ -159,7 +160,7 @@ fn all(run: &Run, keys: &Keys, sums: Sums) -> Vec<View> {
             &["communicator", "function"],
             "Every member’s calls, and those that complete non-blocking collectives.",
         )
-        .with(sums.collectives, USAGE, in_scope),
+        .with(sums.collectives, USAGE, in_comm),
         View::new("Message sizes", Shape::Classes, &["size"], "Point-to-point messages, counted when sent.").with(
             sums.sizes,
             &[MESSAGES, BYTES, TIME],
@@ -181,7 +182,7 @@ fn all(run: &Run, keys: &Keys, sums: Sums) -> Vec<View> {
         )
         .with(sums.overlap, OVERLAP, |key| text(describe_path(run, key))),
         View::new("I/O", Shape::Profile, &["file", "function"], "MPI-IO on open files, summed over ranks.")
-            .with(sums.files, USAGE, in_scope),
+            .with(sums.files, USAGE, in_comm),
     ];
     views.into_iter().filter(|view| !view.rows.is_empty()).collect()
 }
@@ -189,7 +190,7 @@ fn all(run: &Run, keys: &Keys, sums: Sums) -> Vec<View> {
 fn describe_path(run: &Run, (function, site): PathKey) -> String {
     let Some(site) = site else { return format!("{} elsewhere", function.name()) };
     let callers = run.call_path(site).take(CALLERS_SHOWN).skip(1);
-    let callers: String = callers.map(|place| format!(" ← {}", place)).collect();
+    let callers: String = callers.map(|place| format!(" ← {}", describe::location(&place.into()))).collect();
     units::shortened(&(describe::site(run, site) + &callers))
 }
 

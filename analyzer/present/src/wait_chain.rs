@@ -1,14 +1,21 @@
 //! The steps of a chain of waits, as the report lists them.
 
-use rankscope_model::{Ns, Trace, seconds};
+use rankscope_model::{Ns, SiteId, Trace, WorldRank, seconds};
 
 use crate::{describe, units};
 
-pub fn waited(trace: &Trace, waiter: u32, length: Ns, site: u32, late: u32, late_site: u32) -> String {
+pub fn waited(
+    trace: &Trace,
+    waiter: WorldRank,
+    length: Ns,
+    site: SiteId,
+    late: WorldRank,
+    late_site: SiteId,
+) -> String {
     let [within, awaited] = [site, late_site].map(|site| describe::site(trace, site));
     format!("Rank {waiter} waited {} in {within} for rank {late} to reach {awaited}", units::duration(seconds(length)))
 }
 
-pub fn still_waiting(trace: &Trace, waiter: u32, site: u32, late: u32) -> String {
+pub fn still_waiting(trace: &Trace, waiter: WorldRank, site: SiteId, late: WorldRank) -> String {
     format!("Rank {waiter} is still waiting in {} for rank {late}", describe::site(trace, site))
 }

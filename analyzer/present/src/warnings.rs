@@ -1,7 +1,7 @@
 //! What each anomaly means for the user.
 
 use rankscope_format::record::Shortage;
-use rankscope_model::{Anomalies, Anomaly, Detail, Tally, Trace, seconds};
+use rankscope_model::{Anomalies, Anomaly, Detail, SiteId, Tally, Trace, WorldRank, seconds};
 use serde::Serialize;
 
 use crate::{describe, units};
@@ -54,7 +54,8 @@ fn phrase(trace: &Trace, detail: &Detail) -> String {
         Detail::Share(share) => units::percent(share),
         Detail::Function(function) => function.name().into(),
         Detail::Entered(ref entries) => {
-            let entry = |&(rank, site): &(u32, u32)| format!("rank {rank} called {}", describe::site(trace, site));
+            let entry =
+                |&(rank, site): &(WorldRank, SiteId)| format!("rank {rank} called {}", describe::site(trace, site));
             entries.iter().map(entry).collect::<Vec<_>>().join(", and ")
         }
         Detail::SamplesLost => "the tracer could not collect them in time".into(),
@@ -158,7 +159,7 @@ fn message(trace: &Trace, anomaly: Anomaly, Tally { count, ranks, detail }: &Tal
             "Other processes kept {ranks} from running for up to {detail} of the time. That is not charged to any code. \
              Run again on an idle host, or move that load."
         ),
-        UnknownScopes => format!(
+        UnknownCommunicators => format!(
             "{} on {ranks} used a communicator that the trace does not define, and stay unmatched.",
             some("operation")
         ),

@@ -32,7 +32,7 @@ fn change(scenario: &Scenario) -> String {
         Some(_) => "the measured machine".into(),
         None => "the measured machine, a host for each rank".into(),
     }));
-    parts.extend(scenario.latency_ns.map(|ns| format!("a latency of {}", units::duration(units::seconds(ns)))));
+    parts.extend(scenario.latency.map(|ns| format!("a latency of {}", units::duration(units::seconds(ns)))));
     parts.extend(scenario.bytes_per_s.map(|rate| format!("a bandwidth of {}", units::rate(rate))));
     parts.extend(scenario.faster.iter().map(|(name, factor)| format!("{name} {factor}× as fast")));
     parts.extend(

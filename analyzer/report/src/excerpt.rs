@@ -8,6 +8,7 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use rankscope_analysis::location::Location;
 use rankscope_format::os_text;
+use rankscope_present::describe;
 
 const EXTENSIONS: &str = "c cc cpp cxx c++ cu cuh hip h hh hpp hxx tcc inl f for ftn f77 f90 f95 f03 f08 fpp rs pyx";
 const LARGEST_FILE_BYTES: u64 = 8 << 20;
@@ -35,7 +36,7 @@ impl Excerpt {
         let lines: Vec<_> = near.map(|(number, text)| (number, text.chars().take(LONGEST_LINE).collect())).collect();
         let written = facts.modified().ok()?.duration_since(UNIX_EPOCH).unwrap_or(Duration::ZERO);
         let is_newer = written.as_secs() > run_started_unix_s;
-        lines.iter().any(|it| it.0 == line).then(|| Self { place: location.text.clone(), line, lines, is_newer })
+        lines.iter().any(|it| it.0 == line).then(|| Self { place: describe::location(location), line, lines, is_newer })
     }
 }
 

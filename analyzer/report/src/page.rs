@@ -5,7 +5,7 @@ use askama::Template;
 use rankscope_analysis::{Details, Summary};
 use rankscope_graph::Run;
 use rankscope_present::summary::{efficiencies, facts, iterations, tables};
-use rankscope_present::{SummaryText, TextTable, units};
+use rankscope_present::{SummaryText, TextTable, describe, units};
 
 use crate::activity::Activity;
 use crate::assets::Assets;
@@ -48,7 +48,7 @@ impl Account {
                 Some(it) => vec![("Felt at", it.waiting_at.clone()), ("Cause", Some(it.cause.location.clone()))],
                 None => vec![("Stuck at", chain.as_ref().and_then(called).map(Into::into))],
             };
-            places.dedup_by_key(|(_, place)| place.as_ref().map(|place| place.text.clone()));
+            places.dedup_by_key(|(_, place)| place.as_ref().map(describe::location));
             let started = summary.job.started_unix_s;
             let excerpts: Vec<_> =
                 places.into_iter().filter_map(|(role, place)| Some((role, Excerpt::at(&place?, started)?))).collect();

@@ -18,17 +18,17 @@ pub const TABLE: Definition<Call> = Definition {
     about: "an MPI call, or a run of failed polls",
     rows,
     columns: &[
-        ("rank", "the world rank", Integer(|_, call| integer(call.at.rank))),
-        ("call_id", "with the rank, identifies the call", Integer(|_, call| integer(call.at.row))),
+        ("rank", "the world rank", Integer(|_, call| integer(call.at.rank.0))),
+        ("call_id", "with the rank, identifies the call", Integer(|_, call| integer(call.at.row.0))),
         ("thread", "0 is the one that started MPI", Integer(|source, call| source.thread(call.at))),
         ("host", "the rank's host", Text(host)),
         ("function", "the MPI function, by its C name", Text(|source, call| source.function(call.at))),
         ("repeats", "the calls that the row stands for: 1, or the failed polls", Integer(repeats)),
         ("start_ns", "when it began", Integer(|source, call| source.start(call.at))),
         ("duration_ns", "the time inside it, waiting included", Integer(duration)),
-        ("wait_ns", "the part of that spent waiting for another rank", Integer(|_, call| integer(call.wait))),
+        ("wait_ns", "the part of that spent waiting for another rank", Integer(|_, call| integer(call.wait.0))),
         ("bytes", "what the operations that it starts send, read or write", Integer(|_, call| integer(call.bytes))),
-        ("communicator", "or the window or file", Text(scope)),
+        ("communicator", "or the window or file", Text(comm)),
         ("caller", "the application's function that made it", Text(|source, call| source.caller(call.at))),
         ("file", "the caller's source file", Text(|source, call| source.file(call.at))),
         ("line", "the line in that file", Integer(|source, call| source.line(call.at))),
@@ -54,8 +54,8 @@ fn bytes_by_row(rank: &Rank) -> Vec<u64> {
     let operations =
         [Kind::Send, Kind::Collective, Kind::Transfer].into_iter().flat_map(|kind| rank.operations.of(kind));
     for operation in operations.filter(|operation| !operation.is_void()) {
-        let sum = &mut bytes[operation.started as usize];
-        *sum = sum.saturating_add(rank.signature_for(operation).bytes);
+        let sum = &mut bytes[operation.started];
+        *sum = sum.saturating_add(rank.arguments_for(operation).bytes);
     }
     bytes
 }
@@ -72,6 +72,6 @@ fn duration(source: &Source, call: &Call) -> Option<i64> {
     source.end(call.at)?.checked_sub(source.start(call.at)?)
 }
 
-fn scope<'a>(source: &'a Source, call: &Call) -> Option<&'a str> {
-    source.scope(source.rank(call.at).signature_of(call.at.row).scope)
+fn comm<'a>(source: &'a Source, call: &Call) -> Option<&'a str> {
+    source.comm(source.rank(call.at).arguments_of(call.at.row).comm)
 }

@@ -1,7 +1,6 @@
 //! The table `collectives`.
 
-use rankscope_format::Signature;
-use rankscope_model::{CallRef, Operation};
+use rankscope_model::{Arguments, CallRef, Operation};
 
 use crate::source::{Source, integer};
 use crate::table::Cell::{Integer, Text};
@@ -10,7 +9,7 @@ use crate::table::{Definition, Rows};
 pub struct Share {
     started: CallRef,
     operation: Operation,
-    signature: Signature,
+    arguments: Arguments,
 }
 
 pub const TABLE: Definition<Share> = Definition {
@@ -18,17 +17,13 @@ pub const TABLE: Definition<Share> = Definition {
     about: "one rank's share in a collective operation",
     rows,
     columns: &[
-        ("rank", "the world rank", Integer(|_, share| integer(share.started.rank))),
-        ("call_id", "the call that began it", Integer(|_, share| integer(share.started.row))),
+        ("rank", "the world rank", Integer(|_, share| integer(share.started.rank.0))),
+        ("call_id", "the call that began it", Integer(|_, share| integer(share.started.row.0))),
         ("instance", "the same on all ranks that take part", Integer(|_, share| integer(share.operation.matched()?))),
         ("function", "the MPI function, by its C name", Text(function)),
-        ("communicator", "or the window or file", Text(|source, share| source.scope(share.signature.scope))),
-        (
-            "root",
-            "a world rank, if there is a root",
-            Integer(|_, share| integer(share.signature.peer).filter(|&root| root >= 0)),
-        ),
-        ("bytes", "what this rank gives", Integer(|_, share| integer(share.signature.bytes))),
+        ("communicator", "or the window or file", Text(|source, share| source.comm(share.arguments.comm))),
+        ("root", "a world rank, if there is a root", Integer(|_, share| integer(share.arguments.peer.rank()?.0))),
+        ("bytes", "what this rank gives", Integer(|_, share| integer(share.arguments.bytes))),
         ("start_ns", "when this rank entered", Integer(|source, share| source.start(share.started))),
         ("end_ns", "when it was complete on this rank", Integer(end)),
         ("file", "the caller's source file", Text(|source, share| source.file(share.started))),
@@ -41,7 +36,7 @@ fn rows<'a>(source: &'a Source<'a>) -> Rows<'a, Share> {
         rank.operations.collectives.iter().map(move |operation| Share {
             started: CallRef { rank: number, row: operation.started },
             operation: *operation,
-            signature: *rank.signature_for(operation),
+            arguments: *rank.arguments_for(operation),
         })
     });
     Box::new(all.filter(|share| !share.operation.is_void() && source.window.counts(source.run.start(share.started))))

@@ -1,7 +1,6 @@
 //! The table `messages`.
 
-use rankscope_format::Signature;
-use rankscope_model::CallRef;
+use rankscope_model::{Arguments, CallRef};
 
 use crate::source::{Source, integer};
 use crate::table::Cell::{Integer, Text};
@@ -12,7 +11,7 @@ pub struct Message {
     posted: CallRef,
     /// Unknown if the receive's request was freed.
     received: Option<CallRef>,
-    signature: Signature,
+    arguments: Arguments,
 }
 
 pub const TABLE: Definition<Message> = Definition {
@@ -20,19 +19,19 @@ pub const TABLE: Definition<Message> = Definition {
     about: "a point-to-point message that was sent and received",
     rows,
     columns: &[
-        ("sender", "a world rank", Integer(|_, message| integer(message.sent.rank))),
-        ("receiver", "a world rank", Integer(|_, message| integer(message.posted.rank))),
-        ("tag", "as sent", Integer(|_, message| integer(message.signature.tag))),
-        ("bytes", "as sent", Integer(|_, message| integer(message.signature.bytes))),
-        ("communicator", "its name, or how it was made", Text(|source, message| source.scope(message.signature.scope))),
+        ("sender", "a world rank", Integer(|_, message| integer(message.sent.rank.0))),
+        ("receiver", "a world rank", Integer(|_, message| integer(message.posted.rank.0))),
+        ("tag", "as sent", Integer(|_, message| integer(message.arguments.tag))),
+        ("bytes", "as sent", Integer(|_, message| integer(message.arguments.bytes))),
+        ("communicator", "its name, or how it was made", Text(|source, message| source.comm(message.arguments.comm))),
         ("send_ns", "when the send began", Integer(|source, message| source.start(message.sent))),
         ("posted_ns", "when the receive began", Integer(|source, message| source.start(message.posted))),
         ("receive_ns", "when the receive was complete", Integer(|source, message| source.end(message.received?))),
-        ("send_call_id", "the sender's call that began the send", Integer(|_, message| integer(message.sent.row))),
+        ("send_call_id", "the sender's call that began the send", Integer(|_, message| integer(message.sent.row.0))),
         (
             "receive_call_id",
             "the receiver's call that completed it",
-            Integer(|_, message| integer(message.received?.row)),
+            Integer(|_, message| integer(message.received?.row.0)),
         ),
         ("file", "the send's source file", Text(|source, message| source.file(message.sent))),
         ("line", "the line in that file", Integer(|source, message| source.line(message.sent))),
@@ -44,7 +43,7 @@ fn rows<'a>(source: &'a Source<'a>) -> Rows<'a, Message> {
         sent: message.sent(),
         posted: message.posted(),
         received: message.receive.completed().map(|row| CallRef { rank: message.receiver, row }),
-        signature: *message.signature,
+        arguments: *message.arguments,
     });
     Box::new(all.filter(|message| source.window.counts(source.run.start(message.sent))))
 }

@@ -2,35 +2,31 @@
 
 use rankscope_analysis::Window;
 use rankscope_graph::Run;
-use rankscope_model::{CallRef, Ns, Rank};
+use rankscope_model::{Arguments, CallRef, Ns, Rank, WorldRank};
 use rankscope_present::describe;
 
 pub struct Source<'a> {
     pub run: &'a Run,
     pub window: &'a Window,
-    scope_names: Vec<String>,
+    comm_names: Vec<String>,
 }
 
 impl<'a> Source<'a> {
     pub fn new(run: &'a Run, window: &'a Window) -> Self {
-        Self {
-            run,
-            window,
-            scope_names: (0..run.scopes.len() as u32).map(|scope| describe::scope(run, scope)).collect(),
-        }
+        Self { run, window, comm_names: (0..run.comms.len() as u32).map(|comm| describe::comm(run, comm)).collect() }
     }
 
-    pub fn ranks(&self) -> impl Iterator<Item = (&'a Rank, u32)> + use<'a> {
+    pub fn ranks(&self) -> impl Iterator<Item = (&'a Rank, WorldRank)> + use<'a> {
         self.run.ranks.numbered()
     }
 
     pub fn rank(&self, call: CallRef) -> &'a Rank {
-        &self.run.ranks[call.rank as usize]
+        &self.run.ranks[call.rank]
     }
 
     /// Counted as `--from` counts, so negative within the first `MPI_Init`.
     pub fn time(&self, time: Ns) -> Option<i64> {
-        Some(time.wrapping_sub(self.run.span.start) as i64)
+        Some(time.signed_since(self.run.span.start))
     }
 
     pub fn start(&self, call: CallRef) -> Option<i64> {
@@ -61,8 +57,8 @@ impl<'a> Source<'a> {
         integer(self.run.caller(self.run.site_of(call))?.line).filter(|&line| line > 0)
     }
 
-    pub fn scope(&self, scope: u32) -> Option<&str> {
-        (scope != rankscope_format::Signature::NO_SCOPE).then(|| self.scope_names[scope as usize].as_str())
+    pub fn comm(&self, comm: u32) -> Option<&str> {
+        (comm != Arguments::NO_COMM).then(|| self.comm_names[comm as usize].as_str())
     }
 }
 

@@ -7,34 +7,34 @@ use std::path::Path;
 use rankscope_format::Function::*;
 use rankscope_format::live::Life;
 use rankscope_format::record::{
-    Frame, Module, ModuleFile, Notice, PingPong, Record, Sample, Scheduling, ScopeKind, ThreadReport, Totals,
+    CommunicatorKind, Frame, Module, ModuleFile, Notice, PingPong, Record, Sample, Scheduling, ThreadReport, Totals,
 };
 use rankscope_format::store::{PackWriter, Store, StoreError};
 use rankscope_format::synthetic::Job;
-use rankscope_format::{RankFiles, folder, frame, peer, read_rank};
+use rankscope_format::{CommRank, RankFiles, Ticks, folder, frame, read_rank};
 use rankscope_fuzz::{join, shrink_zeros};
 
 fn job(threads: usize) -> Job {
     let mut job = Job::new(4);
-    let scope = job.scope(ScopeKind::Communicator, &[0, 3, 2], &[1]);
+    let comm = job.comm(CommunicatorKind::Communicator, &[0, 3, 2], &[1]);
     let rank = job.rank(0);
     rank.record(&Record::Module(Module { id: 1, file: ModuleFile { path: "app".into(), build_id: "ab".into() } }));
     rank.record(&Record::ThreadStarted { thread: 7, stream: 0 });
     let samples = vec![Sample { after: 50, module: 1, svma: 4096 }];
-    let scheduling = vec![Scheduling { tick: 9, running_ns: 5, queued_ns: 2, switches: 1 }];
+    let scheduling = vec![Scheduling { tick: Ticks(9), running_ns: 5, queued_ns: 2, switches: 1 }];
     rank.record(&Record::Threads(vec![ThreadReport { thread: 7, period_ns: 10, samples, scheduling }]));
-    rank.record(&Record::Notice(Notice::Suspended { from: 20, until: 30 }));
+    rank.record(&Record::Notice(Notice::Suspended { from: Ticks(20), until: Ticks(30) }));
     rank.record(&Record::Throttled { region: 1 });
     rank.mark("step", false, 2);
-    rank.record(&Record::PingPong(PingPong { partner: 1, sent: 5, answered: 70, received: 9 }));
+    rank.record(&Record::PingPong(PingPong { partner: 1, sent: Ticks(5), answered: Ticks(70), received: Ticks(9) }));
     for thread in 0..threads {
         rank.thread(thread).on_path(vec![Frame::Code { module: 1, svma: 4096 }]);
-        rank.call(Irecv, 100..110).scope(scope).peer(peer::ANY).handle(7);
+        rank.call(Irecv, 100..110).comm(comm).peer(CommRank::ANY).handle(7);
         rank.end_block();
         rank.at("f", "a.c", 1).poll(Test, 200..900, 100, 20);
         rank.call(Wait, 1000..1100).on_with_status(7, 1, 0);
         rank.end_block();
-        rank.call(Allreduce, 1200..1300).bytes(8).from(peer::ANY, 0, 8);
+        rank.call(Allreduce, 1200..1300).bytes(8).from(CommRank::ANY, 0, 8);
         rank.call(Isend, 1400..1500).peer(1).handle(7);
         rank.poll(Test, 2000..2900, 100, 20);
     }
@@ -44,7 +44,7 @@ fn job(threads: usize) -> Job {
 fn killed(threads: usize) -> RankFiles {
     let mut job = job(threads);
     job.rank(0).enter(Waitall, 5000, &[7, 8]);
-    job.rank(0).live_until(Life { tick: 9000, unix_ms: 1, callers: 1, is_exiting: false });
+    job.rank(0).live_until(Life { tick: Ticks(9000), unix_ms: 1, callers: 1, is_exiting: false });
     job.kill().remove(0)
 }
 

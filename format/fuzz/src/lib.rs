@@ -4,10 +4,10 @@
 pub mod check;
 
 use rankscope_format::RankFiles;
-use rankscope_format::live::{BLOCK_BYTES, HEAD_WORDS, SLOT_BYTES};
+use rankscope_format::live::{BLOCK_BYTES, HEADER_WORDS, SLOT_BYTES};
 
 const SEPARATOR: &[u8] = b"<next>";
-const HEAD_BYTES: usize = 8 * HEAD_WORDS;
+const HEADER_BYTES: usize = 8 * HEADER_WORDS;
 const MAX_SLOTS: usize = 3;
 
 /// Stands for a page of zeros in the input for a pack.
@@ -33,10 +33,10 @@ fn replace(mut bytes: &[u8], old: &[u8], new: &[u8]) -> Vec<u8> {
     replaced
 }
 
-/// A rank's files as one input: trace, totals, then the head and block of each live slot, with [`SEPARATOR`]
+/// A rank's files as one input: trace, totals, then the header and block of each live slot, with [`SEPARATOR`]
 /// between them.
 pub fn join(files: &RankFiles) -> Vec<u8> {
-    let slots = files.live.chunks(SLOT_BYTES).flat_map(|slot| [&slot[..HEAD_BYTES], &slot[HEAD_BYTES..]]);
+    let slots = files.live.chunks(SLOT_BYTES).flat_map(|slot| [&slot[..HEADER_BYTES], &slot[HEADER_BYTES..]]);
     let trimmed = slots.map(|part| &part[..part.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)]);
     [&files.trace[..], &files.totals].into_iter().chain(trimmed).collect::<Vec<_>>().join(SEPARATOR)
 }
@@ -51,7 +51,7 @@ pub fn split(input: &[u8]) -> RankFiles {
     });
     let [trace, totals] = [(); 2].map(|()| parts.next().unwrap_or_default().to_vec());
     let mut live = Vec::new();
-    for (part, length) in parts.zip([HEAD_BYTES, BLOCK_BYTES].repeat(MAX_SLOTS)) {
+    for (part, length) in parts.zip([HEADER_BYTES, BLOCK_BYTES].repeat(MAX_SLOTS)) {
         let end = live.len() + length;
         live.extend_from_slice(part);
         live.resize(end, 0);

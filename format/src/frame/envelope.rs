@@ -5,16 +5,16 @@
 use std::ops::Range;
 
 const MARKER: &[u8; 4] = b"RSfr";
-pub const HEAD_BYTES: usize = 16;
+pub const HEADER_BYTES: usize = 16;
 
 pub fn put(out: &mut Vec<u8>, put_body: impl FnOnce(&mut Vec<u8>)) {
-    let body_at = out.len() + HEAD_BYTES;
+    let body_at = out.len() + HEADER_BYTES;
     out.resize(body_at, 0);
     put_body(out);
     let length = ((out.len() - body_at) as u32).to_le_bytes();
-    let head =
+    let header =
         [*MARKER, length, crc32fast::hash(&length).to_le_bytes(), crc32fast::hash(&out[body_at..]).to_le_bytes()];
-    out[body_at - HEAD_BYTES..body_at].copy_from_slice(head.as_flattened());
+    out[body_at - HEADER_BYTES..body_at].copy_from_slice(header.as_flattened());
 }
 
 /// A fuzzer cannot guess checksums, and what lies behind them must be safe too.
@@ -75,14 +75,14 @@ impl<'a> Iterator for Envelopes<'a> {
 
 /// What `bytes` start with, and its length.
 fn first_of(bytes: &[u8]) -> (Content<'_>, usize) {
-    let Some((head, rest)) = bytes.split_first_chunk::<HEAD_BYTES>() else { return (Content::CutOff, bytes.len()) };
-    let word = |index: usize| u32::from_le_bytes(head.as_chunks().0[index]);
-    if !head.starts_with(MARKER) || !is_intact(&head[4..8], word(2)) {
+    let Some((header, rest)) = bytes.split_first_chunk::<HEADER_BYTES>() else { return (Content::CutOff, bytes.len()) };
+    let word = |index: usize| u32::from_le_bytes(header.as_chunks().0[index]);
+    if !header.starts_with(MARKER) || !is_intact(&header[4..8], word(2)) {
         let next = bytes[1..].windows(MARKER.len()).position(|window| window == MARKER);
         return (Content::Damage, next.map_or(bytes.len(), |offset| 1 + offset));
     }
     match rest.get(..word(1) as usize) {
-        Some(body) => (Content::Body { bytes: body, checksum: word(3) }, HEAD_BYTES + body.len()),
+        Some(body) => (Content::Body { bytes: body, checksum: word(3) }, HEADER_BYTES + body.len()),
         None => (Content::CutOff, bytes.len()),
     }
 }

@@ -17,6 +17,7 @@ use crate::events::Events;
 use crate::limits;
 use crate::live::BLOCK_BYTES;
 use crate::record::{Record, Totals};
+use crate::ticks::Ticks;
 
 pub const MAGIC: &[u8; 8] = b"RANKSCOP";
 /// The version that is written.
@@ -103,7 +104,7 @@ pub(crate) struct StoredBlock<'a> {
     pub thread: u32,
     pub sequence: u32,
     /// Version 1 does not store them.
-    pub ticks: Option<RangeInclusive<u64>>,
+    pub ticks: Option<RangeInclusive<Ticks>>,
     bytes: &'a [u8],
     is_compressed: bool,
 }
@@ -123,7 +124,7 @@ impl StoredBlock<'_> {
     }
 
     /// The events of this block alone, and the ticks that it covers.
-    pub fn decode(&self) -> Option<(Events, RangeInclusive<u64>)> {
+    pub fn decode(&self) -> Option<(Events, RangeInclusive<Ticks>)> {
         Events::of_block(self.decompress(&mut Vec::new())?)
     }
 }
@@ -138,7 +139,7 @@ pub fn reduce_to_totals(frames: &[u8], totals: &mut Totals) -> Vec<u8> {
             }
             Frame::Record(Record::Threads(_)) => {}
             // The totals lack whatever was there, so the reader must still find damage.
-            Frame::Damage | Frame::CutOff => kept.extend([0; envelope::HEAD_BYTES]),
+            Frame::Damage | Frame::CutOff => kept.extend([0; envelope::HEADER_BYTES]),
             Frame::Record(_) | Frame::End(_) | Frame::Skipped => kept.extend(&frames[envelope.place]),
         }
     }

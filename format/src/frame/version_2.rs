@@ -19,6 +19,7 @@ use serde::de::DeserializeOwned;
 use super::{Frame, StoredBlock, codec, envelope};
 use crate::record::Record;
 use crate::stream::Block;
+use crate::ticks::Ticks;
 
 const BLOCK: u16 = 1;
 const COMPRESSED_BLOCK: u16 = 2;
@@ -57,8 +58,8 @@ record_kinds! {
     17 => Anchor(anchor),
     18 => Module(module),
     19 => Site(site),
-    20 => Scope(scope),
-    21 => ScopeName { scope, name },
+    20 => Communicator(comm),
+    21 => CommunicatorName { comm, name },
     22 => PingPong(ping_pong),
     23 => Totals(totals),
     24 => Sampling(state),
@@ -79,7 +80,7 @@ fn put_frame(out: &mut Vec<u8>, kind: u16, put_rest: impl FnOnce(&mut Vec<u8>)) 
 pub fn put_block(out: &mut Vec<u8>, thread: u32, block: &Block) {
     put_frame(out, if block.is_worth_compressing { COMPRESSED_BLOCK } else { BLOCK }, |out| {
         out.extend([thread, block.sequence].map(u32::to_le_bytes).as_flattened());
-        out.extend([*block.ticks.start(), *block.ticks.end()].map(u64::to_le_bytes).as_flattened());
+        out.extend([block.ticks.start().0, block.ticks.end().0].map(u64::to_le_bytes).as_flattened());
         if !block.is_worth_compressing {
             return out.extend(block.bytes);
         }
@@ -126,7 +127,7 @@ pub fn parse_block(body: &[u8]) -> Option<StoredBlock<'_>> {
     Some(StoredBlock {
         thread: u32::from_le_bytes(*thread),
         sequence: u32::from_le_bytes(*sequence),
-        ticks: Some(u64::from_le_bytes(*first_tick)..=u64::from_le_bytes(*last_tick)),
+        ticks: Some(Ticks(u64::from_le_bytes(*first_tick))..=Ticks(u64::from_le_bytes(*last_tick))),
         bytes,
         is_compressed: kind == COMPRESSED_BLOCK,
     })
@@ -156,8 +157,8 @@ mod tests {
             [
                 Frame::Skipped,
                 Frame::Skipped,
-                Frame::Record(Record::Anchor(Anchor { tick: 5, monotonic_ns: 6 })),
-                Frame::Record(Record::Anchor(Anchor { tick: 5, monotonic_ns: 0 }))
+                Frame::Record(Record::Anchor(Anchor { tick: Ticks(5), monotonic_ns: 6 })),
+                Frame::Record(Record::Anchor(Anchor { tick: Ticks(5), monotonic_ns: 0 }))
             ]
         ));
     }

@@ -1,9 +1,8 @@
 //! Finding, composing and showing commands.
 
-use std::env;
-use std::iter;
 use std::path::PathBuf;
 use std::process::Command;
+use std::{env, iter};
 
 /// The first file of that name on `PATH`.
 pub fn find_program(name: &str) -> Option<PathBuf> {

@@ -1,9 +1,8 @@
 //! Where the sources are, and where Cargo puts what it builds.
 
-use std::env;
-use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{env, io};
 
 /// The top of the repository.
 pub fn root() -> &'static Path {

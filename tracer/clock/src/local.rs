@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use rankscope_format::Ticks;
 use rankscope_format::record::Anchor;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,19 +24,19 @@ impl Clock {
     }
 
     #[inline(always)]
-    pub fn now(self) -> u64 {
+    pub fn now(self) -> Ticks {
         match self {
-            Self::Counter => counter(),
+            Self::Counter => Ticks(counter()),
             Self::Monotonic => {
                 rankscope_format::rarely();
-                monotonic_ns()
+                Ticks(monotonic_ns())
             }
         }
     }
 
     /// Like [`Self::now`], but not before everything earlier has been done.
     #[inline]
-    pub fn now_ordered(self) -> u64 {
+    pub fn now_ordered(self) -> Ticks {
         fence();
         let now = self.now();
         fence();
@@ -45,13 +46,13 @@ impl Clock {
     pub fn anchor(self) -> Anchor {
         if self == Self::Monotonic {
             let now = monotonic_ns();
-            return Anchor { tick: now, monotonic_ns: now };
+            return Anchor { tick: Ticks(now), monotonic_ns: now };
         }
         // The tightest of a few readings is one that nothing interrupted.
         let readings = [(); 5].map(|()| (self.now_ordered(), monotonic_ns(), self.now_ordered()));
         let (before, monotonic_ns, after) =
-            readings.into_iter().min_by_key(|(before, _, after)| after.wrapping_sub(*before)).unwrap_or_default();
-        Anchor { tick: before.midpoint(after), monotonic_ns }
+            readings.into_iter().min_by_key(|(before, _, after)| after.0.wrapping_sub(before.0)).unwrap_or_default();
+        Anchor { tick: Ticks(before.0.midpoint(after.0)), monotonic_ns }
     }
 
     /// Equal in processes that read the very same clock.
@@ -91,7 +92,7 @@ fn counter() -> u64 {
 #[cfg(target_arch = "aarch64")]
 #[inline(always)]
 fn counter() -> u64 {
-    let ticks: u64;
+    let ticks: Ticks;
     // SAFETY: Linux lets user space read this register.
     unsafe { std::arch::asm!("mrs {}, cntvct_el0", out(reg) ticks, options(nostack, preserves_flags)) };
     ticks

@@ -9,6 +9,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::{Duration, Instant};
 
 use rankscope_abi::{Handle, Mpi};
+use rankscope_format::Ticks;
 use rankscope_format::record::PingPong;
 
 use crate::Clock;
@@ -24,7 +25,7 @@ const PROBES_FOR_GOODBYE: usize = 16;
 /// Between probes, once the partner is clearly busy and may need our core.
 const SLEEP: Duration = Duration::from_micros(200);
 /// In place of a tick: the sender has no more to say.
-const GOODBYE: u64 = 0;
+const GOODBYE: Ticks = Ticks::ZERO;
 
 /// Held by the lowest rank on each clock, when there are several clocks.
 pub struct Leaders {
@@ -95,7 +96,7 @@ impl Pair<'_> {
             let Some([answered, partner]) = self.receive(spins, deadline) else { return best };
             let received = self.clock.now_ordered();
             if best.is_none_or(|best| received - sent < best.received - best.sent) {
-                best = Some(PingPong { partner: partner as u32, sent, answered, received });
+                best = Some(PingPong { partner: partner as u32, sent, answered: Ticks(answered), received });
             }
             if Instant::now() > *turn_ends.get_or_insert_with(|| Instant::now() + TURN) {
                 break;
@@ -122,8 +123,8 @@ impl Pair<'_> {
         self.finds_message(PROBES_FOR_GOODBYE) && self.take().is_none()
     }
 
-    fn send(&self, tick: u64) {
-        self.mpi.send(&[tick, self.leaders.world_rank], self.partner, self.leaders.tag, self.leaders.comm);
+    fn send(&self, tick: Ticks) {
+        self.mpi.send(&[tick.0, self.leaders.world_rank], self.partner, self.leaders.tag, self.leaders.comm);
     }
 
     /// `None` ends the turn, and the partner knows it.
@@ -156,6 +157,6 @@ impl Pair<'_> {
     fn take(&self) -> Option<[u64; 2]> {
         let mut message = [0; 2];
         self.mpi.receive(&mut message, self.partner, self.leaders.tag, self.leaders.comm)?;
-        (message[0] != GOODBYE).then_some(message)
+        (message[0] != GOODBYE.0).then_some(message)
     }
 }

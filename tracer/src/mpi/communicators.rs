@@ -8,8 +8,8 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use rankscope_abi::{Handle, Neighbours};
-use rankscope_format::record::{Record, Scope, ScopeKind};
-use rankscope_format::{Members, Signature, peer};
+use rankscope_format::record::{self, CommunicatorKind, Record};
+use rankscope_format::{Arguments, Members};
 use rustc_hash::FxHashMap;
 
 use super::library::Library;
@@ -20,7 +20,7 @@ use crate::storage::Storage;
 /// Changes whenever a handle changes its meaning, which empties every thread's cache.
 static EPOCH: AtomicU32 = AtomicU32::new(1);
 
-pub type Key = (ScopeKind, Handle);
+pub type Key = (CommunicatorKind, Handle);
 
 #[derive(Clone, Default)]
 pub struct Groups {
@@ -38,7 +38,7 @@ impl Groups {
 }
 
 pub fn world_ranks(translated: Vec<i32>) -> impl Iterator<Item = i32> {
-    translated.into_iter().map(|rank| if rank < 0 { peer::OUTSIDE } else { rank })
+    translated.into_iter().map(|rank| if rank < 0 { Members::OUTSIDE } else { rank })
 }
 
 /// Also a window or a file, each of which has the group of the communicator that it was made from.
@@ -95,9 +95,9 @@ impl Communicators {
         };
         table.count += 1;
         let id = table.count;
-        if self.storage.keeps_events() || id == Signature::WORLD {
+        if self.storage.keeps_events() || id == Arguments::WORLD {
             let (members, remote) = (local.clone(), remote.clone());
-            self.storage.record(&Record::Scope(Scope {
+            self.storage.record(&Record::Communicator(record::Communicator {
                 id,
                 identity,
                 kind: key.0,
@@ -113,8 +113,8 @@ impl Communicators {
         known
     }
 
-    pub fn name(&self, scope: u32, name: String) {
-        self.storage.record_with_events(&Record::ScopeName { scope, name });
+    pub fn name(&self, comm: u32, name: String) {
+        self.storage.record_with_events(&Record::CommunicatorName { comm, name });
     }
 
     /// Another thread may have been given the freed handle already.
@@ -130,10 +130,10 @@ impl Communicators {
     #[cold]
     pub fn register_unseen(&self, key: Key) -> u32 {
         let registered = guarded(|| {
-            let groups = (key.0 == ScopeKind::Communicator).then(|| Groups::of(self.library, key.1))??;
+            let groups = (key.0 == CommunicatorKind::Communicator).then(|| Groups::of(self.library, key.1))??;
             Some(self.register(key, groups, Origin::default()).id)
         });
-        registered.flatten().unwrap_or(Signature::NO_SCOPE)
+        registered.flatten().unwrap_or(Arguments::NO_COMM)
     }
 }
 
@@ -188,7 +188,7 @@ impl Cached {
         guarded(|| {
             let known = lock(&all.table).by_handle.get(&key).cloned();
             *self =
-                Self { handle: key.1, epoch, id: known.as_ref().map_or(Signature::NO_SCOPE, |known| known.id), known };
+                Self { handle: key.1, epoch, id: known.as_ref().map_or(Arguments::NO_COMM, |known| known.id), known };
         });
     }
 }

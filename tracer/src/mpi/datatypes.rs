@@ -9,6 +9,7 @@ use std::sync::{LazyLock, PoisonError, RwLock};
 
 use rankscope_abi::{Handle, Mpi};
 use rankscope_clock::Clock;
+use rankscope_format::Ticks;
 use rustc_hash::FxHashMap;
 
 use super::library::Library;
@@ -18,7 +19,7 @@ const ENTRIES: usize = 32;
 const MOST_FREED: usize = 1 << 16;
 
 /// By handle: the tick at which it was last freed, and its size then. MPI does not reuse it while a call needs it.
-static FREED: LazyLock<RwLock<FxHashMap<Handle, (u64, u64)>>> = LazyLock::new(RwLock::default);
+static FREED: LazyLock<RwLock<FxHashMap<Handle, (Ticks, u64)>>> = LazyLock::new(RwLock::default);
 static LAST_FREED: AtomicU64 = AtomicU64::new(0);
 
 #[derive(Clone, Copy, Default)]
@@ -41,7 +42,7 @@ impl TypeSizes {
 
     /// Only for arguments that the real call, begun at `start`, has accepted. With no elements the type may be anything.
     #[inline(always)]
-    pub fn bytes(&self, count: u64, datatype: Handle, start: u64) -> u64 {
+    pub fn bytes(&self, count: u64, datatype: Handle, start: Ticks) -> u64 {
         if count == 0 {
             rankscope_format::rarely();
             return 0;
@@ -58,9 +59,9 @@ impl TypeSizes {
 
 #[cold]
 #[inline(never)]
-fn ask(library: &Library, entry: &Cell<Entry>, datatype: Handle, start: u64) -> u64 {
+fn ask(library: &Library, entry: &Cell<Entry>, datatype: Handle, start: Ticks) -> u64 {
     // While this is held, no other thread gets as far as freeing a type.
-    let freed = (library.is_concurrent() || LAST_FREED.load(Ordering::Relaxed) >= start)
+    let freed = (library.is_concurrent() || LAST_FREED.load(Ordering::Relaxed) >= start.0)
         .then(|| FREED.read().unwrap_or_else(PoisonError::into_inner));
     if let Some(&(_, size)) = freed.as_ref().and_then(|freed| freed.get(&datatype)).filter(|(tick, _)| *tick >= start) {
         return size;
@@ -77,11 +78,11 @@ pub fn note_freed(mpi: &Mpi, clock: Clock, datatype: Handle) {
     let size = mpi.type_size(datatype);
     let mut freed = FREED.write().unwrap_or_else(PoisonError::into_inner);
     if freed.len() >= MOST_FREED {
-        let mut ticks: Vec<u64> = freed.values().map(|&(tick, _)| tick).collect();
+        let mut ticks: Vec<Ticks> = freed.values().map(|&(tick, _)| tick).collect();
         let median = *ticks.select_nth_unstable(MOST_FREED / 2).1;
         freed.retain(|_, &mut (tick, _)| tick > median);
     }
     let now = clock.now_ordered();
     freed.insert(datatype, (now, size));
-    LAST_FREED.store(now, Ordering::Relaxed);
+    LAST_FREED.store(now.0, Ordering::Relaxed);
 }

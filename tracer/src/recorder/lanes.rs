@@ -13,7 +13,7 @@ use rankscope_abi::Abi;
 use rankscope_clock::Clock;
 use rankscope_format::record::Record;
 use rankscope_format::stream::Stream;
-use rankscope_format::{Signature, limits};
+use rankscope_format::{Arguments, Ticks, limits};
 
 use super::process::Process;
 use crate::mpi::communicators::CommunicatorCache;
@@ -135,7 +135,7 @@ impl LaneLock {
     }
 
     /// Gives the calling thread its first lane. None of its calls may start before `now`.
-    pub fn attach(process: &'static Process, now: u64, slot: Option<OwnedSlot>) -> Option<&'static Self> {
+    pub fn attach(process: &'static Process, now: Ticks, slot: Option<OwnedSlot>) -> Option<&'static Self> {
         let unused = lock(&LANES).unused.pop();
         let first = unused.or_else(|| Self::new(process, now, slot))?;
         thread_words::set::<FIRST_LANE>(std::ptr::from_ref(first) as usize);
@@ -154,7 +154,7 @@ impl LaneLock {
         Some(self.and_following().last()?.next.get_or_init(|| new))
     }
 
-    fn new(process: &'static Process, now: u64, first_slot: Option<OwnedSlot>) -> Option<&'static Self> {
+    fn new(process: &'static Process, now: Ticks, first_slot: Option<OwnedSlot>) -> Option<&'static Self> {
         let mut lanes = lock(&LANES);
         if lanes.count == limits::THREADS {
             trouble::stop(format_args!("more than {} threads or coroutines call MPI at once", limits::THREADS));
@@ -302,7 +302,7 @@ impl Lane {
         });
     }
 
-    /// Between the parts of a call.
+    /// Between the operands of a call.
     #[inline(always)]
     pub fn flush_if_full(&mut self) {
         if self.stream.is_full() {
@@ -314,16 +314,16 @@ impl Lane {
     /// After a call that ended at `end`: flushes a full block, and records any slow work since then as the
     /// tracer's, so that it does not count as the application's.
     #[inline(always)]
-    pub fn flush_and_record_overhead(&mut self, end: u64) {
+    pub fn flush_and_record_overhead(&mut self, end: Ticks) {
         if self.stream.is_full() | self.has_unrecorded_overhead {
             self.record_overhead(end);
         }
     }
 
     #[cold]
-    pub fn record_overhead(&mut self, started: u64) {
+    pub fn record_overhead(&mut self, started: Ticks) {
         self.flush_if_full();
-        self.stream.call(Signature::at(Signature::TRACER_SITE), None, started, self.clock.now());
+        self.stream.call(Arguments::at(Arguments::TRACER_SITE), None, started, self.clock.now());
         self.has_unrecorded_overhead = false;
         self.flush_if_full();
     }

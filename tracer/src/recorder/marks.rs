@@ -2,6 +2,7 @@
 
 use std::ffi::CStr;
 
+use rankscope_format::Ticks;
 use rankscope_format::record::{Record, Region};
 
 use super::lanes::{HeldLane, LaneLock};
@@ -21,7 +22,7 @@ fn hold_lane() -> Option<HeldLane> {
     LaneLock::first_of_thread().filter(|_| process::recording().is_some() && !guard::is_inside())?.hold()
 }
 
-fn mark(held: &mut HeldLane, region: u32, is_end: bool) -> u64 {
+fn mark(held: &mut HeldLane, region: u32, is_end: bool) -> Ticks {
     let is_in_call = held.is_in_call();
     let mut lane = held.lane();
     let now = lane.clock.now();
@@ -36,7 +37,7 @@ fn mark(held: &mut HeldLane, region: u32, is_end: bool) -> u64 {
 }
 
 /// `name` is the address of a C string, or 0.
-pub fn mark_named(name: usize, is_end: bool) -> Option<u64> {
+pub fn mark_named(name: usize, is_end: bool) -> Option<Ticks> {
     let mut held = hold_lane().filter(|_| name != 0 && !state::is_paused())?;
     let lane = &mut *held.lane();
     // SAFETY: the application vouches for the string.
@@ -86,7 +87,7 @@ pub fn leave_function(address: usize) -> Option<()> {
     let function = lane.regions.functions.get_mut(&address)?;
     (function.calls, function.ticks) = (function.calls + 1, function.ticks + ticks);
     if function.calls == TRIAL_CALLS {
-        let is_tiny = function.ticks < u64::from(TRIAL_CALLS) * TINY * lane.process.poll_timing.spin_gap;
+        let is_tiny = function.ticks < lane.process.poll_timing.spin_gap * TINY * u64::from(TRIAL_CALLS);
         *function = Instrumented { region: function.region.filter(|_| !is_tiny), ..Instrumented::default() };
         if is_tiny {
             guarded(|| lane.process.storage.record(&Record::Throttled { region }));

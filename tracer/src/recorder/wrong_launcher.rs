@@ -1,19 +1,14 @@
 //! Under another MPI's launcher, each process becomes a job of one rank, and nothing tells the user.
 
-use std::env;
-
+use rankscope_abi::launcher;
 use rankscope_format::record::Notice;
 
 use super::process::Process;
 use crate::runtime::{job, trouble};
 
-/// How launchers tell a process the size of its job, the innermost first.
-const SIZES: [&str; 4] = ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "FLUX_JOB_SIZE", "SLURM_STEP_NUM_TASKS"];
-
 /// For a rank that is alone in its world.
 pub fn check_started_alone(process: &Process) {
-    let sizes: Vec<(&str, u32)> =
-        SIZES.iter().filter_map(|&name| Some((name, env::var(name).ok()?.parse().ok()?))).collect();
+    let sizes = launcher::job_sizes();
     // A launcher that asked for one rank may itself run inside a larger job.
     if let Some(&(variable, launched)) = sizes.first().filter(|_| sizes.iter().all(|&(_, size)| size > 1)) {
         process.storage.notice(Notice::StartedAlone { variable: variable.into(), launched });

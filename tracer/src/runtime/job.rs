@@ -1,8 +1,7 @@
 //! What the launcher and the system say about this job. Only these few facts are stored, never the environment.
 
-use std::env;
-use std::fs;
 use std::time::SystemTime;
+use std::{env, fs};
 
 use rankscope_abi::Mpi;
 use rankscope_clock::{Clock, host_name};

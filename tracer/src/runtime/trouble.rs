@@ -6,15 +6,15 @@ use std::panic;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
-use rankscope_format::live::Head;
+use rankscope_format::live::SlotHeader;
 
 use super::state;
 
 /// The rank, and the header of its first slot, where a reader looks for the mark that recording has stopped.
-static TRACE: OnceLock<(u32, &'static Head)> = OnceLock::new();
+static TRACE: OnceLock<(u32, &'static SlotHeader)> = OnceLock::new();
 
 /// From now on [`stop`] names the rank and marks its trace.
-pub fn set_trace(rank: u32, first_slot: &'static Head) {
+pub fn set_trace(rank: u32, first_slot: &'static SlotHeader) {
     TRACE.get_or_init(|| (rank, first_slot));
 }
 

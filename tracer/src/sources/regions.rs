@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Mutex;
 
+use rankscope_format::Ticks;
 use rankscope_format::record::{Frame, Record, Region};
 use rustc_hash::FxHashMap;
 
@@ -83,7 +84,7 @@ pub struct Instrumented {
     /// `None` once it is throttled.
     pub region: Option<u32>,
     pub calls: u32,
-    pub ticks: u64,
+    pub ticks: Ticks,
 }
 
 /// One lane's cache of [`Regions`], and its stack of instrumented functions.
@@ -92,5 +93,5 @@ pub struct LaneRegions {
     pub named: FxHashMap<Box<[u8]>, u32>,
     pub functions: FxHashMap<usize, Instrumented>,
     /// The recorded functions that are running: address, region and first tick.
-    pub running: Vec<(usize, u32, u64)>,
+    pub running: Vec<(usize, u32, Ticks)>,
 }

@@ -4,6 +4,7 @@
 use std::time::{Duration, Instant};
 
 use rankscope_clock::Clock;
+use rankscope_format::Ticks;
 use rankscope_format::record::Notice;
 
 use super::sampling;
@@ -13,7 +14,7 @@ const LEAST_OVERSLEEP: Duration = Duration::from_millis(400);
 
 struct Reading {
     time: Instant,
-    tick: u64,
+    tick: Ticks,
     /// For how long the watcher and the main thread have each run or been ready to.
     awake: [Duration; 2],
 }
@@ -47,8 +48,8 @@ impl Suspensions {
         let [watcher, main] = [0, 1].map(|thread| now.awake[thread].saturating_sub(before.awake[thread]));
         let asleep = elapsed.saturating_sub(watcher.max(main));
         // A rank that computed or spun was stopped after about this much of the period.
-        let ticks = now.tick.saturating_sub(before.tick) as f64 * main.min(self.period).div_duration_f64(elapsed);
+        let ticks = now.tick.saturating_sub(before.tick).as_f64() * main.min(self.period).div_duration_f64(elapsed);
         (asleep > self.period + LEAST_OVERSLEEP)
-            .then(|| Notice::Suspended { from: before.tick + ticks as u64, until: now.tick })
+            .then(|| Notice::Suspended { from: before.tick + Ticks(ticks as u64), until: now.tick })
     }
 }

@@ -5,7 +5,7 @@ use std::ptr::NonNull;
 use std::sync::atomic::{AtomicU64, Ordering, fence};
 
 use rankscope_format::journal::{self, Layout};
-use rankscope_format::live::{BLOCK_BYTES, HEAD_BYTES, Head, HeadCopy, SLOT_BYTES, Slot};
+use rankscope_format::live::{BLOCK_BYTES, HEADER_BYTES, SLOT_BYTES, Slot, SlotHeader, SlotHeaderCopy};
 use rankscope_format::record::Totals;
 
 use super::file::OwnFile;
@@ -41,14 +41,14 @@ impl OwnedSlot {
 
 impl Slot for OwnedSlot {
     #[inline(always)]
-    fn head(&self) -> &Head {
-        self.0.head()
+    fn header(&self) -> &SlotHeader {
+        self.0.header()
     }
 
     #[inline(always)]
     fn block(&mut self) -> &mut [u8; BLOCK_BYTES] {
-        // SAFETY: the block follows the head, and only this value hands it out.
-        unsafe { self.0.0.add(HEAD_BYTES).cast().as_mut() }
+        // SAFETY: the block follows the header, and only this value hands it out.
+        unsafe { self.0.0.add(HEADER_BYTES).cast().as_mut() }
     }
 }
 
@@ -56,30 +56,30 @@ impl Slot for OwnedSlot {
 #[derive(Clone, Copy)]
 pub struct SlotView(NonNull<u8>);
 
-// SAFETY: the head is atomic, and the block is only copied as `snapshot` describes.
+// SAFETY: the header is atomic, and the block is only copied as `snapshot` describes.
 unsafe impl Send for SlotView {}
 // SAFETY: as above.
 unsafe impl Sync for SlotView {}
 
 impl SlotView {
     #[inline(always)]
-    pub fn head(&self) -> &'static Head {
-        // SAFETY: the mapping starts with a head and lasts for good, and any bytes are a valid head.
+    pub fn header(&self) -> &'static SlotHeader {
+        // SAFETY: the mapping starts with a header and lasts for good, and any bytes are a valid header.
         unsafe { self.0.cast().as_ref() }
     }
 
-    /// The head, and the valid bytes of the block from where `from` says, as they were at one moment.
+    /// The header, and the valid bytes of the block from where `from` says, as they were at one moment.
     ///
     /// Valid bytes never change until the stream starts its next block, and then the copy is made again.
-    pub fn snapshot(&self, from: impl Fn(&HeadCopy) -> usize) -> (HeadCopy, Vec<u8>) {
+    pub fn snapshot(&self, from: impl Fn(&SlotHeaderCopy) -> usize) -> (SlotHeaderCopy, Vec<u8>) {
         loop {
-            let head = self.head().copy();
+            let header = self.header().copy();
             // SAFETY: the length is within the block.
-            let byte = |at| unsafe { self.0.add(HEAD_BYTES + at).read_volatile() };
-            let bytes = (from(&head)..head.length()).map(byte).collect();
+            let byte = |at| unsafe { self.0.add(HEADER_BYTES + at).read_volatile() };
+            let bytes = (from(&header)..header.length()).map(byte).collect();
             fence(Ordering::Acquire);
-            if self.head().sequence() == head.sequence() {
-                return (head, bytes);
+            if self.header().sequence() == header.sequence() {
+                return (header, bytes);
             }
         }
     }

@@ -76,7 +76,7 @@ impl Storage {
         let shared = Arc::new(Shared { folder, live, layout, is_mapped, queue, slots, is_closing, is_ending });
         let (_, slot) = shared.add_slot()?;
         let writer = Writer::start(shared.clone(), trace_file, budget)?;
-        trouble::set_trace(rank, slot.view().head());
+        trouble::set_trace(rank, slot.view().header());
         Ok((Self { shared, first_slot: slot.view(), writer }, slot))
     }
 
@@ -121,7 +121,7 @@ impl Storage {
 
     /// Takes no lock.
     pub fn note_life(&self, life: Life) {
-        self.first_slot.head().note_life(life);
+        self.first_slot.header().note_life(life);
     }
 
     /// Waits until the files hold everything so far, for a process that is about to end.

@@ -166,9 +166,9 @@ impl Queue {
     /// Takes each slot's last block from outside, since its thread may still be writing marks.
     pub fn close(&mut self, slots: &[SlotView]) {
         for (slot, lane) in slots.iter().zip(0..) {
-            let (head, mut bytes) = slot.snapshot(|_| 0);
-            if head.sequence() >= *self.next_block(lane as usize) && !bytes.is_empty() {
-                self.push_block(lane, &stream::close_copy(&head, &mut bytes));
+            let (header, mut bytes) = slot.snapshot(|_| 0);
+            if header.sequence() >= *self.next_block(lane as usize) && !bytes.is_empty() {
+                self.push_block(lane, &stream::close_copy(&header, &mut bytes));
             }
         }
         self.is_closed = true;

@@ -7,7 +7,7 @@ use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use rankscope_format::index::IndexWriter;
-use rankscope_format::live::{self, HEAD_BYTES, HeadCopy};
+use rankscope_format::live::{self, HEADER_BYTES, SlotHeaderCopy};
 use rankscope_format::record::{Shortage, Totals};
 use rankscope_format::{folder, frame};
 
@@ -46,7 +46,7 @@ pub struct Writer {
 /// What the live file holds, where it is not mapped.
 struct Copies {
     made: Instant,
-    heads: Vec<HeadCopy>,
+    headers: Vec<SlotHeaderCopy>,
     totals_generation: u64,
     times_totals_written: u64,
     lacks_totals: bool,
@@ -67,7 +67,7 @@ impl Writer {
             has_own_descriptors: false,
             copies: Copies {
                 made: now,
-                heads: Vec::new(),
+                headers: Vec::new(),
                 totals_generation: 0,
                 times_totals_written: 0,
                 lacks_totals: false,
@@ -178,29 +178,33 @@ impl Writer {
         }
     }
 
-    /// Each slot's head, and the bytes of its block that the live file lacks.
-    fn read_slots(&mut self) -> Vec<(HeadCopy, Vec<u8>)> {
+    /// Each slot's header, and the bytes of its block that the live file lacks.
+    fn read_slots(&mut self) -> Vec<(SlotHeaderCopy, Vec<u8>)> {
         self.copies.made = Instant::now();
         let slots = lock(&self.shared.slots).clone();
-        let copied = |number: usize, head: &HeadCopy| {
-            self.copies.heads.get(number).filter(|old| old.sequence() == head.sequence()).map_or(0, HeadCopy::length)
+        let copied = |number: usize, header: &SlotHeaderCopy| {
+            self.copies
+                .headers
+                .get(number)
+                .filter(|old| old.sequence() == header.sequence())
+                .map_or(0, SlotHeaderCopy::length)
         };
-        slots.iter().enumerate().map(|(number, slot)| slot.snapshot(|head| copied(number, head))).collect()
+        slots.iter().enumerate().map(|(number, slot)| slot.snapshot(|header| copied(number, header))).collect()
     }
 
-    fn write_slots(&mut self, slots: Vec<(HeadCopy, Vec<u8>)>) -> io::Result<()> {
+    fn write_slots(&mut self, slots: Vec<(SlotHeaderCopy, Vec<u8>)>) -> io::Result<()> {
         let layout = self.shared.layout;
-        if slots.len() > self.copies.heads.len() {
+        if slots.len() > self.copies.headers.len() {
             self.live()?.set_length(layout.slot_at(slots.len()))?;
         }
-        for (number, (head, bytes)) in slots.iter().enumerate() {
-            if self.copies.heads.get(number) != Some(head) {
-                // The head comes last, because it makes the bytes valid.
-                self.write_live(bytes, layout.slot_at(number) + (HEAD_BYTES + head.length() - bytes.len()) as u64)?;
-                self.write_live(&head.to_bytes(), layout.slot_at(number))?;
+        for (number, (header, bytes)) in slots.iter().enumerate() {
+            if self.copies.headers.get(number) != Some(header) {
+                // The header comes last, because it makes the bytes valid.
+                self.write_live(bytes, layout.slot_at(number) + (HEADER_BYTES + header.length() - bytes.len()) as u64)?;
+                self.write_live(&header.to_bytes(), layout.slot_at(number))?;
             }
         }
-        self.copies.heads = slots.into_iter().map(|(head, _)| head).collect();
+        self.copies.headers = slots.into_iter().map(|(header, _)| header).collect();
         Ok(())
     }
 

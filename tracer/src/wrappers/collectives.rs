@@ -4,7 +4,7 @@ use std::ffi::c_int;
 
 use rankscope_abi::Neighbours;
 use rankscope_format::function::Role;
-use rankscope_format::{Collective, Signature, peer};
+use rankscope_format::{Arguments, Collective, CommRank};
 
 use super::recording::Recording;
 use crate::mpi::communicators::Communicator;
@@ -29,10 +29,10 @@ const RECEIVE: Side =
 pub fn collective(recording: &mut Recording, kind: Collective) -> c_int {
     if recording.forward() {
         // Moved out of the cache while the lane is written, because cloning the `Arc` costs an atomic operation.
-        if let Some(scope) = recording.scope().and_then(Option::take) {
-            recording.signature.bytes = Exchange { recording, scope: &scope }.record(kind);
-            if let Some(cached @ None) = recording.scope() {
-                *cached = Some(scope);
+        if let Some(comm) = recording.comm().and_then(Option::take) {
+            recording.arguments.bytes = Exchange { recording, comm: &comm }.record(kind);
+            if let Some(cached @ None) = recording.comm() {
+                *cached = Some(comm);
             }
         }
     }
@@ -41,36 +41,36 @@ pub fn collective(recording: &mut Recording, kind: Collective) -> c_int {
 
 struct Exchange<'a, 'lane> {
     recording: &'a mut Recording<'lane>,
-    scope: &'a Communicator,
+    comm: &'a Communicator,
 }
 
 impl Exchange<'_, '_> {
-    /// Writes the parts, and returns the bytes sent.
+    /// Writes the operands, and returns the bytes sent.
     fn record(&mut self, kind: Collective) -> u64 {
         use Collective::*;
-        let (call, root) = (&self.recording.call, self.recording.signature.peer);
-        let own = self.scope.groups.own_rank;
-        let is_root = root == peer::ROOT || (self.scope.groups.remote.is_empty() && root == own as i32);
+        let (call, root) = (&self.recording.call, self.recording.arguments.peer);
+        let own = self.comm.groups.own_rank;
+        let is_root = root == CommRank::ROOT || (self.comm.groups.remote.is_empty() && root == CommRank(own as i32));
         let in_place = call.get(Role::sendbuf) == Some(self.recording.abi().in_place);
         match kind {
-            _ if root == peer::PROC_NULL => 0,
+            _ if root == CommRank::PROC_NULL => 0,
             Barrier => 0,
             Broadcast if is_root => self.block(SEND, 0),
-            Broadcast => self.receives(peer::ANY, self.block(SEND, 0)),
+            Broadcast => self.receives(CommRank::ANY, self.block(SEND, 0)),
             Scatter if is_root => self.all_blocks(SEND),
-            Scatter => self.receives(peer::ANY, self.block(RECEIVE, 0)),
+            Scatter => self.receives(CommRank::ANY, self.block(RECEIVE, 0)),
             Gather if is_root => self.receives_from_all(),
-            Reduce if is_root => self.receives(peer::ANY, self.block(SEND, 0)),
+            Reduce if is_root => self.receives(CommRank::ANY, self.block(SEND, 0)),
             Gather | Reduce => self.block(SEND, 0),
-            Allreduce | Scan => self.receives(peer::ANY, self.block(SEND, 0)) + self.block(SEND, 0),
+            Allreduce | Scan => self.receives(CommRank::ANY, self.block(SEND, 0)) + self.block(SEND, 0),
             Allgather => {
                 self.receives_from_all() + if in_place { self.block(RECEIVE, own) } else { self.block(SEND, 0) }
             }
             Alltoall => self.receives_from_all() + self.all_blocks(if in_place { RECEIVE } else { SEND }),
             ReduceScatter => {
-                let whole = (0..self.scope.groups.local.len())
+                let whole = (0..self.comm.groups.local.len())
                     .fold(0u64, |sum, index| sum.saturating_add(self.block(SEND, index)));
-                self.receives(peer::ANY, self.block(SEND, own)) + whole
+                self.receives(CommRank::ANY, self.block(SEND, own)) + whole
             }
             NeighbourAllgather | NeighbourAlltoall => self.with_neighbours(kind == NeighbourAllgather),
         }
@@ -86,7 +86,7 @@ impl Exchange<'_, '_> {
 
     /// The members on the other side of the exchange.
     fn others(&self) -> (usize, impl Iterator<Item = usize> + use<>) {
-        let groups = &self.scope.groups;
+        let groups = &self.comm.groups;
         let (size, own) = if groups.remote.is_empty() {
             (groups.local.len(), Some(groups.own_rank))
         } else {
@@ -104,9 +104,9 @@ impl Exchange<'_, '_> {
     }
 
     /// Returns 0, as receiving sends nothing.
-    fn receives(&mut self, peer: i32, bytes: u64) -> u64 {
+    fn receives(&mut self, peer: CommRank, bytes: u64) -> u64 {
         if bytes > 0 {
-            self.recording.part(Signature { scope: self.scope.id, peer, bytes, ..Signature::part() }, None);
+            self.recording.operand(Arguments { comm: self.comm.id, peer, bytes, ..Arguments::operand() }, None);
         }
         0
     }
@@ -119,21 +119,22 @@ impl Exchange<'_, '_> {
             false => count,
         };
         if sources == count || sources > MAX_LISTED_SOURCES {
-            return self.receives(if sources == count { peer::ANY } else { peer::NONE }, self.all_blocks(RECEIVE));
+            return self
+                .receives(if sources == count { CommRank::ANY } else { CommRank::NONE }, self.all_blocks(RECEIVE));
         }
-        self.others().1.map(|index| self.receives(index as i32, self.block(RECEIVE, index))).sum()
+        self.others().1.map(|index| self.receives(CommRank(index as i32), self.block(RECEIVE, index))).sum()
     }
 
     fn with_neighbours(&mut self, one_buffer: bool) -> u64 {
-        let Neighbours { sources, destinations } = self.scope.neighbours.get_or_init(|| {
+        let Neighbours { sources, destinations } = self.comm.neighbours.get_or_init(|| {
             self.recording
-                .as_overhead(|recording| recording.mpi().neighbours(recording.scope_key()?.1))
+                .as_overhead(|recording| recording.mpi().neighbours(recording.comm_key()?.1))
                 .flatten()
                 .unwrap_or_default()
         });
         let real = |&(_, &rank): &(usize, &c_int)| rank >= 0;
         for (index, &source) in sources.iter().enumerate().filter(real) {
-            self.receives(source, self.block(RECEIVE, index));
+            self.receives(CommRank(source), self.block(RECEIVE, index));
         }
         let blocks = destinations.iter().enumerate().filter(real).map(|(index, _)| self.block(SEND, index));
         blocks.take(if one_buffer { 1 } else { usize::MAX }).fold(0, u64::saturating_add)

@@ -3,8 +3,8 @@
 use std::ffi::c_int;
 
 use rankscope_format::function::Role;
-use rankscope_format::record::ScopeKind;
-use rankscope_format::{Class, Function, Signature};
+use rankscope_format::record::CommunicatorKind;
+use rankscope_format::{Arguments, Class, Function};
 
 use super::recording::Recording;
 use crate::mpi::communicators::{Groups, Origin};
@@ -13,31 +13,31 @@ pub fn create(recording: &mut Recording) -> c_int {
     if recording.forward() {
         let made = recording.as_overhead(register).flatten();
         if recording.call.function.class() == Class::Join {
-            recording.signature.scope = made.unwrap_or(Signature::NO_SCOPE);
+            recording.arguments.comm = made.unwrap_or(Arguments::NO_COMM);
         }
     }
-    recording.signature.tag = 0;
+    recording.arguments.tag = 0;
     recording.finish()
 }
 
 fn register(recording: &mut Recording) -> Option<u32> {
     use Function::{Comm_dup, Comm_dup_with_info, Comm_idup, Comm_idup_with_info};
     let (process, call) = (recording.lane.process, recording.call);
-    let key = recording.scope_key_at([Role::newcomm, Role::newwin, Role::newfile])?;
-    if key == (ScopeKind::Communicator, recording.abi().comm_null) {
+    let key = recording.comm_key_at([Role::newcomm, Role::newwin, Role::newfile])?;
+    if key == (CommunicatorKind::Communicator, recording.abi().comm_null) {
         return None;
     }
-    let parent = recording.scope().and_then(|parent| parent.clone());
+    let parent = recording.comm().and_then(|parent| parent.clone());
     // The result of `MPI_Comm_idup` may not be asked anything yet.
-    let is_copy = key.0 != ScopeKind::Communicator
+    let is_copy = key.0 != CommunicatorKind::Communicator
         || matches!(call.function, Comm_dup | Comm_dup_with_info | Comm_idup | Comm_idup_with_info);
     let groups = if is_copy { parent.as_ref()?.groups.clone() } else { Groups::of(process.library, key.1)? };
     let name = call.text(Role::name);
     let tag = match key.0 {
-        ScopeKind::File => None,
+        CommunicatorKind::File => None,
         _ => call.int(Role::tag).map(|tag| tag.to_string()).or(name.clone()),
     };
-    let origin = Origin { parent: parent.as_deref(), tag: tag.unwrap_or_default(), site: recording.signature.site };
+    let origin = Origin { parent: parent.as_deref(), tag: tag.unwrap_or_default(), site: recording.arguments.site };
     let id = process.communicators.register(key, groups, origin).id;
     if let Some(name) = name {
         process.communicators.name(id, name);
@@ -47,21 +47,21 @@ fn register(recording: &mut Recording) -> Option<u32> {
 
 pub fn free(recording: &mut Recording) -> c_int {
     let process = recording.lane.process;
-    let key = recording.scope_key_at([Role::comm_out, Role::win_out, Role::file_out]);
+    let key = recording.comm_key_at([Role::comm_out, Role::win_out, Role::file_out]);
     if let Some(key) = key {
-        recording.signature.scope = recording.scope_id(key);
+        recording.arguments.comm = recording.comm_id(key);
     }
     if let (true, Some(key)) = (recording.forward(), key) {
-        recording.as_overhead(|recording| process.communicators.forget(key, recording.signature.scope));
+        recording.as_overhead(|recording| process.communicators.forget(key, recording.arguments.comm));
     }
     recording.finish()
 }
 
 pub fn name(recording: &mut Recording) -> c_int {
     if recording.forward() {
-        let (process, scope) = (recording.lane.process, recording.signature.scope);
+        let (process, comm) = (recording.lane.process, recording.arguments.comm);
         recording.as_overhead(|recording| {
-            recording.call.text(Role::name).map(|name| process.communicators.name(scope, name))
+            recording.call.text(Role::name).map(|name| process.communicators.name(comm, name))
         });
     }
     recording.finish()

@@ -12,9 +12,9 @@ use std::time::Duration;
 use rankscope_abi::{Handle, Mpi, loader};
 use rankscope_clock::{Clock, Leaders};
 use rankscope_format::function::Role;
-use rankscope_format::record::{Anchor, Notice, Record, ScopeKind};
+use rankscope_format::record::{Anchor, CommunicatorKind, Notice, Record};
 use rankscope_format::stream::PollTiming;
-use rankscope_format::{Class, Function, Members, Signature};
+use rankscope_format::{Arguments, Class, Function, Members, Ticks};
 use rustc_hash::FxHashSet;
 
 use super::recording::Recording;
@@ -101,7 +101,7 @@ struct StartUp<'a> {
     mpi: &'static Mpi,
     settings: &'a Settings,
     entered: Anchor,
-    returned: u64,
+    returned: Ticks,
 }
 
 impl StartUp<'_> {
@@ -142,7 +142,7 @@ impl StartUp<'_> {
             mpi.barrier(mpi.abi.comm_world);
         }
         let (mut held, tick) = (held?, clock.now());
-        held.lane().stream.call(Signature::at(Signature::TRACER_SITE), None, self.returned, tick);
+        held.lane().stream.call(Arguments::at(Arguments::TRACER_SITE), None, self.returned, tick);
         held.lane().process.storage.notice(Notice::Started { tick });
         Some(())
     }
@@ -154,8 +154,9 @@ impl StartUp<'_> {
         let since = |anchor: Anchor| Duration::from_nanos(anchor.monotonic_ns - entered.monotonic_ns);
         std::thread::sleep(SHORTEST_CALIBRATION.saturating_sub(since(clock.anchor())));
         let now = clock.anchor();
-        let ticks =
-            |duration: Duration| ((now.tick - entered.tick) as f64 * duration.div_duration_f64(since(now))) as u64;
+        let ticks = |duration: Duration| {
+            Ticks(((now.tick - entered.tick).as_f64() * duration.div_duration_f64(since(now))) as u64)
+        };
         let poll_timing = PollTiming { spin_gap: ticks(SPIN_GAP), longest_run: ticks(LONGEST_POLL_RUN) };
         let process = Process::install(mpi, rank, settings, poll_timing, storage);
         process.storage.record(&Record::Anchor(entered));
@@ -180,14 +181,14 @@ impl StartUp<'_> {
         // A rank's first use of its parent may be to disconnect, when it is too late to ask for the members.
         if let Some(parent) = session.is_none().then(|| self.mpi.parent()).flatten() {
             process.communicators.name(
-                process.communicators.register_unseen((ScopeKind::Communicator, parent)),
+                process.communicators.register_unseen((CommunicatorKind::Communicator, parent)),
                 "MPI_COMM_PARENT".into(),
             );
         }
         let mut held = LaneLock::attach(process, self.entered.tick, Some(slot))?.hold()?;
         let mut lane = held.lane();
         if let Some(site) = lane.paths.site_of(self.call, || ()) {
-            lane.stream.call(Signature::at(site.id()), None, self.entered.tick, self.returned);
+            lane.stream.call(Arguments::at(site.id()), None, self.entered.tick, self.returned);
         }
         state::start_recording();
         watcher::start(process, foreign_threads);
@@ -209,7 +210,7 @@ fn add_session(process: &Process, session: Option<Handle>) {
     }
 }
 
-/// The world comes first, which makes it [`Signature::WORLD`].
+/// The world comes first, which makes it [`Arguments::WORLD`].
 fn register_predefined(process: &Process, ranks: u32) {
     let (abi, rank) = (&process.mpi.abi, process.rank);
     for (name, comm, local, own_rank) in [
@@ -217,7 +218,7 @@ fn register_predefined(process: &Process, ranks: u32) {
         ("MPI_COMM_SELF", abi.comm_self, [rank as i32].into_iter().collect(), 0),
     ] {
         let groups = Groups { local, own_rank, ..Groups::default() };
-        let known = process.communicators.register((ScopeKind::Communicator, comm), groups, Origin::default());
+        let known = process.communicators.register((CommunicatorKind::Communicator, comm), groups, Origin::default());
         process.communicators.name(known.id, name.into());
     }
 }
@@ -238,7 +239,7 @@ pub fn finalize(recording: &mut Recording) -> c_int {
     let process = recording.lane.process;
     let session = session_of(&recording.call, process.mpi);
     if session.is_none() {
-        recording.signature.scope = Signature::WORLD;
+        recording.arguments.comm = Arguments::WORLD;
     }
     let succeeded = recording.forward_after(|| {
         if session.is_none() {

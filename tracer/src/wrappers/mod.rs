@@ -14,7 +14,7 @@ mod windows_and_files;
 
 use std::ffi::c_int;
 
-use rankscope_format::{Class, Collective, Function};
+use rankscope_format::{Class, Collective, Function, Ticks};
 
 use self::recording::Recording;
 use crate::linking::invocation::Invocation;
@@ -69,7 +69,7 @@ fn record<const F: usize>(call: Invocation<F>, rare: impl FnOnce(&mut Recording<
 
 /// `None` if the call is not the application's. Learning a path is recorded as overhead, and moves `start` later.
 #[inline(always)]
-fn site_of<const F: usize>(lane: &mut Lane, call: &Invocation<F>, start: &mut u64) -> Option<u32> {
+fn site_of<const F: usize>(lane: &mut Lane, call: &Invocation<F>, start: &mut Ticks) -> Option<u32> {
     let mut is_new_path = false;
     let site = lane.paths.site_of(call, || is_new_path = true)?;
     if is_new_path {

@@ -4,7 +4,7 @@ use std::ffi::c_int;
 
 use rankscope_abi::Status;
 use rankscope_format::function::Role;
-use rankscope_format::{Signature, peer, rarely};
+use rankscope_format::{Arguments, CommRank, rarely};
 
 use super::recording::Recording;
 use super::requests;
@@ -13,14 +13,14 @@ use super::requests;
 #[inline(always)]
 pub fn send<const F: usize>(recording: &mut Recording<F>) -> c_int {
     if recording.forward() {
-        recording.signature.bytes = recording.bytes();
+        recording.arguments.bytes = recording.bytes();
     }
     recording.finish()
 }
 
 #[inline(always)]
 pub fn receive<const F: usize>(recording: &mut Recording<F>) -> c_int {
-    recording.signature = forward_receive(recording, recording.signature);
+    recording.arguments = forward_receive(recording, recording.arguments);
     recording.finish()
 }
 
@@ -28,49 +28,49 @@ pub fn receive<const F: usize>(recording: &mut Recording<F>) -> c_int {
 pub fn send_receive<const F: usize>(recording: &mut Recording<F>) -> c_int {
     let source = recording.peer(recording.call.int(Role::source).unwrap_or_default());
     let tag = recording.tag(recording.call.int(Role::recvtag).unwrap_or_default());
-    let destination = recording.signature.peer;
+    let destination = recording.arguments.peer;
     recording.lane.stream.awaiting_message(source, tag);
-    let mut received = forward_receive(recording, Signature { peer: source, tag, ..Signature::part() });
-    if received.peer != peer::FAILED {
-        let is_open = source == peer::ANY || (source >= 0 && tag == Signature::ANY_TAG);
+    let mut received = forward_receive(recording, Arguments { peer: source, tag, ..Arguments::operand() });
+    if received.peer != CommRank::FAILED {
+        let is_open = source == CommRank::ANY || (source.position().is_some() && tag == Arguments::ANY_TAG);
         if recording.call.has(Role::request) && is_open && !recording.mpi().gives_status_of_isendrecv() {
-            (received.peer, received.tag) = (peer::NONE, 0);
+            (received.peer, received.tag) = (CommRank::NONE, 0);
         }
-        recording.signature.peer = destination;
-        recording.signature.bytes = recording.bytes();
-        recording.part(received, None);
+        recording.arguments.peer = destination;
+        recording.arguments.bytes = recording.bytes();
+        recording.operand(received, None);
     }
     recording.finish()
 }
 
 #[inline(always)]
 pub fn probe<const F: usize>(recording: &mut Recording<F>) -> c_int {
-    let found = forward_receive(recording, recording.signature);
+    let found = forward_receive(recording, recording.arguments);
     if recording.found_nothing() {
         return recording.finish_as_failed_poll();
     }
-    recording.signature = found;
+    recording.arguments = found;
     let message = if recording.result == 0 { recording.handle_at(Role::message, 0) } else { None };
     recording.finish_with(message)
 }
 
 pub fn matched_receive(recording: &mut Recording) -> c_int {
     let message = recording.handle_at(Role::message, 0);
-    let part = if recording.forward() {
-        Signature::part()
+    let operand = if recording.forward() {
+        Arguments::operand()
     } else {
-        recording.failed_receive(Signature::part(), recording.result)
+        recording.failed_receive(Arguments::operand(), recording.result)
     };
-    recording.part(part, message);
+    recording.operand(operand, message);
     recording.finish()
 }
 
 /// Makes the real call, and returns `posted` with its wildcards resolved if the call has a status.
 #[inline(always)]
-fn forward_receive<const F: usize>(recording: &mut Recording<F>, posted: Signature) -> Signature {
+fn forward_receive<const F: usize>(recording: &mut Recording<F>, posted: Arguments) -> Arguments {
     let mut spare;
     let mut status = None;
-    if posted.peer == peer::ANY || posted.tag == Signature::ANY_TAG {
+    if posted.peer == CommRank::ANY || posted.tag == Arguments::ANY_TAG {
         rarely();
         spare = Status::default();
         status = recording.ensure_status(&mut spare);
@@ -79,10 +79,10 @@ fn forward_receive<const F: usize>(recording: &mut Recording<F>, posted: Signatu
         }
     }
     let succeeded = recording.forward();
-    let posted = Signature { scope: recording.signature.scope, ..posted };
+    let posted = Arguments { comm: recording.arguments.comm, ..posted };
     let received = if succeeded { posted } else { recording.failed_receive(posted, recording.result) };
     match status {
-        Some(status) if received.peer >= peer::ANY && !recording.found_nothing() => {
+        Some(status) if received.peer.0 >= CommRank::ANY.0 && !recording.found_nothing() => {
             recording.with_source_and_tag(received, status)
         }
         _ => received,

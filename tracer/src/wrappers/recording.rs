@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use rankscope_abi::{Abi, Handle, Mpi};
 use rankscope_format::function::Role;
-use rankscope_format::record::ScopeKind;
-use rankscope_format::{Signature, peer, rarely};
+use rankscope_format::record::CommunicatorKind;
+use rankscope_format::{Arguments, CommRank, Ticks, rarely};
 
 use crate::linking::invocation::{ANY, Invocation};
 use crate::mpi::communicators::{Communicator, Key};
@@ -15,33 +15,33 @@ use crate::runtime::guard::guarded;
 
 pub struct Recording<'a, const F: usize = ANY> {
     pub call: Invocation<F>,
-    pub signature: Signature,
+    pub arguments: Arguments,
     pub result: c_int,
     pub lane: LaneRef<'a>,
-    start: u64,
-    end: u64,
+    start: Ticks,
+    end: Ticks,
 }
 
 impl<'a, const F: usize> Recording<'a, F> {
     /// For code that is not worth a copy per function.
     #[inline(always)]
     pub fn shared(&mut self) -> Recording<'_> {
-        let Self { call, signature, result, start, end, .. } = *self;
-        Recording { call: call.retyped(), signature, result, lane: self.lane.reborrow(), start, end }
+        let Self { call, arguments, result, start, end, .. } = *self;
+        Recording { call: call.retyped(), arguments, result, lane: self.lane.reborrow(), start, end }
     }
 
     /// Reads only what needs no query to MPI, since the real call has not checked the arguments yet.
     #[inline(always)]
-    pub fn new(call: Invocation<F>, lane: LaneRef<'a>, site: u32, start: u64) -> Self {
-        let mut recording = Self { call, signature: Signature::at(site), result: 0, lane, start, end: 0 };
-        if let Some(key) = recording.scope_key() {
-            recording.signature.scope = recording.scope_id(key);
+    pub fn new(call: Invocation<F>, lane: LaneRef<'a>, site: u32, start: Ticks) -> Self {
+        let mut recording = Self { call, arguments: Arguments::at(site), result: 0, lane, start, end: Ticks::ZERO };
+        if let Some(key) = recording.comm_key() {
+            recording.arguments.comm = recording.comm_id(key);
         }
         if let Some(rank) = call.int(Role::peer) {
-            recording.signature.peer = recording.peer(rank);
+            recording.arguments.peer = recording.peer(rank);
         }
         if let Some(tag) = call.int(Role::tag) {
-            recording.signature.tag = recording.tag(tag);
+            recording.arguments.tag = recording.tag(tag);
         }
         recording
     }
@@ -63,31 +63,33 @@ impl<'a, const F: usize> Recording<'a, F> {
     }
 
     #[inline(always)]
-    pub fn scope_id(&mut self, key: Key) -> u32 {
+    pub fn comm_id(&mut self, key: Key) -> u32 {
         self.lane.communicators.id(key)
     }
 
     /// The call's communicator, window or file, as the lane has cached it.
     #[inline]
-    pub fn scope(&mut self) -> Option<&mut Option<Arc<Communicator>>> {
-        let key = self.scope_key()?;
+    pub fn comm(&mut self) -> Option<&mut Option<Arc<Communicator>>> {
+        let key = self.comm_key()?;
         Some(self.lane.communicators.known(key))
     }
 
     #[inline(always)]
-    pub fn scope_key(&self) -> Option<Key> {
+    pub fn comm_key(&self) -> Option<Key> {
         let handle = |role| self.call.get(role).map(|word| self.abi().handle(word));
-        (handle(Role::comm).map(|comm| (ScopeKind::Communicator, comm)))
-            .or_else(|| handle(Role::win).map(|win| (ScopeKind::Window, win)))
-            .or_else(|| self.call.get(Role::file).map(|file| (ScopeKind::File, file)))
+        (handle(Role::comm).map(|comm| (CommunicatorKind::Communicator, comm)))
+            .or_else(|| handle(Role::win).map(|win| (CommunicatorKind::Window, win)))
+            .or_else(|| self.call.get(Role::file).map(|file| (CommunicatorKind::File, file)))
     }
 
-    /// The scope that an argument points to, of the first of these roles that the function has.
-    pub fn scope_key_at(&self, [comm_role, win_role, file_role]: [Role; 3]) -> Option<Key> {
-        (self.handle_at(comm_role, 0).map(|comm| (ScopeKind::Communicator, comm)))
-            .or_else(|| self.handle_at(win_role, 0).map(|win| (ScopeKind::Window, win)))
-            // SAFETY: the argument points to a file handle, which is a pointer in every MPI.
-            .or_else(|| self.call.pointer(file_role).map(|file| (ScopeKind::File, unsafe { *(file as *const Handle) })))
+    /// The communicator that an argument points to, of the first of these roles that the function has.
+    pub fn comm_key_at(&self, [comm_role, win_role, file_role]: [Role; 3]) -> Option<Key> {
+        (self.handle_at(comm_role, 0).map(|comm| (CommunicatorKind::Communicator, comm)))
+            .or_else(|| self.handle_at(win_role, 0).map(|win| (CommunicatorKind::Window, win)))
+            .or_else(|| {
+                // SAFETY: the argument points to a file handle, which is a pointer in every MPI.
+                self.call.pointer(file_role).map(|file| (CommunicatorKind::File, unsafe { *(file as *const Handle) }))
+            })
     }
 
     #[inline(always)]
@@ -97,23 +99,23 @@ impl<'a, const F: usize> Recording<'a, F> {
     }
 
     #[inline(always)]
-    pub fn peer(&self, rank: c_int) -> i32 {
+    pub fn peer(&self, rank: c_int) -> CommRank {
         if rank >= 0 {
-            return rank;
+            return CommRank(rank);
         }
         rarely();
         let abi = self.abi();
         match rank {
-            _ if rank == abi.any_source => peer::ANY,
-            _ if rank == abi.proc_null => peer::PROC_NULL,
-            _ if rank == abi.root => peer::ROOT,
-            _ => peer::NONE,
+            _ if rank == abi.any_source => CommRank::ANY,
+            _ if rank == abi.proc_null => CommRank::PROC_NULL,
+            _ if rank == abi.root => CommRank::ROOT,
+            _ => CommRank::NONE,
         }
     }
 
     #[inline(always)]
     pub fn tag(&self, tag: c_int) -> i32 {
-        tag.max(Signature::ANY_TAG)
+        tag.max(Arguments::ANY_TAG)
     }
 
     /// Only for a type that the real call has accepted.
@@ -125,7 +127,7 @@ impl<'a, const F: usize> Recording<'a, F> {
     /// The size of the function's main buffer; one element if it takes no count.
     #[inline(always)]
     pub fn bytes(&self) -> u64 {
-        if self.signature.peer == peer::PROC_NULL {
+        if self.arguments.peer == CommRank::PROC_NULL {
             return 0;
         }
         let count = self.call.count(Role::count).unwrap_or(1);
@@ -143,7 +145,7 @@ impl<'a, const F: usize> Recording<'a, F> {
     #[inline(always)]
     pub fn forward_after(&mut self, work: impl FnOnce()) -> bool {
         let next = self.call.export.next(self.call.return_address);
-        self.lane.stream.enter(self.signature, self.start);
+        self.lane.stream.enter(self.arguments, self.start);
         let call = &self.call;
         self.result = self.lane.during(
             call.stack_pointer,
@@ -156,18 +158,18 @@ impl<'a, const F: usize> Recording<'a, F> {
         self.end = self.lane.clock.now();
         if self.result != 0 {
             rarely();
-            self.signature.peer = peer::FAILED;
-        } else if let (Signature::NO_SCOPE, Some(key)) = (self.signature.scope, self.scope_key()) {
+            self.arguments.peer = CommRank::FAILED;
+        } else if let (Arguments::NO_COMM, Some(key)) = (self.arguments.comm, self.comm_key()) {
             rarely();
-            self.signature.scope = self.lane.process.communicators.register_unseen(key);
+            self.arguments.comm = self.lane.process.communicators.register_unseen(key);
             self.lane.has_unrecorded_overhead = true;
         }
         self.result == 0
     }
 
     #[inline(always)]
-    pub fn part(&mut self, part: Signature, handle: Option<Handle>) {
-        self.lane.stream.part(part, handle.map(|handle| handle as u64));
+    pub fn operand(&mut self, operand: Arguments, handle: Option<Handle>) {
+        self.lane.stream.operand(operand, handle.map(|handle| handle as u64));
         self.lane.flush_if_full();
     }
 
@@ -185,14 +187,14 @@ impl<'a, const F: usize> Recording<'a, F> {
 
     #[inline(always)]
     pub fn finish_with(&mut self, handle: Option<Handle>) -> c_int {
-        self.lane.stream.call(self.signature, handle.map(|handle| handle as u64), self.start, self.end);
+        self.lane.stream.call(self.arguments, handle.map(|handle| handle as u64), self.start, self.end);
         self.lane.flush_and_record_overhead(self.end);
         self.result
     }
 
     #[inline(always)]
     pub fn finish_as_failed_poll(&mut self) -> c_int {
-        self.lane.stream.failed_poll(self.signature.site, self.signature.scope, self.start, self.end);
+        self.lane.stream.failed_poll(self.arguments.site, self.arguments.comm, self.start, self.end);
         self.lane.flush_and_record_overhead(self.end);
         self.result
     }

@@ -10,7 +10,7 @@ use std::sync::{LazyLock, Mutex};
 
 use rankscope_abi::{Handle, Status};
 use rankscope_format::function::Role;
-use rankscope_format::{Signature, peer, rarely};
+use rankscope_format::{Arguments, CommRank, rarely};
 use rustc_hash::FxHashSet;
 
 use super::recording::Recording;
@@ -72,7 +72,7 @@ fn with_handles<const F: usize>(
 pub fn record_handles(recording: &mut Recording) -> c_int {
     with_handles(recording, |recording, handles| {
         if recording.forward() {
-            handles.iter().for_each(|&handle| recording.part(Signature::part(), Some(handle as Handle)));
+            handles.iter().for_each(|&handle| recording.operand(Arguments::operand(), Some(handle as Handle)));
         }
         recording.finish()
     })
@@ -95,12 +95,12 @@ pub fn free(recording: &mut Recording) -> c_int {
     let (mpi, asked, status) = (recording.mpi(), request.filter(is_cancelled), (&raw mut status).expose_provenance());
     if recording.forward_after(|| is_complete = asked.and_then(|request| mpi.request_status(request, status))) {
         // A cancel that succeeds completes its request at once. A failed one is recorded with a peer, `ANY` if unknown.
-        let part = match is_complete.map(|is_complete| outcome(recording, is_complete.then_some(status))) {
-            None => Signature::part(),
-            Some(Signature { peer: peer::NONE, .. }) => Signature { peer: peer::ANY, ..Signature::part() },
+        let operand = match is_complete.map(|is_complete| outcome(recording, is_complete.then_some(status))) {
+            None => Arguments::operand(),
+            Some(Arguments { peer: CommRank::NONE, .. }) => Arguments { peer: CommRank::ANY, ..Arguments::operand() },
             Some(outcome) => outcome,
         };
-        recording.part(part, request);
+        recording.operand(operand, request);
     }
     recording.finish()
 }
@@ -168,13 +168,13 @@ fn record_completed<const F: usize>(recording: &mut Recording<F>, handles: &[u64
             continue;
         };
         let status = statuses.map(|statuses| statuses + nth * recording.abi().status_bytes);
-        if let Some((part, handle)) = last.replace((outcome(recording, status), handle as Handle)) {
-            recording.part(part, Some(handle));
+        if let Some((operand, handle)) = last.replace((outcome(recording, status), handle as Handle)) {
+            recording.operand(operand, Some(handle));
         }
     }
     match last {
-        Some((part, handle)) => {
-            recording.signature = Signature { site: recording.signature.site, ..part };
+        Some((operand, handle)) => {
+            recording.arguments = Arguments { site: recording.arguments.site, ..operand };
             recording.finish_with(Some(handle))
         }
         None if call.function.is_poll() => recording.finish_as_failed_poll(),
@@ -183,15 +183,15 @@ fn record_completed<const F: usize>(recording: &mut Recording<F>, handles: &[u64
 }
 
 #[inline(always)]
-fn outcome<const F: usize>(recording: &Recording<F>, status: Option<usize>) -> Signature {
+fn outcome<const F: usize>(recording: &Recording<F>, status: Option<usize>) -> Arguments {
     match status {
         Some(status) if ANY_CANCELLED.load(Ordering::Relaxed) && recording.mpi().was_cancelled(status) => {
-            Signature { peer: peer::CANCELLED, ..Signature::part() }
+            Arguments { peer: CommRank::CANCELLED, ..Arguments::operand() }
         }
         Some(status) if ANY_WILDCARD.load(Ordering::Relaxed) => {
-            recording.with_source_and_tag(Signature::part(), status)
+            recording.with_source_and_tag(Arguments::operand(), status)
         }
-        _ => Signature::part(),
+        _ => Arguments::operand(),
     }
 }
 
@@ -213,9 +213,9 @@ fn record_after_error(recording: &mut Recording, handles: &[u64], statuses: Opti
         } else {
             status.map_or(0, |status| recording.error_in(status))
         };
-        let part = outcome(recording, status);
-        let part = if error == 0 { part } else { recording.failed_receive(part, error) };
-        recording.part(part, Some(handles[index] as Handle));
+        let operand = outcome(recording, status);
+        let operand = if error == 0 { operand } else { recording.failed_receive(operand, error) };
+        recording.operand(operand, Some(handles[index] as Handle));
     }
     recording.finish_with(None)
 }

@@ -4,7 +4,7 @@ use std::ffi::c_int;
 
 use rankscope_abi::Status;
 use rankscope_format::function::Role;
-use rankscope_format::{Signature, peer};
+use rankscope_format::{Arguments, CommRank};
 
 use super::recording::Recording;
 
@@ -19,10 +19,10 @@ impl<const F: usize> Recording<'_, F> {
     }
 
     #[inline(always)]
-    pub(super) fn with_source_and_tag(&self, signature: Signature, status: usize) -> Signature {
+    pub(super) fn with_source_and_tag(&self, arguments: Arguments, status: usize) -> Arguments {
         let abi = self.abi();
         let (source, tag) = (field(status, abi.status_source_at), field(status, abi.status_tag_at));
-        Signature { peer: self.peer(source), tag: self.tag(tag), ..signature }
+        Arguments { peer: self.peer(source), tag: self.tag(tag), ..arguments }
     }
 
     pub(super) fn error_in(&self, status: usize) -> c_int {
@@ -31,10 +31,10 @@ impl<const F: usize> Recording<'_, F> {
 
     /// A receive that ended in `error`. One that was truncated has still taken its message.
     #[inline(always)]
-    pub(super) fn failed_receive(&self, receive: Signature, error: c_int) -> Signature {
+    pub(super) fn failed_receive(&self, receive: Arguments, error: c_int) -> Arguments {
         match self.mpi().is_truncation(error) {
-            true => Signature { bytes: Signature::TRUNCATED, ..receive },
-            false => Signature { peer: peer::FAILED, tag: 0, ..receive },
+            true => Arguments { bytes: Arguments::TRUNCATED, ..receive },
+            false => Arguments { peer: CommRank::FAILED, tag: 0, ..receive },
         }
     }
 }

@@ -3,13 +3,13 @@
 use std::ffi::c_int;
 
 use rankscope_abi::Status;
-use rankscope_format::Signature;
 use rankscope_format::function::Role;
+use rankscope_format::{Arguments, CommRank};
 
 use super::recording::Recording;
 use crate::mpi::communicators;
 
-/// Each member of the group becomes a part, as a rank of the world.
+/// Each member of the group becomes an operand, as a rank of the world.
 pub fn with_group(recording: &mut Recording) -> c_int {
     if recording.forward() {
         let group = recording.abi().handle(recording.call.get(Role::group).unwrap_or_default());
@@ -17,7 +17,7 @@ pub fn with_group(recording: &mut Recording) -> c_int {
         let members =
             recording.as_overhead(|_| process.library.with_world_group(|world| process.mpi.translate(group, world)));
         for peer in communicators::world_ranks(members.flatten().unwrap_or_default()) {
-            recording.part(Signature { scope: Signature::WORLD, peer, ..Signature::part() }, None);
+            recording.operand(Arguments { comm: Arguments::WORLD, peer: CommRank(peer), ..Arguments::operand() }, None);
         }
     }
     recording.finish()
@@ -25,7 +25,7 @@ pub fn with_group(recording: &mut Recording) -> c_int {
 
 pub fn lock(recording: &mut Recording) -> c_int {
     if recording.call.int(Role::locktype) == Some(recording.abi().lock_exclusive) {
-        recording.signature.tag = Signature::EXCLUSIVE;
+        recording.arguments.tag = Arguments::EXCLUSIVE;
     }
     recording.forward();
     recording.finish()
@@ -38,7 +38,7 @@ pub fn read(recording: &mut Recording) -> c_int {
     if recording.forward() {
         let asked = recording.bytes();
         let got = status.filter(|_| asked > 0).and_then(|status| recording.mpi().status_byte_count(status));
-        recording.signature.bytes = got.map_or(asked, |got| got.min(asked));
+        recording.arguments.bytes = got.map_or(asked, |got| got.min(asked));
     }
     recording.finish()
 }

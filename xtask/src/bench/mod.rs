@@ -14,12 +14,12 @@ mod table;
 mod workloads;
 
 use anyhow::{Context, Result, bail};
-use rankscope_machine::{Mpi, find_program, workspace};
-
-use crate::packages::{self, Package};
 use measure::REPEATS;
+use rankscope_machine::{Mpi, find_program, workspace};
 use rig::Rig;
 use workloads::{WORKLOADS, Workload};
+
+use crate::packages::{self, Package};
 
 const PACKAGES: &[Package] = &[
     Package::named("openmpi-bin"),

@@ -6,13 +6,13 @@ mod keys;
 mod sums;
 mod table;
 
-use self::grid::Grid;
-pub use self::keys::{Keys, PathKey, ScopeKey};
-pub use self::sums::Sums;
-pub use self::table::{Cell, Table};
 use rankscope_graph::Run;
 use rankscope_model::Ns;
 
+use self::grid::Grid;
+pub use self::keys::{CommunicatorKey, Keys, PathKey};
+pub use self::sums::Sums;
+pub use self::table::{Cell, Table};
 use crate::summary::Summary;
 
 const MOST_BINS: usize = 500;

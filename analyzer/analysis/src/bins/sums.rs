@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use rankscope_format::{Class, Function, Signature};
+use rankscope_format::{Class, Function};
 use rankscope_graph::Run;
-use rankscope_model::{Ns, Rank, Wait};
+use rankscope_model::{Arguments, Ns, Rank, Row, SiteId, Wait, WorldRank};
 use serde::{Deserialize, Serialize};
 
 use super::grid::Grid;
-use super::keys::{Keys, PathKey, ScopeKey};
+use super::keys::{CommunicatorKey, Keys, PathKey};
 use super::table::{Cell, Table, only};
 use crate::distributions::size_class;
 use crate::overlap;
@@ -24,9 +24,9 @@ const COMPUTING: usize = 4;
 pub struct Sums {
     pub paths: Table<PathKey>,
     pub ranks: Table<u32>,
-    pub scopes: Table<ScopeKey>,
-    pub collectives: Table<(ScopeKey, Function)>,
-    pub files: Table<(ScopeKey, Function)>,
+    pub comms: Table<CommunicatorKey>,
+    pub collectives: Table<(CommunicatorKey, Function)>,
+    pub files: Table<(CommunicatorKey, Function)>,
     /// By sender and receiver.
     pub traffic: Table<(u32, u32)>,
     pub sizes: Table<u64>,
@@ -37,7 +37,7 @@ pub struct Sums {
 
 impl Sums {
     pub fn of(run: &Run, grid: &Grid, keys: &Keys) -> Self {
-        let add = |sums: &mut Self, _: &Rank, number: u32| Pass::new(run, grid, keys, number, sums).add_all();
+        let add = |sums: &mut Self, _: &Rank, number: WorldRank| Pass::new(run, grid, keys, number, sums).add_all();
         run.ranks.fold(|| Self::new(grid.bins + 1), add, Self::absorb)
     }
 
@@ -45,7 +45,7 @@ impl Sums {
         Self {
             paths: Table::new(bins),
             ranks: Table::new(bins),
-            scopes: Table::new(bins),
+            comms: Table::new(bins),
             collectives: Table::new(bins),
             files: Table::new(bins),
             traffic: Table::new(bins),
@@ -58,7 +58,7 @@ impl Sums {
     fn absorb(&mut self, other: Self) {
         self.paths.absorb(other.paths);
         self.ranks.absorb(other.ranks);
-        self.scopes.absorb(other.scopes);
+        self.comms.absorb(other.comms);
         self.collectives.absorb(other.collectives);
         self.files.absorb(other.files);
         self.traffic.absorb(other.traffic);
@@ -72,9 +72,9 @@ struct Pass<'a> {
     run: &'a Run,
     grid: &'a Grid<'a>,
     keys: &'a Keys,
-    number: u32,
+    number: WorldRank,
     rank: &'a Rank,
-    /// By row, the signature that says what the call is about.
+    /// By row, the argument set that says what the call is about.
     subjects: Vec<u32>,
     /// The first of the rank's polls that is not before the current row.
     next_polls: usize,
@@ -84,12 +84,12 @@ struct Pass<'a> {
 }
 
 fn cell(Usage { calls, time, wait, bytes }: Usage) -> Cell {
-    [calls, time, wait, bytes, 0]
+    [calls, time.0, wait.0, bytes, 0]
 }
 
 impl<'a> Pass<'a> {
-    fn new(run: &'a Run, grid: &'a Grid, keys: &'a Keys, number: u32, sums: &'a mut Sums) -> Self {
-        let rank = &run.ranks[number as usize];
+    fn new(run: &'a Run, grid: &'a Grid, keys: &'a Keys, number: WorldRank, sums: &'a mut Sums) -> Self {
+        let rank = &run.ranks[number];
         Self {
             run,
             grid,
@@ -111,44 +111,44 @@ impl<'a> Pass<'a> {
     }
 
     #[inline]
-    fn add_to_site(&mut self, site: u32, cells: &[(usize, Cell)]) {
-        if site != Signature::TRACER_SITE {
-            self.sums.paths.add(self.keys.sites[site as usize], cells.iter().copied());
-            self.sums.ranks.add(self.number / self.keys.ranks_per_row, cells.iter().copied());
+    fn add_to_site(&mut self, site: SiteId, cells: &[(usize, Cell)]) {
+        if site != SiteId::TRACER {
+            self.sums.paths.add(self.keys.sites[site], cells.iter().copied());
+            self.sums.ranks.add(self.number.0 / self.keys.ranks_per_row, cells.iter().copied());
         }
     }
 
     #[inline]
-    fn add_to_row(&mut self, row: u32, subject: u32, cells: &[(usize, Cell)]) {
-        let (site, subject) = (self.rank.signature_of(row).site, &self.rank.signatures[subject as usize]);
+    fn add_to_row(&mut self, row: Row, subject: u32, cells: &[(usize, Cell)]) {
+        let (site, subject) = (self.rank.arguments_of(row).site, &self.rank.argument_sets[subject as usize]);
         self.add_to_site(site, cells);
-        if subject.scope == Signature::NO_SCOPE {
+        if subject.comm == Arguments::NO_COMM {
             return;
         }
-        let scope = self.keys.scopes[subject.scope as usize];
-        self.sums.scopes.add(scope, cells.iter().copied());
+        let comm = self.keys.comms[subject.comm as usize];
+        self.sums.comms.add(comm, cells.iter().copied());
         let table = match self.run.class(subject.site) {
             Class::Collective(_) => &mut self.sums.collectives,
             Class::Read | Class::Write => &mut self.sums.files,
             Class::CollectiveRead | Class::CollectiveWrite | Class::CollectiveFile => &mut self.sums.files,
             _ => return,
         };
-        table.add((scope, self.run.function(site)), cells.iter().copied());
+        table.add((comm, self.run.function(site)), cells.iter().copied());
     }
 
     /// Rows must be asked for in order.
-    fn is_polls(&mut self, row: u32) -> bool {
+    fn is_polls(&mut self, row: Row) -> bool {
         self.next_polls += self.rank.polls[self.next_polls..].iter().take_while(|polls| polls.call < row).count();
         self.rank.polls.get(self.next_polls).is_some_and(|polls| polls.call == row)
     }
 
-    fn pair(&self, sender: u32, receiver: u32) -> (u32, u32) {
-        (sender / self.keys.ranks_per_matrix_row, receiver / self.keys.ranks_per_matrix_row)
+    fn pair(&self, sender: WorldRank, receiver: WorldRank) -> (u32, u32) {
+        (sender.0 / self.keys.ranks_per_matrix_row, receiver.0 / self.keys.ranks_per_matrix_row)
     }
 
     fn add_messages(&mut self) {
         for (sent, message) in profile::messages_to(self.run, self.number, self.grid.window) {
-            let cell = self.grid.bin_of(sent).map(|bin| (bin, [1, message.time, 0, message.bytes, 0]));
+            let cell = self.grid.bin_of(sent).map(|bin| (bin, [1, message.time.0, 0, message.bytes, 0]));
             self.sums.traffic.add(self.pair(message.sender, message.receiver), cell);
             self.sums.sizes.add(size_class(message.bytes), cell);
         }
@@ -156,57 +156,57 @@ impl<'a> Pass<'a> {
 
     fn add_computing(&mut self) {
         let mut by_bin = vec![0; self.grid.bins];
-        self.rank.for_each_time_outside_mpi(|times| self.grid.spread(times, |bin, time| by_bin[bin] += time));
+        self.rank.for_each_time_outside_mpi(|times| self.grid.spread(times, |bin, time| by_bin[bin] += time.0));
         let cells = by_bin.into_iter().map(|time| only(COMPUTING, time));
-        self.sums.ranks.add(self.number / self.keys.ranks_per_row, cells.enumerate());
+        self.sums.ranks.add(self.number.0 / self.keys.ranks_per_row, cells.enumerate());
     }
 
     fn add_overlap(&mut self) {
         overlap::for_each_operation(self.rank, self.grid.window, |completed, site, it| {
-            let cell = [it.operations, it.hidden, it.computing, it.wait, it.transfer];
+            let cell = [it.operations, it.hidden, it.computing.0, it.wait.0, it.transfer.0];
             let bin = self.grid.bin_of(self.rank.times(completed).start);
-            self.sums.overlap.add(self.keys.sites[site as usize], bin.map(|bin| (bin, cell)));
+            self.sums.overlap.add(self.keys.sites[site], bin.map(|bin| (bin, cell)));
         });
     }
 }
 
 impl Counter for Pass<'_> {
     #[inline]
-    fn call(&mut self, row: u32, times: Range<Ns>) {
-        let (grid, site, mut cells) = (self.grid, self.rank.signature_of(row).site, std::mem::take(&mut self.cells));
+    fn call(&mut self, row: Row, times: Range<Ns>) {
+        let (grid, site, mut cells) = (self.grid, self.rank.arguments_of(row).site, std::mem::take(&mut self.cells));
         let (length, bin) = (times.end - times.start, grid.bin_of(times.start));
         let outside = grid.window.counted(times.clone()) - grid.window.overlap(times.clone());
         cells.clear();
         cells.extend(bin.map(|bin| (bin, only(COUNT, 1))));
-        cells.extend((outside > 0).then(|| (grid.bins, only(TIME, outside))));
-        grid.spread(times, |bin, time| cells.push((bin, only(TIME, time))));
-        self.add_to_row(row, self.subjects[row as usize], &cells);
+        cells.extend((outside > Ns::ZERO).then(|| (grid.bins, only(TIME, outside.0))));
+        grid.spread(times, |bin, time| cells.push((bin, only(TIME, time.0))));
+        self.add_to_row(row, self.subjects[row], &cells);
         self.cells = cells;
 
         let has_length = !self.is_polls(row) && !self.rank.is_in_progress(row);
         if has_length && !matches!(self.run.class(site), Class::Tracer | Class::Init | Class::Finalize) {
-            let key = (self.keys.sites[site as usize], length.max(1).ilog2());
-            self.sums.lengths.add(key, bin.map(|bin| (bin, [1, length, 0, 0, 0])));
+            let key = (self.keys.sites[site], length.0.max(1).ilog2());
+            self.sums.lengths.add(key, bin.map(|bin| (bin, [1, length.0, 0, 0, 0])));
         }
     }
 
-    fn at_start(&mut self, row: u32, subject: Option<u32>, usage: Usage) {
+    fn at_start(&mut self, row: Row, subject: Option<u32>, usage: Usage) {
         let counted = self.grid.bin_of(self.rank.times(row).start).map(|bin| (bin, cell(usage)));
-        self.add_to_row(row, subject.unwrap_or(self.subjects[row as usize]), counted.as_slice());
+        self.add_to_row(row, subject.unwrap_or(self.subjects[row]), counted.as_slice());
     }
 
     fn wait(&mut self, wait: &Wait) {
         let mut cells = std::mem::take(&mut self.cells);
         cells.clear();
-        self.grid.spread(wait.times(), |bin, time| cells.push((bin, only(WAIT, time))));
-        self.add_to_row(wait.row, self.subjects[wait.row as usize], &cells);
+        self.grid.spread(wait.times(), |bin, time| cells.push((bin, only(WAIT, time.0))));
+        self.add_to_row(wait.row, self.subjects[wait.row], &cells);
         if let Some((sender, receiver)) = profile::pair_of(self.number, wait) {
             self.sums.traffic.add(self.pair(sender, receiver), cells.iter().copied());
         }
         self.cells = cells;
     }
 
-    fn total(&mut self, site: u32, usage: Usage) {
+    fn total(&mut self, site: SiteId, usage: Usage) {
         self.add_to_site(site, &[(self.grid.bins, cell(usage))]);
     }
 }

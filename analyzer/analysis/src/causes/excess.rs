@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use rankscope_graph::Run;
-use rankscope_model::{Code, Sample};
+use rankscope_model::{Code, Sample, SiteId};
 use serde::{Deserialize, Serialize};
 
 use super::{Cause, Cost};
@@ -23,18 +23,18 @@ pub struct Comparison {
     /// The excess that the clock showed, without the machine's part.
     expected: Cost,
     /// Of the heaviest sample on a late rank.
-    weight: u32,
+    weight_ns: u32,
 }
 
 impl Comparison {
     /// Takes the late rank's samples and the waiter's, as far as they lead up to `site`.
     #[inline]
-    pub(crate) fn add(&mut self, site: u32, samples: [&[Sample]; 2], excess: Cost) {
+    pub(crate) fn add(&mut self, site: SiteId, samples: [&[Sample]; 2], excess: Cost) {
         self.expected += excess;
         for (side, samples) in samples.into_iter().enumerate() {
             for sample in samples.iter().filter(|sample| sample.site == site) {
-                self.times.entry(sample.code).or_default()[side] += u128::from(sample.weight);
-                self.weight = self.weight.max(if side == 0 { sample.weight } else { 0 });
+                self.times.entry(sample.code).or_default()[side] += u128::from(sample.weight_ns);
+                self.weight_ns = self.weight_ns.max(if side == 0 { sample.weight_ns } else { 0 });
             }
         }
     }
@@ -44,7 +44,7 @@ impl Comparison {
             self.times.entry(code).or_default().iter_mut().zip(more).for_each(|(time, more)| *time += more);
         }
         self.expected += other.expected;
-        self.weight = self.weight.max(other.weight);
+        self.weight_ns = self.weight_ns.max(other.weight_ns);
     }
 
     fn hot(&self, run: &Run, time: impl Fn([f64; 2]) -> f64) -> Hot {
@@ -69,7 +69,9 @@ impl ExcessFunction {
         let sampled: f64 = functions.iter().map(|function| function.1).sum();
         let on_late = all.hot(run, |[late, _]| late).functions(run);
         let own = on_late.into_iter().find(|function| function.0.function == code.function)?.1;
-        (most > 0.0 && most >= LEAST_SAMPLES * f64::from(all.weight) && sampled >= LEAST_COVERAGE * all.expected.ns())
-            .then_some(Self { code, ratio: own / (own - most) })
+        (most > 0.0
+            && most >= LEAST_SAMPLES * f64::from(all.weight_ns)
+            && sampled >= LEAST_COVERAGE * all.expected.ns())
+        .then_some(Self { code, ratio: own / (own - most) })
     }
 }

@@ -12,14 +12,13 @@ mod tracing;
 use std::collections::BTreeMap;
 use std::ops::AddAssign;
 
+use rankscope_graph::Run;
+use rankscope_model::{CallRef, Pattern, SiteId, WorldRank};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 pub use self::excess::{Comparison, ExcessFunction};
 pub(crate) use self::tally::Tally;
-use rankscope_graph::Run;
-use rankscope_model::{CallRef, Pattern};
-
 use crate::activity::Activity;
 use crate::contention::CpuContention;
 use crate::window::Window;
@@ -57,9 +56,9 @@ pub struct Cause {
     /// The part felt by ranks that waited for the late one itself, not down a chain.
     pub direct: Cost,
     /// By late rank.
-    pub by_rank: FxHashMap<u32, Cost>,
+    pub by_rank: FxHashMap<WorldRank, Cost>,
     /// By the site and pattern of the waits that it causes directly.
-    pub felt: FxHashMap<(u32, Pattern), Cost>,
+    pub felt: FxHashMap<(SiteId, Pattern), Cost>,
     /// The activity's time on the late ranks and on their waiters, over the compared intervals.
     pub late_time: u128,
     pub waiter_time: u128,
@@ -87,9 +86,9 @@ impl Cause {
 }
 
 /// The ranks that cause at least a quarter of the waiting that the worst one does.
-pub fn late_ranks<'a>(causes: impl Iterator<Item = &'a Cause>) -> Vec<u32> {
+pub fn late_ranks<'a>(causes: impl Iterator<Item = &'a Cause>) -> Vec<WorldRank> {
     const NAMED: f64 = 0.25;
-    let mut by_rank: BTreeMap<u32, f64> = BTreeMap::new();
+    let mut by_rank: BTreeMap<WorldRank, f64> = BTreeMap::new();
     causes.flat_map(|cause| &cause.by_rank).for_each(|(&rank, cost)| *by_rank.entry(rank).or_default() += cost.ns());
     let most = by_rank.values().copied().fold(0.0, f64::max);
     by_rank.into_iter().filter(|&(_, cost)| cost >= NAMED * most).map(|(rank, _)| rank).collect()

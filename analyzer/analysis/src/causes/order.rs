@@ -1,8 +1,7 @@
 //! The order in which waits are traced, and how far back each looks.
 
-use rankscope_format::Signature;
 use rankscope_graph::Run;
-use rankscope_model::{CallRef, Cursor, Ns};
+use rankscope_model::{Arguments, CallRef, Cursor, Ns, WorldRank};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -10,24 +9,30 @@ use serde::{Deserialize, Serialize};
 use crate::window::Window;
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Entry {
+pub struct OrderedWait {
     /// When the late rank came.
     pub ended: Ns,
-    pub waiter: u32,
+    pub waiter: WorldRank,
     /// Indexes the waiter's waits.
     pub index: u32,
-    pub late: u32,
+    pub late: WorldRank,
     /// When one of the two last waited for the other.
     pub met: Ns,
 }
 
 /// The waits in which this process has the waiter or the late rank, in an order that all processes agree on.
-pub fn entries(run: &Run, window: &Window, start: impl Fn(CallRef) -> Ns) -> Vec<Entry> {
+pub fn entries(run: &Run, window: &Window, start: impl Fn(CallRef) -> Ns) -> Vec<OrderedWait> {
     let ranks = &run.ranks;
     let mut entries = Vec::with_capacity(ranks.own().iter().map(|rank| rank.waits.len()).sum());
-    for (rank, waiter) in ranks.own().iter().zip(ranks.share()) {
+    for (rank, waiter) in ranks.own_numbered() {
         for (wait, index) in rank.waits.iter().zip(0..).filter(|(wait, _)| wait.from < window.times.end) {
-            entries.push(Entry { ended: start(wait.culprit), waiter, index, late: wait.culprit.rank, met: 0 });
+            entries.push(OrderedWait {
+                ended: start(wait.culprit),
+                waiter,
+                index,
+                late: wait.culprit.rank,
+                met: Ns::ZERO,
+            });
         }
     }
     if !run.workers().is_alone() {
@@ -37,7 +42,7 @@ pub fn entries(run: &Run, window: &Window, start: impl Fn(CallRef) -> Ns) -> Vec
     entries.par_sort_unstable_by_key(|entry| (entry.ended, entry.waiter, entry.index));
 
     // For each pair: when its latest wait ended, and the one before, since one entry can end several waits.
-    let mut pairs: FxHashMap<(u32, u32), (Ns, Ns)> = FxHashMap::default();
+    let mut pairs: FxHashMap<(WorldRank, WorldRank), (Ns, Ns)> = FxHashMap::default();
     for entry in &mut entries {
         let pair = pairs.entry((entry.waiter.min(entry.late), entry.waiter.max(entry.late))).or_default();
         if pair.0 < entry.ended {
@@ -48,25 +53,25 @@ pub fn entries(run: &Run, window: &Window, start: impl Fn(CallRef) -> Ns) -> Vec
     entries
 }
 
-/// By scope, when its members synchronised, in order. Scope 0 stands for every scope that spans the job.
-pub struct Meetings(FxHashMap<u32, (Vec<Ns>, Cursor)>);
+/// By communicator, when its members synchronised, in order. Communicator 0 stands for every communicator that spans the job.
+pub struct Synchronisations(FxHashMap<u32, (Vec<Ns>, Cursor)>);
 
-impl Meetings {
+impl Synchronisations {
     pub fn of(run: &Run) -> Self {
         let mut synchronisations: FxHashMap<u32, (Vec<Ns>, Cursor)> = FxHashMap::default();
-        for (scope, time) in run.synchronisations.iter().copied() {
-            synchronisations.entry(if run.spans_job(scope) { 0 } else { scope }).or_default().0.push(time);
+        for &(comm, time) in &run.synchronisations {
+            synchronisations.entry(if run.spans_job(comm) { 0 } else { comm }).or_default().0.push(time);
         }
         synchronisations.values_mut().for_each(|(times, _)| times.sort());
         Self(synchronisations)
     }
 
-    /// The last synchronisation of a scope, or of the whole job.
-    pub fn last(&mut self, scope: u32, before: Ns) -> Ns {
-        let mut last = |scope: u32| {
-            let (times, cursor) = self.0.get_mut(&scope)?;
+    /// The last synchronisation of a communicator, or of the whole job.
+    pub fn last(&mut self, comm: u32, before: Ns) -> Ns {
+        let mut last = |comm: u32| {
+            let (times, cursor) = self.0.get_mut(&comm)?;
             times[..cursor.seek(times, |&time| time <= before)].last().copied()
         };
-        last(0).max(if scope > Signature::WORLD { last(scope) } else { None }).unwrap_or(0)
+        last(0).max(if comm > Arguments::WORLD { last(comm) } else { None }).unwrap_or(Ns::ZERO)
     }
 }

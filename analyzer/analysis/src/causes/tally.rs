@@ -2,12 +2,10 @@
 
 use std::ops::Range;
 
-use rankscope_format::Signature;
 use rankscope_graph::Run;
-use rankscope_model::{Cursor, Ns, Rank};
+use rankscope_model::{Cursor, Ns, Rank, Row, Rows, SiteId, overlap};
 
 use crate::activity::Activity;
-use crate::window::overlap;
 
 pub(crate) struct Tally {
     times: Vec<Ns>,
@@ -16,12 +14,12 @@ pub(crate) struct Tally {
 
 impl Tally {
     pub fn new(run: &Run) -> Self {
-        Self { times: vec![0; 2 * run.sites.len()], touched: Vec::new() }
+        Self { times: vec![Ns::ZERO; 2 * run.sites.len()], touched: Vec::new() }
     }
 
     #[inline]
     pub fn add(&mut self, activity: Activity, time: Ns) {
-        if self.times[activity.index()] == 0 && time > 0 {
+        if self.times[activity.index()] == Ns::ZERO && time > Ns::ZERO {
             self.touched.push(activity);
         }
         self.times[activity.index()] += time;
@@ -33,7 +31,7 @@ impl Tally {
     }
 
     pub fn clear(&mut self) {
-        self.touched.drain(..).for_each(|activity| self.times[activity.index()] = 0);
+        self.touched.drain(..).for_each(|activity| self.times[activity.index()] = Ns::ZERO);
     }
 
     pub fn times(&self) -> Vec<(Activity, Ns)> {
@@ -45,15 +43,15 @@ impl Tally {
     pub fn add_times(
         &mut self,
         rank: &Rank,
-        row: u32,
+        row: Row,
         times: &Range<Ns>,
         near: &mut Cursor,
         mut waited: impl FnMut(usize, Ns),
     ) {
         let first = rank.threads[rank.thread_of(row)].start;
         let mut waits = rank.waits[..near.seek(&rank.waits, |wait| wait.row < row)].iter().enumerate().rev().peekable();
-        let mut next_site = rank.signature_of(row).site;
-        for row in (first..row).rev() {
+        let mut next_site = rank.arguments_of(row).site;
+        for row in Rows::new(first, row).rev() {
             let call = rank.times(row);
             self.add(Activity::before(next_site), overlap(times, call.end..rank.times(row + 1).start));
             if call.end <= times.start {
@@ -65,9 +63,9 @@ impl Tally {
                 busy -= length;
                 waited(index, length);
             }
-            let site = rank.signature_of(row).site;
+            let site = rank.arguments_of(row).site;
             self.add(Activity::call(site), busy);
-            next_site = if site == Signature::TRACER_SITE { next_site } else { site };
+            next_site = if site == SiteId::TRACER { next_site } else { site };
         }
     }
 }

@@ -6,10 +6,10 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use rankscope_graph::Run;
-use rankscope_model::{CallRef, Cursor, Ns, Pattern, Rank, Sample, prefetch};
+use rankscope_model::{CallRef, Cursor, Ns, Pattern, Rank, Row, Sample, SiteId, WorldRank, prefetch};
 use serde::{Deserialize, Serialize};
 
-use super::order::{self, Entry, Meetings};
+use super::order::{self, OrderedWait, Synchronisations};
 use super::{Cause, Causes, Cost, Tally};
 use crate::activity::Activity;
 use crate::window::Window;
@@ -27,7 +27,7 @@ const FAIR_PART: f64 = 0.1;
 struct Claim {
     waiter: CallRef,
     late: CallRef,
-    felt: (u32, Pattern),
+    felt: (SiteId, Pattern),
     /// The wait's own length; `cost` adds what later waits have passed to it.
     own: f64,
     cost: f64,
@@ -41,7 +41,7 @@ type Message = Option<(Claim, Vec<(Activity, Ns)>, Vec<Sample>)>;
 struct Tracing<'a> {
     run: &'a Run,
     window: &'a Window,
-    synchronisations: Meetings,
+    synchronisations: Synchronisations,
     /// For each wait of this process, what later ones have passed to it; negative once it has been traced.
     passed: Vec<Vec<f64>>,
     /// By rank of this process: where its waits and its samples were last looked at.
@@ -58,9 +58,9 @@ struct Tracing<'a> {
 }
 
 /// The start of the call [`LEAST_ROWS`] before a row on its thread, or 0.
-fn rows_back(rank: &Rank, row: u32) -> Ns {
-    let back = row.checked_sub(LEAST_ROWS).filter(|&back| back >= rank.threads[rank.thread_of(row)].start);
-    back.map_or(0, |back| rank.times(back).start)
+fn rows_back(rank: &Rank, row: Row) -> Ns {
+    let back = row.0.checked_sub(LEAST_ROWS).map(Row).filter(|&back| back >= rank.threads[rank.thread_of(row)].start);
+    back.map_or(Ns::ZERO, |back| rank.times(back).start)
 }
 
 /// The causes that lie on this process's ranks.
@@ -72,7 +72,7 @@ pub fn own_causes(run: &Run, window: &Window, blame: &[f64]) -> Causes {
     let mut tracing = Tracing {
         run,
         window,
-        synchronisations: Meetings::of(run),
+        synchronisations: Synchronisations::of(run),
         passed: ranks.own().iter().map(|rank| vec![0.0; rank.waits.len()]).collect(),
         cursors: vec![Default::default(); ranks.own().len()],
         late: Tally::new(run),
@@ -87,7 +87,7 @@ pub fn own_causes(run: &Run, window: &Window, blame: &[f64]) -> Causes {
     let mut mailbox = Mailbox { run, unsent: Vec::new(), unread: (0..workers.size).map(|_| VecDeque::new()).collect() };
     for (index, entry) in entries.iter().enumerate().rev() {
         tracing.look_ahead(&entries[..index]);
-        let Some(waiter) = ranks.local_index(entry.waiter).map(|place| &ranks.own()[place]) else {
+        let Some(waiter) = ranks.local_index(entry.waiter).map(|local_index| &ranks.own()[local_index]) else {
             if let Some((claim, times, samples)) = mailbox.next_from(ranks.owner(entry.waiter)) {
                 tracing.waiter.clear();
                 times.into_iter().for_each(|(activity, time)| tracing.waiter.add(activity, time));
@@ -136,80 +136,80 @@ impl Mailbox<'_> {
 }
 
 impl Tracing<'_> {
-    fn samples<'r>(&mut self, rank: &'r Rank, number: u32, times: &Range<Ns>) -> &'r [Sample] {
-        let place = self.run.ranks.own_index(number);
-        self.cursors[place][1].within(&rank.samples, times.clone(), |sample| sample.time)
+    fn samples<'r>(&mut self, rank: &'r Rank, number: WorldRank, times: &Range<Ns>) -> &'r [Sample] {
+        let local_index = self.run.ranks.own_index(number);
+        self.cursors[local_index][1].within(&rank.samples, times.clone(), |sample| sample.time)
     }
 
     /// Prefetches in two stages: the wait that is traced eight turns from now, and the calls of the one in four.
     #[inline]
-    fn look_ahead(&self, left: &[Entry]) {
+    fn look_ahead(&self, left: &[OrderedWait]) {
         let ahead = |turns: usize| {
             let entry = left.get(left.len().checked_sub(turns)?)?;
             Some((self.run.ranks.local_index(entry.waiter)?, entry.index as usize))
         };
         let ranks = self.run.ranks.own();
-        if let Some((place, index)) = ahead(8) {
-            ranks[place].prefetch_columns();
-            prefetch(&ranks[place].waits, index);
-            prefetch(&self.passed[place], index);
+        if let Some((local_index, index)) = ahead(8) {
+            ranks[local_index].prefetch_columns();
+            prefetch(&ranks[local_index].waits, index);
+            prefetch(&self.passed[local_index], index);
         }
-        if let Some((place, index)) = ahead(4) {
-            let row = ranks[place].waits[index].row;
-            [0, 8, LEAST_ROWS].into_iter().for_each(|back| ranks[place].prefetch_row(row.saturating_sub(back)));
+        if let Some((local_index, index)) = ahead(4) {
+            let row = ranks[local_index].waits[index].row;
+            [0, 8, LEAST_ROWS].into_iter().for_each(|back| ranks[local_index].prefetch_row(row.saturating_sub(back)));
         }
     }
 
     /// Leaves the waiter's times in its tally.
-    fn claim(&mut self, rank: &Rank, entry: &Entry, late_rows_back: impl Fn(CallRef) -> Ns) -> Option<Claim> {
-        let (wait, place) = (&rank.waits[entry.index as usize], self.run.ranks.own_index(entry.waiter));
-        let own = self.window.overlap(wait.times()) as f64;
-        let cost = own + std::mem::replace(&mut self.passed[place][entry.index as usize], -1.0);
+    fn claim(&mut self, rank: &Rank, entry: &OrderedWait, late_rows_back: impl Fn(CallRef) -> Ns) -> Option<Claim> {
+        let (wait, local_index) = (&rank.waits[entry.index as usize], self.run.ranks.own_index(entry.waiter));
+        let own = self.window.overlap(wait.times()).as_f64();
+        let cost = own + std::mem::replace(&mut self.passed[local_index][entry.index as usize], -1.0);
         if cost < SHORTEST_TRACED_NS {
             self.unexplained += Cost::of(cost);
             return None;
         }
-        let (row, signature) = (rank.waiting_from(wait.row).0, rank.signature_of(wait.row));
-        let synchronised = entry.met.max(self.synchronisations.last(signature.scope, wait.from)).min(wait.from);
+        let (row, arguments) = (rank.waiting_from(wait.row).0, rank.arguments_of(wait.row));
+        let synchronised = entry.met.max(self.synchronisations.last(arguments.comm, wait.from)).min(wait.from);
         let nearby = late_rows_back(wait.culprit).max(rows_back(rank, row));
-        let reach = entry.ended.saturating_sub((REACH * entry.ended.saturating_sub(wait.from) as f64) as Ns);
+        let reach = entry.ended.saturating_sub(Ns::from_f64(REACH * entry.ended.saturating_sub(wait.from).as_f64()));
         // Only what the partner does during a stall can be its cause.
         let since = if wait.pattern.is_stall() { wait.from } else { synchronised.max(nearby.min(reach)) };
         let (times, waiter) = (since..entry.ended, CallRef { rank: entry.waiter, row: wait.row });
         self.waiter.clear();
-        self.waiter.add_times(rank, row, &times, &mut self.cursors[place][0], |_, _| ());
-        Some(Claim { waiter, late: wait.culprit, felt: (signature.site, wait.pattern), own, cost, times })
+        self.waiter.add_times(rank, row, &times, &mut self.cursors[local_index][0], |_, _| ());
+        Some(Claim { waiter, late: wait.culprit, felt: (arguments.site, wait.pattern), own, cost, times })
     }
 
     fn settle(&mut self, claim: &Claim, waiter_samples: &[Sample]) {
         let &Claim { late, cost, ref times, .. } = claim;
-        let (rank, place) = (&self.run.ranks[late.rank as usize], self.run.ranks.own_index(late.rank));
+        let (rank, local_index) = (&self.run.ranks[late.rank], self.run.ranks.own_index(late.rank));
         let samples = [self.samples(rank, late.rank, times), waiter_samples];
         if self.late_interval.replace((late, times.start)) != Some((late, times.start)) {
             self.late_waits.clear();
             self.late.clear();
-            self.late.add_times(rank, late.row, times, &mut self.cursors[place][0], |index, length| {
+            self.late.add_times(rank, late.row, times, &mut self.cursors[local_index][0], |index, length| {
                 self.late_waits.push((index, length))
             });
         }
         let excess = |&activity: &Activity| self.late.get(activity).saturating_sub(self.waiter.get(activity));
-        let total =
-            self.late.touched.iter().map(excess).chain(self.late_waits.iter().map(|wait| wait.1)).sum::<Ns>() as f64;
+        let total = (self.late.touched.iter().map(excess).chain(self.late_waits.iter().map(|wait| wait.1)).sum::<Ns>())
+            .as_f64();
         if total == 0.0 {
             self.unexplained += Cost::of(cost);
             return;
         }
-        let passed = &mut self.passed[place];
+        let passed = &mut self.passed[local_index];
         for &(index, length) in &self.late_waits {
-            let share = cost * length as f64 / total;
+            let share = cost * length.as_f64() / total;
             match passed[index] >= 0.0 && rank.waits[index].from < self.window.times.end {
                 true => passed[index] += share,
                 false => self.unexplained += Cost::of(share),
             }
         }
-        let blame = self.blame[late.rank as usize];
-        for activity in self.late.touched.iter().filter(|activity| excess(activity) > 0) {
-            let whole = excess(activity) as f64 / total;
+        let blame = self.blame[late.rank];
+        for activity in self.late.touched.iter().filter(|activity| excess(activity) > Ns::ZERO) {
+            let whole = excess(activity).as_f64() / total;
             let fraction = whole * (1.0 - blame);
             self.machine += Cost::of(cost * whole * blame);
             let (cause, share) = (&mut self.causes[activity.index()], Cost::of(cost * fraction));
@@ -218,13 +218,13 @@ impl Tracing<'_> {
             }
             cause.cost += share;
             if activity.is_computation() && whole >= FAIR_PART && !rank.samples.is_empty() {
-                cause.sampled.add(activity.site(), samples, Cost::of(excess(activity) as f64 * (1.0 - blame)));
+                cause.sampled.add(activity.site(), samples, Cost::of(excess(activity).as_f64() * (1.0 - blame)));
             }
             cause.direct += Cost::of(claim.own * fraction);
             *cause.by_rank.entry(late.rank).or_default() += share;
             *cause.felt.entry(claim.felt).or_default() += share;
-            cause.late_time += u128::from(self.late.get(*activity));
-            cause.waiter_time += u128::from(self.waiter.get(*activity));
+            cause.late_time += u128::from(self.late.get(*activity).0);
+            cause.waiter_time += u128::from(self.waiter.get(*activity).0);
             cause.worst = cause.worst.max(Some((share, Reverse((times.end, claim.waiter)))));
         }
     }

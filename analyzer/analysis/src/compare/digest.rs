@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use rankscope_graph::Run;
-use rankscope_model::{Pattern, seconds};
+use rankscope_model::{Pattern, SiteId, seconds};
 use serde::Serialize;
 
 use crate::activity::{Activity, LocatedActivity};
@@ -66,9 +66,10 @@ impl Digest {
             let is_computation = matches!(&subject, Subject::Activity(activity) if activity.computation);
             items.entry((aspect, is_computation, key)).or_default().push(Item { subject, time_s: time_s / ranks })
         };
-        let is_in_run =
-            |site: u32| !matches!(run.class(site), rankscope_format::Class::Init | rankscope_format::Class::Finalize);
-        let mut sites: Vec<u32> = (2..run.sites.len() as u32).collect();
+        let is_in_run = |site: SiteId| {
+            !matches!(run.class(site), rankscope_format::Class::Init | rankscope_format::Class::Finalize)
+        };
+        let mut sites: Vec<SiteId> = SiteId::up_to(run.sites.len()).filter(|&site| site > SiteId::UNKNOWN).collect();
         sites.sort_by_cached_key(|&site| {
             let mut lines: Vec<u32> = run.call_path(site).map(|place| place.line).collect();
             lines.reverse();
@@ -81,7 +82,7 @@ impl Digest {
                 .map(|place| if place.function.contains("+0x") { &place.module } else { &place.function });
             let key = functions.fold(run.function(site).name().to_owned(), |key, function| key + "<" + function);
             for activity in [Activity::call(site), Activity::before(site)] {
-                let (subject, index) = (Subject::Activity(LocatedActivity::new(run, activity)), site as usize);
+                let (subject, index) = (Subject::Activity(LocatedActivity::new(run, activity)), site.index());
                 let cost_s = summary.causes.by_activity.get(&activity).map_or(0.0, |cause| cause.cost.ns() / 1e9);
                 add(Aspect::Cause, key.clone(), subject.clone(), cost_s);
                 match activity.is_computation() {
@@ -93,7 +94,7 @@ impl Digest {
                 }
             }
         }
-        for row in sampled::profile(run, |rank| sampled::in_window(&run.ranks[rank as usize], &summary.window)) {
+        for row in sampled::profile(run, |rank| sampled::in_window(&run.ranks[rank], &summary.window)) {
             add(Aspect::Code, row.at.function.clone().unwrap_or_default(), Subject::Code(row.at), row.time_s);
         }
         summary

@@ -2,15 +2,16 @@
 
 mod spread;
 
+use std::hash::Hash;
+
+use rankscope_exec::Transferable;
 use rankscope_format::{Class, Function};
-use rankscope_model::seconds;
+use rankscope_graph::Run;
+use rankscope_model::{CallRef, Kind, Message, Ns, SiteId, WorldRank, seconds};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 pub use self::spread::{Spread, Times};
-use rankscope_graph::Run;
-use rankscope_model::{CallRef, Kind, Message, Ns};
-
 use crate::location::Location;
 use crate::sites::Sites;
 use crate::window::Window;
@@ -33,7 +34,7 @@ pub struct Distribution {
     pub spread: Spread,
     pub slowest: Moment,
     #[serde(skip)]
-    pub site: u32,
+    pub site: SiteId,
 }
 
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -57,8 +58,8 @@ pub struct Outlier {
 /// Two ranks whose messages take longer than others of their size, on one host or between hosts alike.
 #[derive(Clone, Debug, Serialize)]
 pub struct SlowPair {
-    pub sender: u32,
-    pub receiver: u32,
+    pub sender: WorldRank,
+    pub receiver: WorldRank,
     pub messages: u64,
     /// The geometric mean of their times over the median.
     pub slowdown: f64,
@@ -79,9 +80,9 @@ pub struct Distributions {
 type Started = (CallRef, Ns);
 type Slowest = (Ns, Option<Started>);
 
-/// By site and size.
+/// By a key and a class of sizes.
 #[derive(Default, Serialize, Deserialize)]
-struct Collected(FxHashMap<(u32, u64), (Times, Slowest)>);
+struct Collected<Key: Eq + Hash = SiteId>(FxHashMap<(Key, u64), (Times, Slowest)>);
 
 pub(crate) fn size_class(bytes: u64) -> u64 {
     if bytes == 0 { 0 } else { bytes.next_power_of_two() }
@@ -95,15 +96,15 @@ fn moment(run: &Run, (call, start): Started) -> Moment {
     Moment { call, at_s: seconds(start.saturating_sub(run.span.start)) }
 }
 
-impl Collected {
+impl<Key: Default + Eq + Hash + Transferable> Collected<Key> {
     #[inline]
-    fn add(&mut self, site: u32, bytes: u64, time: Ns, call: Started) {
-        let (times, slowest) = self.0.entry((site, size_class(bytes))).or_default();
+    fn add(&mut self, key: Key, bytes: u64, time: Ns, call: Started) {
+        let (times, slowest) = self.0.entry((key, size_class(bytes))).or_default();
         times.add(time);
         *slowest = (*slowest).max((time, Some(call)));
     }
 
-    fn over_ranks(run: &Run, collect: impl Fn(&mut Self, u32) + Sync) -> Self {
+    fn over_ranks(run: &Run, collect: impl Fn(&mut Self, WorldRank) + Sync) -> Self {
         let absorb = |all: &mut Self, more: Self| {
             for (key, (times, slowest)) in more.0 {
                 let own = all.0.entry(key).or_default();
@@ -113,7 +114,9 @@ impl Collected {
         };
         run.ranks.fold(Self::default, |all, _, rank| collect(all, rank), absorb)
     }
+}
 
+impl Collected {
     fn rows(self, run: &Run) -> Vec<Distribution> {
         let row = |((site, up_to_bytes), (times, (_, slowest))): (_, (Times, Slowest))| {
             let (function, at) = (run.function(site), run.caller(site).map(Location::from));
@@ -135,20 +138,20 @@ impl Collected {
 
 impl Distributions {
     pub fn of(run: &Run, window: &Window, profile: &crate::profile::Profile) -> Self {
-        let mut sites: Vec<u32> = (0..run.sites.len() as u32)
+        let mut sites: Vec<SiteId> = SiteId::up_to(run.sites.len())
             .filter(|&site| !matches!(run.class(site), Class::Tracer | Class::Init | Class::Finalize))
             .collect();
-        sites.sort_by_key(|&site| std::cmp::Reverse(profile.by_site[site as usize].time));
+        sites.sort_by_key(|&site| std::cmp::Reverse(profile.by_site[site].time));
         let chosen = Sites::of(run, sites.into_iter().take(SITES));
         let calls = Collected::over_ranks(run, |all, number| {
-            let rank = &run.ranks[number as usize];
+            let rank = &run.ranks[number];
             let mut polls = rank.polls.iter().map(|polls| polls.call).peekable();
             for row in rank.rows().filter(|row| polls.next_if_eq(row).is_none() && !rank.is_in_progress(*row)) {
-                let (signature, times) = (rank.signature_of(row), rank.times(row));
-                if chosen.has(signature.site) && window.counts(times.start) {
+                let (arguments, times) = (rank.arguments_of(row), rank.times(row));
+                if chosen.has(arguments.site) && window.counts(times.start) {
                     all.add(
-                        signature.site,
-                        signature.bytes,
+                        arguments.site,
+                        arguments.bytes,
                         times.end - times.start,
                         (CallRef { rank: number, row }, times.start),
                     );
@@ -156,9 +159,9 @@ impl Distributions {
             }
         });
         let messages = Collected::over_ranks(run, |all, rank| {
-            let timed = one_way_times(run, rank, window).filter(|(message, _)| chosen.has(message.signature.site));
+            let timed = one_way_times(run, rank, window).filter(|(message, _)| chosen.has(message.arguments.site));
             timed.for_each(|(message, time)| {
-                all.add(message.signature.site, message.signature.bytes, time, sent(run, &message))
+                all.add(message.arguments.site, message.arguments.bytes, time, sent(run, &message))
             });
         });
         let calls = calls.rows(run);
@@ -179,8 +182,12 @@ impl Distributions {
 }
 
 /// The messages to a rank whose time of flight is known: the receiver was waiting, and for nothing later.
-pub fn one_way_times<'a>(run: &'a Run, receiver: u32, window: &'a Window) -> impl Iterator<Item = (Message<'a>, Ns)> {
-    let rank = &run.ranks[receiver as usize];
+pub fn one_way_times<'a>(
+    run: &'a Run,
+    receiver: WorldRank,
+    window: &'a Window,
+) -> impl Iterator<Item = (Message<'a>, Ns)> {
+    let rank = &run.ranks[receiver];
     rank.dependencies.chunk_by(|a, b| a.row == b.row).filter_map(move |dependencies| {
         let last = dependencies
             .iter()
@@ -196,17 +203,18 @@ pub fn one_way_times<'a>(run: &'a Run, receiver: u32, window: &'a Window) -> imp
 }
 
 fn slow_pairs(run: &Run, window: &Window) -> Vec<SlowPair> {
-    let crosses = |message: &Message| u32::from(run.crosses_hosts(message));
+    let crosses = |message: &Message| run.crosses_hosts(message);
     let usual = Collected::over_ranks(run, |all, rank| {
         one_way_times(run, rank, window)
-            .for_each(|(message, time)| all.add(crosses(&message), message.signature.bytes, time, sent(run, &message)));
+            .for_each(|(message, time)| all.add(crosses(&message), message.arguments.bytes, time, sent(run, &message)));
     });
     let medians: FxHashMap<_, _> =
-        usual.0.into_iter().map(|(key, (times, _))| (key, times.quantile(0.5).max(1) as f64)).collect();
-    let of_receiver = |_: &rankscope_model::Rank, receiver: u32| {
-        let mut by_sender: FxHashMap<u32, (u64, f64, (f64, Started))> = FxHashMap::default();
+        usual.0.into_iter().map(|(key, (times, _))| (key, times.quantile(0.5).0.max(1) as f64)).collect();
+    let of_receiver = |_: &rankscope_model::Rank, receiver: WorldRank| {
+        let mut by_sender: FxHashMap<WorldRank, (u64, f64, (f64, Started))> = FxHashMap::default();
         for (message, time) in one_way_times(run, receiver, window) {
-            let excess = (time.max(1) as f64 / medians[&(crosses(&message), size_class(message.signature.bytes))]).ln();
+            let excess =
+                (time.0.max(1) as f64 / medians[&(crosses(&message), size_class(message.arguments.bytes))]).ln();
             let (count, sum, worst) =
                 by_sender.entry(message.sender).or_insert((0, 0.0, (excess, sent(run, &message))));
             (*count, *sum, *worst) =

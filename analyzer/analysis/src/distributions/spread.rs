@@ -37,7 +37,7 @@ fn write_counts<S: serde::Serializer>(histogram: &Histogram<u64>, to: S) -> Resu
 
 fn read_counts<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Histogram<u64>, D::Error> {
     let mut histogram = Times::default().histogram;
-    for (time, count) in Vec::<(Ns, u64)>::deserialize(from)? {
+    for (time, count) in Vec::<(u64, u64)>::deserialize(from)? {
         histogram.record_n(time, count).map_err(serde::de::Error::custom)?;
     }
     Ok(histogram)
@@ -45,15 +45,15 @@ fn read_counts<'de, D: serde::Deserializer<'de>>(from: D) -> Result<Histogram<u6
 
 impl Default for Times {
     fn default() -> Self {
-        Self { histogram: Histogram::new(2).expect("two digits are allowed"), sum: 0, least: Ns::MAX, most: 0 }
+        Self { histogram: Histogram::new(2).expect("two digits are allowed"), sum: 0, least: Ns::MAX, most: Ns::ZERO }
     }
 }
 
 impl Times {
     #[inline]
     pub fn add(&mut self, time: Ns) {
-        self.histogram.record(time).expect("the histogram grows to any time in a run");
-        (self.sum, self.least, self.most) = (self.sum + u128::from(time), self.least.min(time), self.most.max(time));
+        self.histogram.record(time.0).expect("the histogram grows to any time in a run");
+        (self.sum, self.least, self.most) = (self.sum + u128::from(time.0), self.least.min(time), self.most.max(time));
     }
 
     pub fn merge(&mut self, other: &Self) {
@@ -67,7 +67,7 @@ impl Times {
     }
 
     pub fn quantile(&self, share: f64) -> Ns {
-        self.histogram.value_at_quantile(share).max(self.least).min(self.most)
+        Ns(self.histogram.value_at_quantile(share)).max(self.least).min(self.most)
     }
 
     pub fn spread(&self) -> Spread {

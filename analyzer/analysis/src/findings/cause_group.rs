@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use rankscope_model::Pattern;
+use rankscope_model::{Pattern, SiteId, WorldRank};
 
 use super::Facts;
 use crate::activity::Activity;
@@ -14,8 +14,8 @@ pub struct CauseGroup<'a> {
 }
 
 /// By site and pattern, the costliest first.
-fn felt<'a>(causes: impl Iterator<Item = &'a Cause>) -> Vec<((u32, Pattern), f64)> {
-    let mut felt: BTreeMap<(u32, Pattern), f64> = BTreeMap::new();
+fn felt<'a>(causes: impl Iterator<Item = &'a Cause>) -> Vec<((SiteId, Pattern), f64)> {
+    let mut felt: BTreeMap<(SiteId, Pattern), f64> = BTreeMap::new();
     causes.flat_map(|cause| &cause.felt).for_each(|(&key, cost)| *felt.entry(key).or_default() += cost.ns());
     let mut felt: Vec<_> = felt.into_iter().collect();
     felt.sort_by(|a, b| b.1.total_cmp(&a.1));
@@ -31,15 +31,15 @@ impl<'a> CauseGroup<'a> {
         self.each().map(|cause| cause.cost.ns()).sum()
     }
 
-    pub fn ranks(&self) -> Vec<u32> {
+    pub fn ranks(&self) -> Vec<WorldRank> {
         late_ranks(self.each())
     }
 
-    pub fn felt_most(&self) -> (u32, Pattern) {
+    pub fn felt_most(&self) -> (SiteId, Pattern) {
         felt(self.each())[0].0
     }
 
-    pub fn sites_felt(&self, is_wanted: impl Fn(u32, Pattern) -> bool) -> Vec<u32> {
+    pub fn sites_felt(&self, is_wanted: impl Fn(SiteId, Pattern) -> bool) -> Vec<SiteId> {
         felt(self.each())
             .into_iter()
             .filter(|&((site, pattern), _)| is_wanted(site, pattern))
@@ -47,7 +47,7 @@ impl<'a> CauseGroup<'a> {
             .collect()
     }
 
-    pub fn sites(&self) -> impl Iterator<Item = u32> {
+    pub fn sites(&self) -> impl Iterator<Item = SiteId> {
         self.causes.iter().map(|(activity, _)| activity.site())
     }
 
@@ -58,10 +58,10 @@ impl<'a> CauseGroup<'a> {
 }
 
 /// Groups the causes by their late ranks. `is_covered` says which calls another finding reports already.
-pub fn gather<'a>(facts: &Facts<'a>, is_covered: impl Fn(u32) -> bool) -> Vec<CauseGroup<'a>> {
+pub fn gather<'a>(facts: &Facts<'a>, is_covered: impl Fn(SiteId) -> bool) -> Vec<CauseGroup<'a>> {
     let mut groups: BTreeMap<_, CauseGroup> = BTreeMap::new();
     for (&activity, cause) in &facts.causes.by_activity {
-        if !activity.is_computation() && (is_covered(activity.site()) || activity.site() == 0) {
+        if !activity.is_computation() && (is_covered(activity.site()) || activity.site() == SiteId::TRACER) {
             continue;
         }
         let (ranks, is_stall) = (late_ranks([cause].into_iter()), felt([cause].into_iter())[0].0.1.is_stall());

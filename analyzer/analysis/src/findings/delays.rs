@@ -1,7 +1,7 @@
 //! Tells what kind of bottleneck a group of causes is, by replaying the remedies that might fit.
 
 use rankscope_format::{Class, Collective};
-use rankscope_model::Pattern;
+use rankscope_model::{Pattern, SiteId, WorldRank};
 
 use super::cause_group::CauseGroup;
 use super::{Culprit, Delay, Evidence, Facts, Finding, FindingKind, late_code};
@@ -115,7 +115,7 @@ fn finding(facts: &Facts, Diagnosis { kind, group, remedy, knock_on }: &Diagnosi
 
 /// Merges the groups that balancing does not cure into one serial chain: their ranks have equal work, and take turns.
 fn as_chain<'a>(facts: &Facts, mut uncured: Vec<Diagnosis<'a>>) -> Vec<Diagnosis<'a>> {
-    let mut late: Vec<u32> = uncured.iter().flat_map(|step| step.group.ranks()).collect();
+    let mut late: Vec<WorldRank> = uncured.iter().flat_map(|step| step.group.ranks()).collect();
     late.dedup();
     if late.len() < 2 || !uncured.iter().any(|step| waits_for_predecessor(step.group.felt_most().1)) {
         return uncured;
@@ -148,7 +148,7 @@ fn try_remedies(facts: &Facts, group: &CauseGroup) -> (Option<FindingKind>, Reme
     let everywhere = |wanted: Pattern| {
         let of_rank = |rank: &rankscope_model::Rank, _| {
             let waits = rank.waits.iter().filter(|wait| wait.pattern == wanted);
-            waits.map(|wait| rank.signature_of(wait.row).site).collect::<rustc_hash::FxHashSet<u32>>()
+            waits.map(|wait| rank.arguments_of(wait.row).site).collect::<rustc_hash::FxHashSet<SiteId>>()
         };
         Sites::of(run, run.ranks.map(of_rank).into_iter().flatten())
     };
@@ -189,7 +189,7 @@ fn try_remedies(facts: &Facts, group: &CauseGroup) -> (Option<FindingKind>, Reme
     }
 }
 
-fn is_master(facts: &Facts, late: &[u32]) -> bool {
+fn is_master(facts: &Facts, late: &[WorldRank]) -> bool {
     let &[master] = late else { return false };
     let traffic = &facts.profile.traffic;
     let (own, others): (Vec<&Traffic>, Vec<&Traffic>) =
@@ -197,6 +197,6 @@ fn is_master(facts: &Facts, late: &[u32]) -> bool {
     let messages = |traffic: &[&Traffic]| traffic.iter().map(|pair| pair.messages as f64).sum::<f64>();
     let clients = own.iter().filter(|pair| pair.receiver == master && pair.sender != master).count();
     // In a line of three, the middle rank is at one end of every message too.
-    let serves_all = clients >= 3 || (clients == 2 && master == 0);
+    let serves_all = clients >= 3 || (clients == 2 && master == WorldRank(0));
     serves_all && messages(&own) >= STAR * (messages(&own) + messages(&others))
 }

@@ -1,6 +1,7 @@
 //! The numbers and places that a finding rests on.
 
 use rankscope_format::record::SamplingState;
+use rankscope_model::{SiteId, WorldRank};
 
 use crate::activity::Activity;
 
@@ -31,8 +32,8 @@ pub enum LateCode {
     Sampled,
     /// The computation between the calls of two sites.
     Between {
-        after: u32,
-        before: u32,
+        after: SiteId,
+        before: SiteId,
     },
     Activity(Activity),
 }
@@ -40,7 +41,7 @@ pub enum LateCode {
 /// Time inside MPI that is not waiting. The numbers are those of the site that is most to blame.
 #[derive(Clone, Debug)]
 pub struct CostlyCalls {
-    pub site: u32,
+    pub site: SiteId,
     pub calls: u64,
     pub bytes: u64,
     pub bytes_per_call: u64,
@@ -62,6 +63,6 @@ pub struct IdleThreads {
 /// Where the time is lost.
 #[derive(Clone, Debug)]
 pub struct Felt {
-    pub site: u32,
-    pub ranks: Vec<u32>,
+    pub site: SiteId,
+    pub ranks: Vec<WorldRank>,
 }

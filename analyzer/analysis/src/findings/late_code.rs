@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use rankscope_format::record::SamplingState;
-use rankscope_model::{Rank, Sample};
+use rankscope_model::{Ns, Rank, Sample, SiteId, WorldRank};
 
 use super::{Facts, LateCode};
 use crate::activity::Activity;
@@ -22,19 +22,20 @@ pub struct Identified {
 }
 
 /// `causes` come costliest first.
-pub fn identify(facts: &Facts, causes: &[(Activity, &Cause)], late: &[u32]) -> Identified {
+pub fn identify(facts: &Facts, causes: &[(Activity, &Cause)], late: &[WorldRank]) -> Identified {
     let (activity, cause) = causes[0];
     let (run, site) = (facts.run, activity.site());
     let location = |site| run.caller(site).map(Location::from);
-    let latest = cause.by_rank.iter().max_by(|a, b| a.1.cmp(b.1).then(b.0.cmp(a.0))).map_or(0, |(&rank, _)| rank);
+    let latest =
+        cause.by_rank.iter().max_by(|a, b| a.1.cmp(b.1).then(b.0.cmp(a.0))).map_or(WorldRank(0), |(&rank, _)| rank);
     let after = activity.is_computation().then(|| run.ranks.on(latest, |rank| usual_predecessor(rank, site))).flatten();
     if let Some(ExcessFunction { code, ratio: in_intervals }) = ExcessFunction::of(run, causes) {
         let in_function = |sample: &&Sample| run.codes[sample.code as usize].function == code.function;
         let times: Vec<f64> = run.ranks.map(|rank, _| {
-            sampled::in_window(rank, facts.window).filter(in_function).map(|sample| f64::from(sample.weight)).sum()
+            sampled::in_window(rank, facts.window).filter(in_function).map(|sample| f64::from(sample.weight_ns)).sum()
         });
         let place = run.sampled_place(&code);
-        let ratio = ratio(facts, late, |rank| times[rank as usize]).unwrap_or(in_intervals);
+        let ratio = ratio(facts, late, |rank| times[rank]).unwrap_or(in_intervals);
         return Identified {
             code: LateCode::Sampled,
             location: place.into(),
@@ -47,31 +48,31 @@ pub fn identify(facts: &Facts, causes: &[(Activity, &Cause)], late: &[u32]) -> I
     let mut states = run.ranks.all_metadata().filter_map(|rank| rank.sampling.as_ref());
     let sampling = states.find(|state| activity.is_computation() && !matches!(state, SamplingState::On)).cloned();
     let own_time = |rank: &RankProfile| match activity.is_computation() {
-        true => rank.before_site.get(&site).copied().unwrap_or(0),
-        false => rank.by_site.get(&site).map_or(0, |usage| usage.time.saturating_sub(usage.wait)),
+        true => rank.before_site.get(&site).copied().unwrap_or(Ns::ZERO),
+        false => rank.by_site.get(&site).map_or(Ns::ZERO, |usage| usage.time.saturating_sub(usage.wait)),
     };
-    let ratio = ratio(facts, late, |rank| own_time(&facts.profile.ranks[rank as usize]) as f64)
+    let ratio = ratio(facts, late, |rank| own_time(&facts.profile.ranks[rank]).as_f64())
         .unwrap_or(cause.late_time as f64 / cause.waiter_time as f64);
     Identified { code, location: location(site).unwrap_or_default(), after: after.and_then(location), ratio, sampling }
 }
 
 /// The late ranks' mean time over the others'. `None` if it is about 1, as when the overload moves between ranks.
-fn ratio(facts: &Facts, late: &[u32], time_on: impl Fn(u32) -> f64) -> Option<f64> {
-    let (late, others): (Vec<u32>, Vec<u32>) =
+fn ratio(facts: &Facts, late: &[WorldRank], time_on: impl Fn(WorldRank) -> f64) -> Option<f64> {
+    let (late, others): (Vec<WorldRank>, Vec<WorldRank>) =
         facts.run.ranks.traced().partition(|rank| late.binary_search(rank).is_ok());
-    let mean = |ranks: &[u32]| ranks.iter().map(|&rank| time_on(rank)).sum::<f64>() / ranks.len() as f64;
+    let mean = |ranks: &[WorldRank]| ranks.iter().map(|&rank| time_on(rank)).sum::<f64>() / ranks.len() as f64;
     Some(mean(&late) / mean(&others)).filter(|&ratio| ratio > 1.05)
 }
 
 /// The site after which most of the computation before `site` begins.
-fn usual_predecessor(rank: &Rank, site: u32) -> Option<u32> {
-    let mut times: BTreeMap<u32, u64> = BTreeMap::new();
+fn usual_predecessor(rank: &Rank, site: SiteId) -> Option<SiteId> {
+    let mut times: BTreeMap<SiteId, Ns> = BTreeMap::new();
     for rows in &rank.threads {
         let mut calls = rows.clone().filter(|&row| !rank.is_tracer_work(row));
         let mut previous = calls.next()?;
         for row in calls {
-            if rank.signature_of(row).site == site {
-                *times.entry(rank.signature_of(previous).site).or_default() +=
+            if rank.arguments_of(row).site == site {
+                *times.entry(rank.arguments_of(previous).site).or_default() +=
                     rank.times(row).start - rank.times(previous).end;
             }
             previous = row;

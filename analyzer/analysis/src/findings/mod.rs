@@ -10,13 +10,12 @@ mod machine_overlap;
 mod mpi_costs;
 mod threads;
 
+use rankscope_graph::Run;
+use rankscope_model::{CallRef, Ns, SiteId, WorldRank};
 use serde::Serialize;
 
 pub use self::evidence::{CostlyCalls, Delay, Evidence, Felt, IdleThreads, LateCode};
 pub(crate) use self::machine_overlap::machine_overlap;
-use rankscope_graph::Run;
-use rankscope_model::CallRef;
-
 use crate::causes::Causes;
 use crate::contention::CpuContention;
 use crate::location::Location;
@@ -78,7 +77,7 @@ impl Finding {
 /// For computation whose function is unknown, the place is that of the MPI call that ends it.
 #[derive(Clone, Debug, Serialize)]
 pub struct Culprit {
-    pub ranks: Vec<u32>,
+    pub ranks: Vec<WorldRank>,
     #[serde(flatten)]
     pub location: Location,
     /// The MPI call with which that computation begins.
@@ -103,7 +102,7 @@ impl Facts<'_> {
 
     /// Of all ranks' time.
     fn share(&self, cost_ns: f64) -> f64 {
-        cost_ns / (self.window.length().max(1) as f64 * self.traced_ranks() as f64)
+        cost_ns / (self.window.length().max(Ns(1)).as_f64() * self.traced_ranks() as f64)
     }
 
     fn is_worth_reporting(&self, cost_ns: f64) -> bool {
@@ -111,15 +110,15 @@ impl Facts<'_> {
     }
 
     /// Whether so many ranks are late that the overload must move between them.
-    fn is_most_ranks(&self, late: &[u32]) -> bool {
+    fn is_most_ranks(&self, late: &[WorldRank]) -> bool {
         late.len() > 1 && 2 * late.len() > self.traced_ranks()
     }
 
     /// The ranks that lose at a site at least a tenth of what the worst does.
-    fn where_felt(&self, site: u32, lost: impl Fn(&Usage) -> u64) -> Felt {
+    fn where_felt(&self, site: SiteId, lost: impl Fn(&Usage) -> Ns) -> Felt {
         let losses = || self.profile.ranks.iter().map(|rank| rank.by_site.get(&site).map(&lost));
-        let most = losses().flatten().max().unwrap_or(0);
-        let losing = losses().zip(0..).filter(|(lost, _)| lost.is_some_and(|lost| lost >= most / 10));
+        let most = losses().flatten().max().unwrap_or(Ns::ZERO);
+        let losing = losses().zip(WorldRank::in_order()).filter(|(lost, _)| lost.is_some_and(|lost| lost >= most / 10));
         Felt { site, ranks: losing.map(|(_, rank)| rank).collect() }
     }
 }

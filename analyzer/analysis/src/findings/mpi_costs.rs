@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use rankscope_format::{Class, Form};
-use rankscope_model::{CallRef, seconds};
+use rankscope_model::{CallRef, Ns, SiteId, WorldRank, seconds};
 
 use super::{CostlyCalls, Culprit, Evidence, Facts, Finding, FindingKind};
 use crate::activity::Activity;
@@ -24,12 +24,12 @@ const HEAVY_SHARE: f64 = 0.1;
 pub struct MpiCost {
     kind: FindingKind,
     /// The costliest first.
-    pub sites: Vec<u32>,
+    pub sites: Vec<SiteId>,
     /// The calls' own time, and the waiting that they cause.
     cost: f64,
 }
 
-fn own_time(usage: &Usage) -> u64 {
+fn own_time(usage: &Usage) -> Ns {
     usage.time.saturating_sub(usage.wait)
 }
 
@@ -56,7 +56,7 @@ pub fn gather(facts: &Facts) -> Vec<MpiCost> {
     let undisturbed = (1.0 - 2.0 * facts.contention.stolen.iter().copied().fold(0.0, f64::max)).max(0.0);
     let mut groups: BTreeMap<u8, MpiCost> = BTreeMap::new();
     for ((site, usage), number) in
-        run.sites.iter().zip(&profile.by_site).zip(0u32..).filter(|((_, usage), _)| usage.calls > 0)
+        run.sites.iter().zip(&profile.by_site).zip(SiteId::in_order()).filter(|((_, usage), _)| usage.calls > 0)
     {
         let kind = match site.function.class() {
             _ if site.function.is_io() => SlowIo,
@@ -79,33 +79,31 @@ pub fn gather(facts: &Facts) -> Vec<MpiCost> {
         let caused = facts.causes.by_activity.get(&Activity::call(number)).map_or(0.0, |cause| cause.cost.ns());
         let mpi_cost = groups.entry(kind as u8).or_insert(MpiCost { kind, sites: Vec::new(), cost: 0.0 });
         mpi_cost.sites.push(number);
-        mpi_cost.cost += own_time(usage) as f64 * undisturbed + caused;
+        mpi_cost.cost += own_time(usage).as_f64() * undisturbed + caused;
     }
     let is_worth_reporting = |mpi_cost: &MpiCost| {
-        let bytes: u64 =
-            mpi_cost.sites.iter().fold(0, |sum, &site| sum.saturating_add(profile.by_site[site as usize].bytes));
-        let calls: u64 =
-            mpi_cost.sites.iter().fold(0, |sum, &site| sum.saturating_add(profile.by_site[site as usize].calls));
+        let bytes: u64 = mpi_cost.sites.iter().fold(0, |sum, &site| sum.saturating_add(profile.by_site[site].bytes));
+        let calls: u64 = mpi_cost.sites.iter().fold(0, |sum, &site| sum.saturating_add(profile.by_site[site].calls));
         // A few small messages that take long are the scheduler's doing, or the network's; no change of code would help.
         let is_heavy = !facts.contention.is_disturbed()
             && facts.share(mpi_cost.cost) >= HEAVY_SHARE
             && bytes / calls > TINY_BYTES / 4;
-        facts.window.length() > 0
+        facts.window.length() > Ns::ZERO
             && facts.is_worth_reporting(mpi_cost.cost)
             && (mpi_cost.kind != HeavyTransfers || is_heavy)
     };
     let mut mpi_costs: Vec<MpiCost> = groups.into_values().filter(is_worth_reporting).collect();
-    mpi_costs.iter_mut().for_each(|mpi_cost| {
-        mpi_cost.sites.sort_by_key(|&site| std::cmp::Reverse(own_time(&profile.by_site[site as usize])))
-    });
+    mpi_costs
+        .iter_mut()
+        .for_each(|mpi_cost| mpi_cost.sites.sort_by_key(|&site| std::cmp::Reverse(own_time(&profile.by_site[site]))));
     mpi_costs
 }
 
 /// A call's size is recorded when it returns.
-fn calls_without_size(facts: &Facts, site: u32) -> u64 {
+fn calls_without_size(facts: &Facts, site: SiteId) -> u64 {
     let of_rank = |rank: &rankscope_model::Rank, _| {
         let rows = rank.last_calls.iter().filter(|last| last.in_progress).map(|last| last.row);
-        rows.filter(|&row| rank.signature_of(row).site == site && facts.window.counts(rank.times(row).start)).count()
+        rows.filter(|&row| rank.arguments_of(row).site == site && facts.window.counts(rank.times(row).start)).count()
             as u64
     };
     facts.run.ranks.map(of_rank).into_iter().sum()
@@ -113,13 +111,13 @@ fn calls_without_size(facts: &Facts, site: u32) -> u64 {
 
 pub fn finding(facts: &Facts, MpiCost { mut kind, sites, cost }: MpiCost) -> Finding {
     use FindingKind::*;
-    let (run, usage) = (facts.run, |site: u32| facts.profile.by_site[site as usize]);
+    let (run, usage) = (facts.run, |site: SiteId| facts.profile.by_site[site]);
     let felt_site = sites[0];
     let is_collective = |site| matches!(run.class(site), Class::Collective(_));
     // The site to blame is a collective if the time is lost in one, and point-to-point otherwise.
-    let weight = |&&site: &&u32| {
+    let weight = |&&site: &&SiteId| {
         let amount =
-            if kind == TinyMessages { usage(site).calls } else { own_time(&usage(site)).max(usage(site).bytes) };
+            if kind == TinyMessages { usage(site).calls } else { own_time(&usage(site)).0.max(usage(site).bytes) };
         (is_collective(site) == is_collective(felt_site), amount)
     };
     let mut site = *sites
@@ -144,7 +142,7 @@ pub fn finding(facts: &Facts, MpiCost { mut kind, sites, cost }: MpiCost) -> Fin
         calls,
         bytes,
         bytes_per_call: bytes / calls.saturating_sub(calls_without_size(facts, site)).max(1),
-        bytes_per_s: bytes as f64 / seconds(own_time(&usage(site)).max(1)),
+        bytes_per_s: bytes as f64 / seconds(own_time(&usage(site)).max(Ns(1))),
         felt: facts.where_felt(felt_site, own_time),
     });
     let chosen = Sites::of(run, sites.iter().copied());
@@ -154,20 +152,20 @@ pub fn finding(facts: &Facts, MpiCost { mut kind, sites, cost }: MpiCost) -> Fin
         Changes { instant: chosen, ..Changes::default() }
     };
     let prediction = facts.replayer.predict(&changes);
-    let time_on = |rank: &crate::profile::RankProfile| rank.by_site.get(&site).map_or(0, own_time);
-    let most = facts.profile.ranks.iter().map(time_on).max().unwrap_or(0);
-    let ranks: Vec<u32> = facts
+    let time_on = |rank: &crate::profile::RankProfile| rank.by_site.get(&site).map_or(Ns::ZERO, own_time);
+    let most = facts.profile.ranks.iter().map(time_on).max().unwrap_or(Ns::ZERO);
+    let ranks: Vec<WorldRank> = facts
         .profile
         .ranks
         .iter()
-        .zip(0..)
+        .zip(WorldRank::in_order())
         .filter(|(rank, _)| time_on(rank) > most / 4)
         .map(|(_, number)| number)
         .collect();
     let longest = |rank: &rankscope_model::Rank| {
         let rows = rank
             .rows()
-            .filter(|&row| rank.signature_of(row).site == site && facts.window.counts(rank.times(row).start));
+            .filter(|&row| rank.arguments_of(row).site == site && facts.window.counts(rank.times(row).start));
         rows.max_by_key(|&row| rank.times(row).end - rank.times(row).start)
     };
     Finding {

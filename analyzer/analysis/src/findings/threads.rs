@@ -1,5 +1,7 @@
 //! The finding about a hybrid program whose threads have nothing to do.
 
+use rankscope_model::WorldRank;
+
 use super::{Culprit, Evidence, Facts, Finding, FindingKind, IdleThreads};
 use crate::location::Location;
 use crate::replay::{Changes, Speedup};
@@ -15,7 +17,7 @@ pub fn idle_threads(facts: &Facts) -> Option<Finding> {
     let spinning = teams.ranks.iter().map(|team| team.spinning).sum::<f64>() / teams.ranks.len() as f64;
     let speedups = Speedup::of_samples(run, |other| other.function == code.function, threads.into());
     let prediction = facts.replayer.predict(&Changes { speedups, ..Changes::default() });
-    let ranks: Vec<u32> = teams.ranks.iter().map(|team| team.rank).collect();
+    let ranks: Vec<WorldRank> = teams.ranks.iter().map(|team| team.rank).collect();
     Some(Finding {
         kind: FindingKind::IdleThreads,
         evidence: Evidence::IdleThreads(IdleThreads { threads, busy: teams.efficiency, spinning }),

@@ -6,16 +6,15 @@ mod subjects;
 use std::collections::BTreeMap;
 use std::ops::{AddAssign, Range};
 
-use rankscope_format::{Class, Signature};
+use rankscope_format::Class;
+use rankscope_graph::Run;
+use rankscope_model::{Arguments, Ns, Pattern, Rank, Row, SiteId, Wait, WorldRank};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::counting::{Counter, count, messages_to, pair_of};
 pub(crate) use self::subjects::subjects;
-use rankscope_graph::Run;
-use rankscope_model::{Ns, Pattern, Rank, Wait};
-
 use crate::computation::rows_in;
 use crate::window::Window;
 
@@ -46,11 +45,11 @@ impl AddAssign for Usage {
     }
 }
 
-/// The point-to-point messages from one rank, or host, to another.
+/// The point-to-point messages from one rank, or one of the job's hosts, to another.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Traffic {
-    pub sender: u32,
-    pub receiver: u32,
+pub struct Traffic<End = WorldRank> {
+    pub sender: End,
+    pub receiver: End,
     pub messages: u64,
     pub bytes: u64,
     /// From each send's entry to its receive's completion.
@@ -59,7 +58,7 @@ pub struct Traffic {
     pub wait: Ns,
 }
 
-impl Traffic {
+impl<End> Traffic<End> {
     pub fn absorb(&mut self, other: &Self) {
         self.messages += other.messages;
         self.bytes = self.bytes.saturating_add(other.bytes);
@@ -76,12 +75,12 @@ pub struct RankProfile {
     pub useful: Ns,
     /// In the tracer's pauses, within the window.
     pub tracer: Ns,
-    pub by_site: FxHashMap<u32, Usage>,
+    pub by_site: FxHashMap<SiteId, Usage>,
     /// The computation that leads up to each site's calls.
-    pub before_site: FxHashMap<u32, Ns>,
+    pub before_site: FxHashMap<SiteId, Ns>,
     pub by_pattern: BTreeMap<Pattern, Ns>,
     pub wrong_order: Ns,
-    traffic: FxHashMap<(u32, u32), Traffic>,
+    traffic: FxHashMap<(WorldRank, WorldRank), Traffic>,
     has_oversized_call: bool,
 }
 
@@ -97,12 +96,12 @@ impl Profile {
     pub fn of(run: &Run, window: &Window) -> Self {
         let mut ranks: Vec<RankProfile> = run.ranks.map(|_, rank| RankProfile::of(run, rank, window));
         let mut by_site = vec![Usage::default(); run.sites.len()];
-        let (mut before_site, mut traffic) = (vec![0; run.sites.len()], Vec::new());
+        let (mut before_site, mut traffic) = (vec![Ns::ZERO; run.sites.len()], Vec::new());
         for rank in &mut ranks {
-            rank.before_site.iter().for_each(|(&site, &time)| {
-                before_site[site as usize] = time.saturating_add(before_site[site as usize])
-            });
-            rank.by_site.iter().for_each(|(&site, &usage)| by_site[site as usize] += usage);
+            rank.before_site
+                .iter()
+                .for_each(|(&site, &time)| before_site[site] = time.saturating_add(before_site[site]));
+            rank.by_site.iter().for_each(|(&site, &usage)| by_site[site] += usage);
             traffic.extend(std::mem::take(&mut rank.traffic).into_iter().map(|((sender, receiver), pair)| Traffic {
                 sender,
                 receiver,
@@ -116,24 +115,31 @@ impl Profile {
     pub fn is_saturated(&self) -> bool {
         let mut all = Usage::default();
         self.by_site.iter().for_each(|&usage| all += usage);
-        let in_flight = self.traffic.iter().fold(0, |sum: u64, pair| sum.saturating_add(pair.time));
+        let in_flight = self.traffic.iter().fold(Ns::ZERO, |sum, pair| sum.saturating_add(pair.time));
         self.ranks.iter().any(|rank| rank.has_oversized_call)
-            || [all.calls, all.time, all.bytes, in_flight].contains(&u64::MAX)
+            || [all.calls, all.time.0, all.bytes, in_flight.0].contains(&u64::MAX)
     }
 
     /// The same traffic between hosts.
-    pub fn host_traffic(&self, run: &Run) -> Vec<Traffic> {
-        let host = |rank: u32| run.ranks.metadata(rank).host;
+    pub fn host_traffic(&self, run: &Run) -> Vec<Traffic<u32>> {
+        let host = |rank: WorldRank| run.ranks.metadata(rank).host;
         merge_pairs(
             self.traffic
                 .iter()
-                .map(|pair| Traffic { sender: host(pair.sender), receiver: host(pair.receiver), ..*pair })
+                .map(|&Traffic { sender, receiver, messages, bytes, time, wait }| Traffic {
+                    sender: host(sender),
+                    receiver: host(receiver),
+                    messages,
+                    bytes,
+                    time,
+                    wait,
+                })
                 .collect(),
         )
     }
 }
 
-fn merge_pairs(mut traffic: Vec<Traffic>) -> Vec<Traffic> {
+fn merge_pairs<End: Copy + Ord + Send>(mut traffic: Vec<Traffic<End>>) -> Vec<Traffic<End>> {
     traffic.par_sort_unstable_by_key(|pair| (pair.sender, pair.receiver));
     traffic.dedup_by(|next, kept| {
         let is_same = (next.sender, next.receiver) == (kept.sender, kept.receiver);
@@ -147,26 +153,29 @@ fn merge_pairs(mut traffic: Vec<Traffic>) -> Vec<Traffic> {
 }
 
 impl RankProfile {
-    fn of(run: &Run, number: u32, window: &Window) -> Self {
-        let rank = &run.ranks[number as usize];
-        let mut counter = BySignature {
+    fn of(run: &Run, number: WorldRank, window: &Window) -> Self {
+        let rank = &run.ranks[number];
+        let mut counter = ByArguments {
             rank,
             number,
             window,
-            usages: vec![Usage::default(); rank.signatures.len()],
-            by_pattern: [0; Pattern::ALL.len()],
+            usages: vec![Usage::default(); rank.argument_sets.len()],
+            by_pattern: [Ns::ZERO; Pattern::ALL.len()],
             profile: Self::default(),
         };
         count(rank, window, &mut counter);
-        let BySignature { usages, by_pattern, mut profile, .. } = counter;
-        for (signature, usage) in rank.signatures.iter().zip(usages).filter(|(_, usage)| *usage != Usage::default()) {
-            *profile.by_site.entry(signature.site).or_default() += usage;
+        let ByArguments { usages, by_pattern, mut profile, .. } = counter;
+        for (arguments, usage) in rank.argument_sets.iter().zip(usages).filter(|(_, usage)| *usage != Usage::default())
+        {
+            *profile.by_site.entry(arguments.site).or_default() += usage;
         }
         for (_, &usage) in profile.by_site.iter().filter(|(site, _)| run.class(**site) != Class::Tracer) {
             profile.usage += usage;
         }
-        profile.by_pattern = Pattern::ALL.iter().copied().zip(by_pattern).filter(|&(_, time)| time > 0).collect();
-        profile.has_oversized_call = rank.signatures.iter().any(|signature| signature.bytes == Signature::MOST_BYTES);
+        profile.by_pattern =
+            Pattern::ALL.iter().copied().zip(by_pattern).filter(|&(_, time)| time > Ns::ZERO).collect();
+        profile.has_oversized_call =
+            rank.argument_sets.iter().any(|arguments| arguments.bytes == Arguments::MOST_BYTES);
         profile.add_computation(rank, window);
         for (_, message) in messages_to(run, number, window) {
             profile.traffic.entry((message.sender, number)).or_default().absorb(&message);
@@ -175,37 +184,37 @@ impl RankProfile {
     }
 
     fn add_computation(&mut self, rank: &Rank, window: &Window) {
-        let (active, mut computed) = (window.during(rank.active.clone()), vec![0; rank.signatures.len()]);
+        let (active, mut computed) = (window.during(rank.active.clone()), vec![Ns::ZERO; rank.argument_sets.len()]);
         for rows in (0..rank.threads.len()).map(|thread| rows_in(rank, thread, window)) {
-            rank.for_each_gap(rows, |row, gap| computed[rank.signature[row as usize] as usize] += active.overlap(gap));
+            rank.for_each_gap(rows, |row, gap| computed[rank.arguments[row] as usize] += active.overlap(gap));
         }
-        for (signature, time) in rank.signatures.iter().zip(computed).filter(|&(_, time)| time > 0) {
-            *self.before_site.entry(signature.site).or_default() += time;
+        for (arguments, time) in rank.argument_sets.iter().zip(computed).filter(|&(_, time)| time > Ns::ZERO) {
+            *self.before_site.entry(arguments.site).or_default() += time;
         }
         rank.for_each_time_outside_mpi(|outside| self.useful += window.overlap(outside));
     }
 }
 
 /// Counts in arrays, which spares the loops any hashing.
-struct BySignature<'a> {
+struct ByArguments<'a> {
     rank: &'a Rank,
-    number: u32,
+    number: WorldRank,
     window: &'a Window,
     usages: Vec<Usage>,
     by_pattern: [Ns; Pattern::ALL.len()],
     profile: RankProfile,
 }
 
-impl BySignature<'_> {
+impl ByArguments<'_> {
     #[inline]
-    fn usage(&mut self, row: u32) -> &mut Usage {
-        &mut self.usages[self.rank.signature[row as usize] as usize]
+    fn usage(&mut self, row: Row) -> &mut Usage {
+        &mut self.usages[self.rank.arguments[row] as usize]
     }
 }
 
-impl Counter for BySignature<'_> {
+impl Counter for ByArguments<'_> {
     #[inline]
-    fn call(&mut self, row: u32, times: Range<Ns>) {
+    fn call(&mut self, row: Row, times: Range<Ns>) {
         if self.rank.is_tracer_work(row) {
             self.profile.tracer += self.window.overlap(times.clone());
         }
@@ -214,7 +223,7 @@ impl Counter for BySignature<'_> {
     }
 
     #[inline]
-    fn at_start(&mut self, row: u32, _subject: Option<u32>, usage: Usage) {
+    fn at_start(&mut self, row: Row, _subject: Option<u32>, usage: Usage) {
         *self.usage(row) += usage;
     }
 
@@ -223,13 +232,13 @@ impl Counter for BySignature<'_> {
         let length = self.window.overlap(wait.times());
         self.usage(wait.row).wait += length;
         self.by_pattern[wait.pattern as usize] += length;
-        self.profile.wrong_order += if wait.wrong_order { length } else { 0 };
+        self.profile.wrong_order += if wait.wrong_order { length } else { Ns::ZERO };
         if let Some(pair) = pair_of(self.number, wait) {
             self.profile.traffic.entry(pair).or_default().wait += length;
         }
     }
 
-    fn total(&mut self, site: u32, usage: Usage) {
+    fn total(&mut self, site: SiteId, usage: Usage) {
         *self.profile.by_site.entry(site).or_default() += usage;
     }
 }

@@ -1,7 +1,7 @@
 //! The computation between calls, spread evenly over the ranks.
 
 use rankscope_graph::Run;
-use rankscope_model::{Cursor, Ns, Rank};
+use rankscope_model::{Cursor, Ns, Rank, Row, SiteId, WorldRank};
 use rayon::prelude::*;
 
 use crate::main_loop;
@@ -13,10 +13,11 @@ const LEAST_SEGMENTS: usize = 20;
 const LEAST_ITERATIONS: usize = 10;
 
 /// The main thread's calls whose computation may be moved.
-fn movable<'a>(rank: &'a Rank, window: &'a Window) -> impl Iterator<Item = (u32, u32)> + 'a {
+fn movable<'a>(rank: &'a Rank, window: &'a Window) -> impl Iterator<Item = (Row, SiteId)> + 'a {
     let rows = rank.threads.first().cloned().unwrap_or_default().skip(1);
-    let inside = rows.filter(|&row| window.overlap(rank.times(row).start.saturating_sub(1)..rank.times(row).start) > 0);
-    inside.map(|row| (row, rank.signature_of(row).site)).filter(|&(_, site)| site != 0)
+    let inside = rows
+        .filter(|&row| window.overlap(rank.times(row).start.saturating_sub(Ns(1))..rank.times(row).start) > Ns::ZERO);
+    inside.map(|row| (row, rank.arguments_of(row).site)).filter(|&(_, site)| site != SiteId::TRACER)
 }
 
 /// Whether a rank's `nth` call of a site comes at about the time of the reference rank's. Equal counts would not
@@ -28,11 +29,11 @@ fn is_near(others: &[Ns], nth: usize, time: Ns) -> bool {
 }
 
 /// The movable calls, each with its site and with how many of that site came before.
-fn counted<'a>(rank: &'a Rank, window: &'a Window) -> impl Iterator<Item = (u32, usize, usize)> {
-    let mut seen = vec![0; rank.signatures.iter().map(|signature| signature.site as usize + 1).max().unwrap_or(0)];
+fn counted<'a>(rank: &'a Rank, window: &'a Window) -> impl Iterator<Item = (Row, usize, usize)> {
+    let mut seen = vec![0; rank.argument_sets.iter().map(|arguments| arguments.site.index() + 1).max().unwrap_or(0)];
     movable(rank, window).map(move |(row, site)| {
-        seen[site as usize] += 1;
-        (row, site as usize, seen[site as usize] - 1)
+        seen[site] += 1;
+        (row, site.index(), seen[site] - 1)
     })
 }
 
@@ -46,10 +47,10 @@ enum Pace {
 }
 
 /// By site.
-fn paces(run: &Run, window: &Window, first: u32, traced: usize) -> Vec<Pace> {
+fn paces(run: &Run, window: &Window, first: WorldRank, traced: usize) -> Vec<Pace> {
     let reference = run.ranks.on(first, |rank| {
         let mut times = vec![Vec::new(); run.sites.len()];
-        movable(rank, window).for_each(|(row, site)| times[site as usize].push(rank.times(row).start));
+        movable(rank, window).for_each(|(row, site)| times[site].push(rank.times(row).start));
         times
     });
     // By site: how many calls there are, and whether any is out of step.
@@ -83,26 +84,26 @@ pub fn balance(run: &Run, window: &Window, chosen: &Sites, gaps: &mut [Vec<Ns>])
     let paces = paces(run, window, first, traced);
     // Where each site's stretches lie among the sums.
     let (mut offsets, mut length) = (Vec::new(), 0);
-    for (&pace, site) in paces.iter().zip(0..) {
+    for (&pace, site) in paces.iter().zip(SiteId::in_order()) {
         let count = if let Pace::InStep(count) = pace { chosen.has(site).then_some(count) } else { None };
         offsets.push(count.map(|_| length));
         length += count.unwrap_or(0);
     }
     let stretches =
-        |rank| counted(rank, window).filter_map(|(row, site, nth)| Some((row as usize, offsets[site]? + nth)));
-    let add = |sums: &mut Vec<u128>, _: &Rank, number: u32| {
-        let place = run.ranks.own_index(number);
-        stretches(&run.ranks.own()[place]).for_each(|(row, at)| sums[at] += u128::from(gaps[place][row]));
+        |rank| counted(rank, window).filter_map(|(row, site, nth)| Some((row.index(), offsets[site]? + nth)));
+    let add = |sums: &mut Vec<u128>, _: &Rank, number: WorldRank| {
+        let local_index = run.ranks.own_index(number);
+        stretches(&run.ranks.own()[local_index]).for_each(|(row, at)| sums[at] += u128::from(gaps[local_index][row].0));
     };
     let sums = run.ranks.fold(|| vec![0; length], add, |sums, more| add_all(sums, more));
-    let means: Vec<Ns> = sums.into_iter().map(|sum| (sum / traced as u128) as Ns).collect();
+    let means: Vec<Ns> = sums.into_iter().map(|sum| Ns((sum / traced as u128) as u64)).collect();
     gaps.par_iter_mut()
         .zip(run.ranks.own())
         .for_each(|(gaps, rank)| stretches(rank).for_each(|(row, at)| gaps[row] = means[at]));
 
-    if paces.iter().zip(0..).any(|(&pace, site)| chosen.has(site) && pace == Pace::Apart) {
+    if paces.iter().zip(SiteId::in_order()).any(|(&pace, site)| chosen.has(site) && pace == Pace::Apart) {
         let segments = Segments::new(run, window, first);
-        balance_between_meetings(run, window, &segments, |site| paces[site as usize] != Pace::Apart, gaps);
+        balance_between_synchronisations(run, window, &segments, |site| paces[site] != Pace::Apart, gaps);
     }
 }
 
@@ -110,12 +111,12 @@ pub fn balance(run: &Run, window: &Window, chosen: &Sites, gaps: &mut [Vec<Ns>])
 struct Segments(Vec<Ns>);
 
 impl Segments {
-    fn new(run: &Run, window: &Window, first_rank: u32) -> Self {
+    fn new(run: &Run, window: &Window, first_rank: WorldRank) -> Self {
         let mut times: Vec<Ns> = run
             .synchronisations
             .iter()
             .copied()
-            .filter(|&(scope, _)| run.spans_job(scope))
+            .filter(|&(comm, _)| run.spans_job(comm))
             .map(|(_, time)| time)
             .collect();
         if times.len() < LEAST_SEGMENTS {
@@ -127,7 +128,7 @@ impl Segments {
     }
 
     /// A rank's movable calls, each with its site and segment.
-    fn calls<'a>(&'a self, rank: &'a Rank, window: &'a Window) -> impl Iterator<Item = (u32, u32, usize)> {
+    fn calls<'a>(&'a self, rank: &'a Rank, window: &'a Window) -> impl Iterator<Item = (Row, SiteId, usize)> {
         let mut segment = 0;
         movable(rank, window).map(move |(row, site)| {
             segment += self.0[segment..].iter().take_while(|&&time| time < rank.times(row).start).count();
@@ -145,22 +146,23 @@ struct Share {
 }
 
 /// A call's weight when its rank is given more work, which goes where the rank was waiting, or else evenly.
-fn room(rank: &Rank, row: u32, waits: &mut Cursor) -> f64 {
-    1.0 + waits.within(&rank.waits, row..row + 1, |wait| wait.row).iter().map(|wait| wait.length()).sum::<Ns>() as f64
+fn room(rank: &Rank, row: Row, waits: &mut Cursor) -> f64 {
+    1.0 + (waits.within(&rank.waits, row..row + 1, |wait| wait.row).iter().map(|wait| wait.length()).sum::<Ns>())
+        .as_f64()
 }
 
-fn balance_between_meetings(
+fn balance_between_synchronisations(
     run: &Run,
     window: &Window,
     segments: &Segments,
-    is_in_step: impl Fn(u32) -> bool + Sync,
+    is_in_step: impl Fn(SiteId) -> bool + Sync,
     gaps: &mut [Vec<Ns>],
 ) {
     let count = segments.0.len() + 1;
-    let add = |sums: &mut Vec<u128>, rank: &Rank, number: u32| {
+    let add = |sums: &mut Vec<u128>, rank: &Rank, number: WorldRank| {
         let gaps = &gaps[run.ranks.own_index(number)];
         let free = segments.calls(rank, window).filter(|&(_, site, _)| !is_in_step(site));
-        free.for_each(|(row, _, segment)| sums[segment] += u128::from(gaps[row as usize]));
+        free.for_each(|(row, _, segment)| sums[segment] += u128::from(gaps[row].0));
     };
     let sums = run.ranks.fold(|| vec![0; count], add, |sums, more| add_all(sums, more));
     let traced = run.ranks.traced().count() as f64;
@@ -168,15 +170,15 @@ fn balance_between_meetings(
     gaps.par_iter_mut().zip(run.ranks.own()).for_each(|(gaps, rank)| {
         let (mut shares, mut waits) = (vec![Share::default(); count], Cursor::default());
         for (row, site, segment) in segments.calls(rank, window) {
-            shares[segment].work += if is_in_step(site) { 0.0 } else { gaps[row as usize] as f64 };
+            shares[segment].work += if is_in_step(site) { 0.0 } else { gaps[row].as_f64() };
             shares[segment].room += room(rank, row, &mut waits);
         }
         for (row, site, segment) in segments.calls(rank, window) {
-            let (share, mean, gap) = (shares[segment], means[segment], &mut gaps[row as usize]);
+            let (share, mean, gap) = (shares[segment], means[segment], &mut gaps[row]);
             if share.work > mean && !is_in_step(site) {
-                *gap = (*gap as f64 * mean / share.work) as Ns;
+                *gap = Ns::from_f64(gap.as_f64() * mean / share.work);
             } else if share.work < mean {
-                *gap = gap.saturating_add(((mean - share.work) * room(rank, row, &mut waits) / share.room) as Ns);
+                *gap = gap.saturating_add(Ns::from_f64((mean - share.work) * room(rank, row, &mut waits) / share.room));
             }
         }
     });

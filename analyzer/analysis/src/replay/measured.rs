@@ -2,7 +2,7 @@
 //! the eager limit, traffic both ways at once, and transfers that move only inside MPI.
 
 use rankscope_graph::{Run, is_buffered, is_synchronous};
-use rankscope_model::{CallRef, Dependency, Kind, Message, Ns, Pattern};
+use rankscope_model::{CallRef, Dependency, Kind, Message, Ns, Pattern, WorldRank};
 
 use super::network::link_of;
 use crate::machine_profile::{Link, MachineProfile, Overlap, Transfer};
@@ -19,13 +19,13 @@ impl Costs<'_> {
     }
 
     fn ns(&self, message: &Message, bytes: u64, time: impl Fn(&Transfer) -> f64) -> Ns {
-        (1e9 * self.link(message).seconds(bytes, time)).round() as Ns
+        Ns::from_f64((1e9 * self.link(message).seconds(bytes, time)).round())
     }
 
     pub fn is_rendezvous(&self, message: &Message) -> bool {
-        let function = self.run.function(message.signature.site);
+        let function = self.run.function(message.arguments.site);
         is_synchronous(function)
-            || (message.signature.bytes > self.link(message).eager_limit_bytes && !is_buffered(function))
+            || (message.arguments.bytes > self.link(message).eager_limit_bytes && !is_buffered(function))
     }
 
     /// Whether the trace shows a message coming to the sender while this one is under way.
@@ -33,22 +33,22 @@ impl Costs<'_> {
         let (Some(sent_by), Some(received_by)) = (message.send.completed(), message.receive.completed()) else {
             return false;
         };
-        let receives = &self.run.ranks[message.sender as usize].operations.receives;
+        let receives = &self.run.ranks[message.sender].operations.receives;
         let last = receives.partition_point(|receive| receive.started <= sent_by).checked_sub(1);
         last.and_then(|last| self.run.message(message.sender, Kind::Receive, last as u32)).is_some_and(|other| {
             other.receive.completed() >= Some(message.send.started)
-                && self.run.start(other.sent()) < self.run.ranks[message.receiver as usize].times(received_by).end
+                && self.run.start(other.sent()) < self.run.ranks[message.receiver].times(received_by).end
         })
     }
 
     pub fn flight_ns(&self, message: &Message) -> Ns {
         let is_crossed = self.is_crossed(message);
-        self.ns(message, message.signature.bytes, |size| if is_crossed { size.exchange_s } else { size.loop_average_s })
+        self.ns(message, message.arguments.bytes, |size| if is_crossed { size.exchange_s } else { size.loop_average_s })
     }
 
     fn sending_ns(&self, message: &Message) -> Ns {
         match self.is_rendezvous(message) {
-            false => self.ns(message, message.signature.bytes, |size| size.send_s),
+            false => self.ns(message, message.arguments.bytes, |size| size.send_s),
             true if message.send.completed() == Some(message.send.started) => self.flight_ns(message),
             // Only the announcement goes out now.
             true => self.ns(message, 0, |size| size.send_s),
@@ -59,11 +59,11 @@ impl Costs<'_> {
     fn stalls(&self, message: &Message) -> bool {
         self.is_rendezvous(message)
             && (message.receive.completed() == Some(message.receive.started)
-                || Overlap::nearest(&self.link(message).overlap, message.signature.bytes).is_none_or(Overlap::stalls))
+                || Overlap::nearest(&self.link(message).overlap, message.arguments.bytes).is_none_or(Overlap::stalls))
     }
 
     /// Whether a dependency of the traced machine does not hold on this one.
-    pub fn lifts(&self, rank: u32, dependency: &Dependency) -> bool {
+    pub fn lifts(&self, rank: WorldRank, dependency: &Dependency) -> bool {
         dependency.pattern == Pattern::LateReceiver
             && self
                 .run
@@ -73,25 +73,25 @@ impl Costs<'_> {
 
     /// The least that a call takes, however early its partners are. `None` if it handles no message.
     pub fn busy_ns(&self, call: CallRef, dependencies: &[Dependency]) -> Option<Ns> {
-        let sends = &self.run.ranks[call.rank as usize].operations.sends;
+        let sends = &self.run.ranks[call.rank].operations.sends;
         let first = sends.partition_point(|send| send.started < call.row);
         let started = (first..sends.len()).take_while(|&index| sends[index].started == call.row);
         // Copies follow each other. Transfers in and out share the time, which their flight already allows for.
-        let (mut copying, mut outward, mut inward) = (None, 0 as Ns, 0 as Ns);
+        let (mut copying, mut outward, mut inward) = (None, Ns::ZERO, Ns::ZERO);
         for message in started.filter_map(|index| self.run.message(call.rank, Kind::Send, index as u32)) {
-            let copying = copying.get_or_insert(0 as Ns);
+            let copying = copying.get_or_insert(Ns::ZERO);
             let sum = if self.is_rendezvous(&message) { &mut outward } else { copying };
             *sum = sum.saturating_add(self.sending_ns(&message));
         }
         for dependency in dependencies.iter().filter(|dependency| dependency.pattern.is_for_message()) {
-            let copying = copying.get_or_insert(0);
+            let copying = copying.get_or_insert(Ns::ZERO);
             let received = (dependency.pattern.kind() == Some(Kind::Receive))
                 .then(|| self.run.message(call.rank, Kind::Receive, dependency.operation))
                 .flatten();
             match received.filter(|message| message.receive.completed() == Some(call.row)) {
                 Some(message) if self.stalls(&message) => inward = inward.saturating_add(self.flight_ns(&message)),
                 Some(message) if !self.is_rendezvous(&message) => {
-                    *copying = copying.saturating_add(self.ns(&message, message.signature.bytes, |size| size.receive_s))
+                    *copying = copying.saturating_add(self.ns(&message, message.arguments.bytes, |size| size.receive_s))
                 }
                 _ => {}
             }

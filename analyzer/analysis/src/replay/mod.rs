@@ -10,15 +10,13 @@ mod work;
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
-use rankscope_model::seconds;
+use rankscope_graph::Run;
+use rankscope_graph::schedule::{Schedule, Walked};
+use rankscope_model::{Code, Dependency, Ns, Rank, Rows, SiteId, WorldRank, seconds};
 use serde::{Deserialize, Serialize};
 
 pub use self::network::Network;
 pub use self::scenario::{Scenario, ScenarioError};
-use rankscope_graph::Run;
-use rankscope_graph::schedule::{Schedule, Walked};
-use rankscope_model::{Code, Dependency, Ns, Rank};
-
 use self::timing::{Replayed, Treatment};
 use crate::sites::Sites;
 use crate::window::Window;
@@ -26,8 +24,8 @@ use crate::window::Window;
 /// Makes the computation before a site's calls shorter, on one rank or on all.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Speedup {
-    pub site: u32,
-    pub rank: Option<u32>,
+    pub site: SiteId,
+    pub rank: Option<WorldRank>,
     /// The share of the time that remains.
     pub remaining: f64,
 }
@@ -36,21 +34,21 @@ impl Speedup {
     /// Makes the sampled code that `is_chosen` picks `factor` times as fast, wherever a thread that calls MPI runs it.
     pub fn of_samples(run: &Run, is_chosen: impl Fn(&Code) -> bool, factor: f64) -> Vec<Self> {
         let chosen: Vec<bool> = run.codes.iter().map(is_chosen).collect();
-        let of_rank = |rank: &Rank, number: u32| {
-            let mut by_site: BTreeMap<u32, (f64, f64)> = BTreeMap::new();
+        let of_rank = |rank: &Rank, number: WorldRank| {
+            let mut by_site: BTreeMap<SiteId, (f64, f64)> = BTreeMap::new();
             for sample in rank.samples.iter().filter(|sample| (sample.thread as usize) < rank.threads.len()) {
                 by_site.entry(sample.site).or_default().0 +=
-                    if chosen[sample.code as usize] { sample.weight.into() } else { 0.0 };
-                by_site.entry(sample.site).or_default().1 += f64::from(sample.weight);
+                    if chosen[sample.code as usize] { sample.weight_ns.into() } else { 0.0 };
+                by_site.entry(sample.site).or_default().1 += f64::from(sample.weight_ns);
             }
             // Time asleep or in the kernel leaves no samples, and does not shrink.
-            let mut walls: BTreeMap<u32, f64> = BTreeMap::new();
+            let mut walls: BTreeMap<SiteId, f64> = BTreeMap::new();
             for rows in rank.threads.iter().filter(|_| by_site.values().any(|times| times.0 > 0.0)) {
                 rank.for_each_gap(rows.clone(), |row, gap| {
-                    *walls.entry(rank.signature_of(row).site).or_default() += (gap.end - gap.start) as f64
+                    *walls.entry(rank.arguments_of(row).site).or_default() += (gap.end - gap.start).as_f64()
                 });
             }
-            let speedup = move |(site, (own, sampled)): (u32, (f64, f64))| {
+            let speedup = move |(site, (own, sampled)): (SiteId, (f64, f64))| {
                 let share = own / walls.get(&site).map_or(sampled, |wall| wall.max(sampled));
                 Self { site, rank: Some(number), remaining: 1.0 - share * (1.0 - 1.0 / factor) }
             };
@@ -112,8 +110,8 @@ impl<'a> Replayer<'a> {
         let absorbed = |rank: &Rank, _| {
             let mut absorbed = vec![false; if rank.spins.is_empty() { 0 } else { rank.start.len() }];
             for dependencies in rank.dependencies.chunk_by(|a, b| a.row == b.row).filter(|_| !rank.spins.is_empty()) {
-                rank.spin_rows(rank.waiting_from(dependencies[0].row).0..dependencies[0].row)
-                    .for_each(|row| absorbed[row as usize] = true);
+                rank.spin_rows(Rows::new(rank.waiting_from(dependencies[0].row).0, dependencies[0].row))
+                    .for_each(|row| absorbed[row] = true);
             }
             absorbed
         };
@@ -124,7 +122,8 @@ impl<'a> Replayer<'a> {
     /// The changes apply inside the window.
     pub fn replay(&self, changes: &Changes) -> Replay<'a> {
         let gaps = work::changed_gaps(self.run, self.window, changes);
-        let treatments = (0..self.run.sites.len() as u32).map(|site| Treatment::of(self.run, changes, site)).collect();
+        let treatments =
+            SiteId::up_to(self.run.sites.len()).map(|site| Treatment::of(self.run, changes, site)).collect();
         let mut timing =
             Replayed { run: self.run, window: self.window, changes, gaps, absorbed: &self.absorbed, treatments };
         Replay { run: self.run, walked: self.schedule.walk(&mut timing), gaps: timing.gaps }
@@ -146,7 +145,7 @@ impl<'a> Replayer<'a> {
         let may_differ = had_cycles || has_spins || self.run.clock.violations_after_repair > 0;
         let error =
             may_differ.then(|| self.replay(&Changes::default()).length_of(self.window).abs_diff(self.window.length()));
-        *self.error_s.get_or_init(|| seconds(error.unwrap_or(0)))
+        *self.error_s.get_or_init(|| seconds(error.unwrap_or(Ns::ZERO)))
     }
 }
 
@@ -158,33 +157,33 @@ impl Replay<'_> {
         let reached = self.run.workers().merge_each(own, |last, other| *last = other.max(*last));
         let reached: Vec<Ns> =
             reached.into_iter().zip(edges()).map(|(new, measured)| new.unwrap_or(measured)).collect();
-        reached.chunks(2).map(|part| part[1].saturating_sub(part[0])).fold(0, Ns::saturating_add)
+        reached.chunks(2).map(|part| part[1].saturating_sub(part[0])).fold(Ns::ZERO, Ns::saturating_add)
     }
 
     /// When every rank of this process has got as far as it was at the measured `time`.
     fn when_all_reach(&self, time: Ns) -> Option<Ns> {
-        let reaches = |(place, rank): (usize, &Rank)| {
+        let reaches = |(local_index, rank): (usize, &Rank)| {
             (0..rank.threads.len())
-                .filter_map(|thread| self.when_reached(place, thread, time.min(rank.active.end)))
+                .filter_map(|thread| self.when_reached(local_index, thread, time.min(rank.active.end)))
                 .max()
         };
         self.run.ranks.own().iter().enumerate().filter_map(reaches).max()
     }
 
-    fn when_reached(&self, place: usize, thread: usize, time: Ns) -> Option<Ns> {
-        let (rank, starts) = (&self.run.ranks.own()[place], &self.walked.starts[place]);
-        let rows = rank.threads[thread].start as usize..rank.threads[thread].end as usize;
+    fn when_reached(&self, local_index: usize, thread: usize, time: Ns) -> Option<Ns> {
+        let (rank, starts) = (&self.run.ranks.own()[local_index], &self.walked.starts[local_index]);
+        let rows = rank.threads[thread].indices();
         let row = rows.start + rank.start[rows.clone()].partition_point(|&start| start <= time).checked_sub(1)?;
         if row + 1 == rows.end || time == rank.start[row] {
             // Another thread that has made its last call holds nothing up.
-            return Some(starts[row].saturating_add(if thread == 0 { time - rank.start[row] } else { 0 }));
+            return Some(starts[row].saturating_add(if thread == 0 { time - rank.start[row] } else { Ns::ZERO }));
         }
         let measured_gap = rank.start[row + 1] - rank.end[row];
-        let gap = self.gaps.as_ref().map_or(measured_gap, |gaps| gaps[place][row + 1]);
+        let gap = self.gaps.as_ref().map_or(measured_gap, |gaps| gaps[local_index][row + 1]);
         let end = starts[row + 1].saturating_sub(gap);
         let reached = match time.checked_sub(rank.end[row]) {
             Some(into_gap) => {
-                end.saturating_add((u128::from(into_gap) * u128::from(gap) / u128::from(measured_gap)) as Ns)
+                end.saturating_add(Ns((u128::from(into_gap.0) * u128::from(gap.0) / u128::from(measured_gap.0)) as u64))
             }
             None => end.saturating_sub(rank.end[row] - time),
         };

@@ -28,12 +28,12 @@ impl Network {
 
     /// From a send's entry to its receive's return, when the receiver is ready.
     pub fn message_ns(&self, bytes: u64, crosses_hosts: bool) -> Ns {
-        (match self {
+        Ns::from_f64(match self {
             Self::Linear { latency_ns, ns_per_byte } => latency_ns + bytes as f64 * ns_per_byte,
             Self::Measured(machine) => {
                 (1e9 * link_of(machine, crosses_hosts).seconds(bytes, |size| size.loop_average_s)).round()
             }
-        }) as Ns
+        })
     }
 
     /// From the last entry that a member needs to its return: as measured, or else with the usual tree algorithms.
@@ -43,7 +43,7 @@ impl Network {
             && (crosses_hosts || machine.on_host.is_none()) == (machine.hosts.len() > 1)
             && let Some(seconds) = machine.collective_s(kind, members, bytes)
         {
-            return (1e9 * seconds).round() as Ns;
+            return Ns::from_f64((1e9 * seconds).round());
         }
         let depth = f64::from(members.next_power_of_two().ilog2());
         let (steps, volume) = match kind {
@@ -51,7 +51,7 @@ impl Network {
             Collective::Allreduce => (depth, depth.min(2.0)),
             _ => (depth, 1.0),
         };
-        let [latency, whole] = [0, bytes].map(|bytes| self.message_ns(bytes, crosses_hosts) as f64);
-        (steps * latency + volume * (whole - latency).max(0.0)) as Ns
+        let [latency, whole] = [0, bytes].map(|bytes| self.message_ns(bytes, crosses_hosts).as_f64());
+        Ns::from_f64(steps * latency + volume * (whole - latency).max(0.0))
     }
 }

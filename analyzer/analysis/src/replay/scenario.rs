@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rankscope_format::{Class, Collective};
 use rankscope_graph::Run;
-use rankscope_model::Place;
+use rankscope_model::{Ns, Place, SiteId};
 
 use super::{Changes, Network, Speedup};
 use crate::machine_profile::MachineProfile;
@@ -14,7 +14,7 @@ use crate::sites::Sites;
 pub struct Scenario {
     pub ideal_network: bool,
     /// Either of these alone leaves the other ideal.
-    pub latency_ns: Option<u64>,
+    pub latency: Option<Ns>,
     pub bytes_per_s: Option<f64>,
     /// In place of the three above.
     pub machine: Option<Arc<MachineProfile>>,
@@ -61,11 +61,11 @@ impl Scenario {
     }
 
     pub fn changes(&self, run: &Run) -> Result<Changes, ScenarioError> {
-        let sites = || 0..run.sites.len() as u32;
+        let sites = || SiteId::up_to(run.sites.len());
         let mut removed = Vec::new();
         for name in &self.removed_barriers {
-            let is_there = |site: u32| name.is_empty() || run.call_path(site).any(|place| is_named(place, name));
-            let barriers: Vec<u32> = sites()
+            let is_there = |site: SiteId| name.is_empty() || run.call_path(site).any(|place| is_named(place, name));
+            let barriers: Vec<SiteId> = sites()
                 .filter(|&site| run.class(site) == Class::Collective(Collective::Barrier) && is_there(site))
                 .collect();
             if barriers.is_empty() {
@@ -88,9 +88,9 @@ impl Scenario {
         if run.job.hosts.len() > 1 && self.machine.as_ref().is_some_and(|machine| machine.between_hosts.is_none()) {
             return Err(ScenarioError::NoLinkBetweenHosts);
         }
-        let is_linear = self.ideal_network || self.latency_ns.is_some() || self.bytes_per_s.is_some();
+        let is_linear = self.ideal_network || self.latency.is_some() || self.bytes_per_s.is_some();
         let linear = Network::Linear {
-            latency_ns: self.latency_ns.unwrap_or(0) as f64,
+            latency_ns: self.latency.unwrap_or(Ns::ZERO).as_f64(),
             ns_per_byte: self.bytes_per_s.map_or(0.0, |rate| 1e9 / rate),
         };
         let all_if = |wanted| if wanted { Sites::All } else { Sites::None };

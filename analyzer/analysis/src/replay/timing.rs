@@ -5,14 +5,16 @@ use std::ops::Range;
 use rankscope_format::Class;
 use rankscope_graph::Run;
 use rankscope_graph::schedule::Timing;
-use rankscope_model::{CallRef, Certainty, Dependency, Kind, Ns, Pattern, Prerequisite, Rank, prefetch};
+use rankscope_model::{
+    CallRef, Certainty, Dependency, Kind, Ns, Pattern, Prerequisite, Rank, Row, Rows, SiteId, WorldRank, prefetch,
+};
 
 use super::measured::Costs;
 use super::{Changes, Network};
 use crate::window::Window;
 
 /// If a call may return without its partner, a shorter measured wait than this is taken for coincidence.
-const CHANCE_NS: Ns = 10_000;
+const CHANCE_NS: Ns = Ns(10_000);
 
 pub struct Replayed<'a> {
     pub run: &'a Run,
@@ -35,7 +37,7 @@ pub enum Treatment {
 }
 
 impl Treatment {
-    pub fn of(run: &Run, changes: &Changes, site: u32) -> Self {
+    pub fn of(run: &Run, changes: &Changes, site: SiteId) -> Self {
         let is_special =
             [&changes.removed, &changes.posted_early, &changes.overlapped].iter().any(|sites| sites.has(site));
         match changes.network.as_ref().filter(|_| !is_off_the_network(run, site)) {
@@ -50,20 +52,22 @@ impl Treatment {
 
 impl Replayed<'_> {
     #[inline]
-    fn is_absorbed(&self, rank: u32, row: u32) -> bool {
-        self.absorbed[self.run.ranks.own_index(rank)].get(row as usize) == Some(&true)
+    fn is_absorbed(&self, rank: WorldRank, row: Row) -> bool {
+        self.absorbed[self.run.ranks.own_index(rank)].get(row.index()) == Some(&true)
     }
 
     /// The computation that a call's transfer could hide behind: since it was started, and up to the next call.
-    fn room_to_overlap(&self, rank: &Rank, row: u32, dependencies: &[Dependency]) -> Ns {
+    fn room_to_overlap(&self, rank: &Rank, row: Row, dependencies: &[Dependency]) -> Ns {
         const SEARCHED_ROWS: u32 = 64;
         let started = dependencies.iter().filter_map(|dependency| {
             Some(rank.operations.of(dependency.pattern.kind()?)[dependency.operation as usize].started)
         });
         let first = started.min().unwrap_or(row).clamp(row.saturating_sub(SEARCHED_ROWS), row);
-        let mut room = 0;
+        let mut room = Ns::ZERO;
         let thread = &rank.threads[rank.thread_of(row)];
-        rank.for_each_gap(first.max(thread.start) + 1..(row + 2).min(thread.end), |_, gap| room += gap.end - gap.start);
+        rank.for_each_gap(Rows::new(first.max(thread.start) + 1, (row + 2).min(thread.end)), |_, gap| {
+            room += gap.end - gap.start
+        });
         room
     }
 
@@ -82,14 +86,14 @@ impl Replayed<'_> {
         ready: Ns,
         time_of: &impl Fn(Prerequisite) -> Ns,
     ) -> Ns {
-        let rank = &self.run.ranks[call.rank as usize];
+        let rank = &self.run.ranks[call.rank];
         let spans_hosts = self.run.job.hosts.len() > 1;
         match dependency.pattern.kind() {
             Some(kind @ (Kind::Send | Kind::Receive)) => {
                 let Some(message) = self.run.message(call.rank, kind, dependency.operation) else { return ready };
-                let (bytes, sent) = (message.signature.bytes, time_of(message.sent().into()));
+                let (bytes, sent) = (message.arguments.bytes, time_of(message.sent().into()));
                 let crosses_hosts = self.run.crosses_hosts(&message);
-                if self.run.class(rank.signature_of(call.row).site) == Class::Probe {
+                if self.run.class(rank.arguments_of(call.row).site) == Class::Probe {
                     return sent.saturating_add(network.message_ns(0, crosses_hosts));
                 }
                 let (is_rendezvous, flight) = match self.costs(network) {
@@ -98,25 +102,26 @@ impl Replayed<'_> {
                         (kind == Kind::Send || bytes > self.run.eager_bytes, network.message_ns(bytes, crosses_hosts))
                     }
                 };
-                sent.max(if is_rendezvous { time_of(message.posted().into()) } else { 0 }).saturating_add(flight)
+                sent.max(if is_rendezvous { time_of(message.posted().into()) } else { Ns::ZERO }).saturating_add(flight)
             }
             Some(_) => {
                 let operation = &rank.operations.collectives[dependency.operation as usize];
-                let signature = rank.signature_for(operation);
-                let kind = if let Class::Collective(kind) = self.run.class(signature.site) {
+                let arguments = rank.arguments_for(operation);
+                let kind = if let Class::Collective(kind) = self.run.class(arguments.site) {
                     kind
                 } else {
                     rankscope_format::Collective::Barrier
                 };
-                let parts = rank.parts_of(rank.operations.defining_row(operation)).iter();
-                let received =
-                    parts.fold(0u64, |sum, part| sum.saturating_add(rank.signatures[part.signature as usize].bytes));
-                let members = self.run.scopes[signature.scope as usize].members.len();
+                let operands = rank.operands_of(rank.operations.defining_row(operation)).iter();
+                let received = operands.fold(0u64, |sum, operand| {
+                    sum.saturating_add(rank.argument_sets[operand.arguments as usize].bytes)
+                });
+                let members = self.run.comms[arguments.comm as usize].members.len();
                 let entered = time_of(CallRef { row: operation.started, ..call }.into());
                 time_of(dependency.prerequisite).max(entered).saturating_add(network.collective_ns(
                     kind,
                     members,
-                    received.max(signature.bytes),
+                    received.max(arguments.bytes),
                     spans_hosts,
                 ))
             }
@@ -128,13 +133,13 @@ impl Replayed<'_> {
 impl Timing for Replayed<'_> {
     #[inline]
     fn prefetch(&self, call: CallRef) {
-        self.gaps.iter().for_each(|gaps| prefetch(&gaps[self.run.ranks.own_index(call.rank)], call.row as usize));
+        self.gaps.iter().for_each(|gaps| prefetch(&gaps[self.run.ranks.own_index(call.rank)], call.row.index()));
     }
 
     #[inline]
     fn gap(&mut self, _rank: &Rank, call: CallRef, measured: Ns, _previous_end: Ns) -> Ns {
         match &self.gaps {
-            Some(gaps) => gaps[self.run.ranks.own_index(call.rank)][call.row as usize],
+            Some(gaps) => gaps[self.run.ranks.own_index(call.rank)][call.row],
             None => measured,
         }
     }
@@ -148,11 +153,11 @@ impl Timing for Replayed<'_> {
         dependencies: &[Dependency],
         time_of: impl Fn(Prerequisite) -> Ns,
     ) -> Ns {
-        let (measured, treatment) = (rank.times(call.row), self.treatments[rank.signature_of(call.row).site as usize]);
+        let (measured, treatment) = (rank.times(call.row), self.treatments[rank.arguments_of(call.row).site]);
         if treatment == Treatment::Special || !rank.spins.is_empty() {
             return self.end_in_general(rank, call, start, dependencies, time_of);
         }
-        let is_changed = treatment != Treatment::AsMeasured && self.window.overlap(measured.clone()) > 0;
+        let is_changed = treatment != Treatment::AsMeasured && self.window.overlap(measured.clone()) > Ns::ZERO;
         let effects = Effects {
             is_instant: is_changed,
             skips_stalls: is_changed && treatment == Treatment::Ideal,
@@ -239,11 +244,11 @@ impl Replayed<'_> {
         }
         let mut measured = rank.times(call.row);
         if !dependencies.is_empty() {
-            let spin = rank.spin_rows(rank.waiting_from(call.row).0..call.row);
+            let spin = rank.spin_rows(Rows::new(rank.waiting_from(call.row).0, call.row));
             measured.start -= spin.map(|row| rank.times(row).end - rank.times(row).start).sum::<Ns>();
         }
-        let (changes, site) = (self.changes, rank.signature_of(call.row).site);
-        let is_changed = self.window.overlap(measured.clone()) > 0;
+        let (changes, site) = (self.changes, rank.arguments_of(call.row).site);
+        let is_changed = self.window.overlap(measured.clone()) > Ns::ZERO;
         if is_changed && changes.removed.has(site) {
             return start;
         }
@@ -265,6 +270,6 @@ impl Replayed<'_> {
     }
 }
 
-fn is_off_the_network(run: &Run, site: u32) -> bool {
+fn is_off_the_network(run: &Run, site: SiteId) -> bool {
     matches!(run.class(site), Class::Init | Class::Finalize | Class::Tracer) || run.function(site).is_io()
 }

@@ -1,8 +1,7 @@
 //! The computation between calls, as some changes make it.
 
-use rankscope_format::Signature;
 use rankscope_graph::Run;
-use rankscope_model::{Ns, Rank};
+use rankscope_model::{Arguments, Ns, Rank, SiteId, WorldRank};
 use rustc_hash::FxHashMap;
 
 use super::Changes;
@@ -15,24 +14,24 @@ pub fn changed_gaps(run: &Run, window: &Window, changes: &Changes) -> Option<Vec
     if matches!(changes.balanced, Sites::None) && changes.speedups.is_empty() {
         return None;
     }
-    let remaining: FxHashMap<(u32, Option<u32>), f64> =
+    let remaining: FxHashMap<(SiteId, Option<WorldRank>), f64> =
         changes.speedups.iter().fold(FxHashMap::default(), |mut remaining, speedup| {
             // Two functions in one stretch each save their own share of it.
             *remaining.entry((speedup.site, speedup.rank)).or_insert(1.0) += speedup.remaining - 1.0;
             remaining
         });
-    let of_rank = |rank: &Rank, number: u32| {
-        let mut gaps = vec![0; rank.start.len()];
-        let share_saved = |signature: &Signature| {
-            let remaining = remaining.get(&(signature.site, Some(number))).or(remaining.get(&(signature.site, None)));
+    let of_rank = |rank: &Rank, number: WorldRank| {
+        let mut gaps = vec![Ns::ZERO; rank.start.len()];
+        let share_saved = |arguments: &Arguments| {
+            let remaining = remaining.get(&(arguments.site, Some(number))).or(remaining.get(&(arguments.site, None)));
             remaining.map(|remaining| 1.0 - remaining)
         };
-        let shares_saved: Vec<Option<f64>> = rank.signatures.iter().map(share_saved).collect();
+        let shares_saved: Vec<Option<f64>> = rank.argument_sets.iter().map(share_saved).collect();
         for rows in &rank.threads {
             rank.for_each_gap(rows.clone(), |row, gap| {
-                let (length, share) = (gap.end - gap.start, shares_saved[rank.signature[row as usize] as usize]);
-                gaps[row as usize] +=
-                    share.map_or(length, |share| (length as f64 - window.overlap(gap) as f64 * share) as Ns);
+                let (length, share) = (gap.end - gap.start, shares_saved[rank.arguments[row] as usize]);
+                gaps[row] +=
+                    share.map_or(length, |share| Ns::from_f64(length.as_f64() - window.overlap(gap).as_f64() * share));
             });
         }
         gaps

@@ -4,13 +4,11 @@ mod thread_teams;
 
 use std::collections::BTreeMap;
 
-use rankscope_model::{Code, Sample};
+use rankscope_graph::Run;
+use rankscope_model::{Code, Rank, Sample, WorldRank};
 use serde::{Deserialize, Serialize};
 
 pub use self::thread_teams::{ThreadTeam, ThreadTeams};
-use rankscope_graph::Run;
-use rankscope_model::Rank;
-
 use crate::location::Location;
 use crate::window::Window;
 
@@ -21,7 +19,7 @@ pub struct Hot(pub(crate) BTreeMap<u32, f64>);
 impl Hot {
     pub fn add<'a>(&mut self, run: &Run, samples: impl IntoIterator<Item = &'a Sample>, factor: f64) {
         for sample in samples.into_iter().filter(|sample| !run.codes[sample.code as usize].is_spinning) {
-            *self.0.entry(sample.code).or_default() += factor * f64::from(sample.weight);
+            *self.0.entry(sample.code).or_default() += factor * f64::from(sample.weight_ns);
         }
     }
 
@@ -54,22 +52,22 @@ pub struct FunctionTime {
     pub time_s: f64,
     /// On the rank where it takes longest.
     pub max_s: f64,
-    pub max_rank: u32,
+    pub max_rank: WorldRank,
 }
 
 /// The costliest first. `samples` picks those of a rank that count.
 pub fn profile<'a, I: Iterator<Item = &'a Sample>>(
     run: &'a Run,
-    samples: impl Fn(u32) -> I + Sync,
+    samples: impl Fn(WorldRank) -> I + Sync,
 ) -> Vec<FunctionTime> {
-    let of_rank = |_: &Rank, rank: u32| {
+    let of_rank = |_: &Rank, rank: WorldRank| {
         let mut hot = Hot::default();
         hot.add(run, samples(rank), 1.0);
         hot
     };
     let ranks: Vec<Hot> = run.ranks.map(of_rank);
-    let (mut all, mut most) = (Hot::default(), BTreeMap::<u32, (f64, u32)>::new());
-    for (hot, rank) in ranks.iter().zip(0..) {
+    let (mut all, mut most) = (Hot::default(), BTreeMap::<u32, (f64, WorldRank)>::new());
+    for (hot, rank) in ranks.iter().zip(WorldRank::in_order()) {
         all.absorb(hot);
         for (code, time) in hot.functions(run) {
             let most = most.entry(code.function).or_default();

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use rankscope_graph::Run;
+use rankscope_model::WorldRank;
 use serde::{Deserialize, Serialize};
 
 use super::{Code, Hot, in_window};
@@ -15,7 +16,7 @@ const MEMBER_SHARE: f64 = 0.01;
 /// The threads of one rank, over the time that it spent outside MPI. The three shares sum to 1.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ThreadTeam {
-    pub rank: u32,
+    pub rank: WorldRank,
     pub threads: u32,
     pub busy: f64,
     /// In the OpenMP runtime.
@@ -34,7 +35,7 @@ pub struct ThreadTeams {
 impl ThreadTeams {
     /// `None` unless some rank computes on several threads.
     pub fn of(run: &Run, window: &Window, profile: &Profile) -> Option<Self> {
-        let team = |rank: &rankscope_model::Rank, number: u32| {
+        let team = |rank: &rankscope_model::Rank, number: WorldRank| {
             let mut by_thread: BTreeMap<u32, [f64; 2]> = BTreeMap::new();
             for sample in in_window(rank, window) {
                 let is_spinning = run.codes[sample.code as usize].is_spinning;
@@ -43,12 +44,13 @@ impl ThreadTeams {
                     || rank.threads.is_empty()
                     || rank.rows_touching(0, &(sample.time..sample.time)).is_empty()
                 {
-                    by_thread.entry(sample.thread).or_default()[usize::from(is_spinning)] += f64::from(sample.weight);
+                    by_thread.entry(sample.thread).or_default()[usize::from(is_spinning)] +=
+                        f64::from(sample.weight_ns);
                 }
             }
             by_thread
-                .retain(|&thread, times| thread == 0 || times[0] + times[1] >= MEMBER_SHARE * window.length() as f64);
-            let available = by_thread.len() as f64 * profile.ranks[number as usize].useful as f64;
+                .retain(|&thread, times| thread == 0 || times[0] + times[1] >= MEMBER_SHARE * window.length().as_f64());
+            let available = by_thread.len() as f64 * profile.ranks[number].useful.as_f64();
             (by_thread.len() > 1 && available > 0.0).then(|| {
                 let [busy, spinning] =
                     [0, 1].map(|state| by_thread.values().map(|times| times[state]).sum::<f64>() / available);
@@ -72,7 +74,7 @@ impl ThreadTeams {
 
     /// The function that the main threads run most beyond their teams' mean, with that time summed over ranks.
     pub fn least_shared(&self, run: &Run, window: &Window) -> Option<(Code, f64)> {
-        let of_rank = |rank: &rankscope_model::Rank, number: u32| {
+        let of_rank = |rank: &rankscope_model::Rank, number: WorldRank| {
             let mut alone = Hot::default();
             if let Ok(index) = self.ranks.binary_search_by_key(&number, |team| team.rank) {
                 alone.add(run, in_window(rank, window).filter(|sample| sample.thread == 0), 1.0);

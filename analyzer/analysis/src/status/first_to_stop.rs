@@ -2,21 +2,21 @@
 
 use rankscope_format::Class;
 use rankscope_graph::Run;
-use rankscope_model::Ns;
+use rankscope_model::{Ns, SiteId, WorldRank};
 
 use super::position::Position;
 use super::standing::State;
 use super::{JobState, SILENCE_OF_THE_DEAD_MS};
 
 /// Three of the tracer's signs of life.
-const CLEARLY_EARLIER_NS: Ns = 300_000_000;
+const CLEARLY_EARLIER_NS: Ns = Ns(300_000_000);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct FirstToStop {
-    pub rank: u32,
+    pub rank: WorldRank,
     pub how: Stop,
     /// Of its last call.
-    pub site: u32,
+    pub site: SiteId,
     /// That call had not returned.
     pub is_in_call: bool,
 }
@@ -48,7 +48,7 @@ impl FirstToStop {
 
 pub(super) fn find(run: &Run, state: JobState, positions: &[Position], is_deadlock: bool) -> Option<FirstToStop> {
     let known = || positions.iter().filter(|position| position.state != State::Unknown);
-    let life = |position: &&Position| run.ranks.metadata(position.rank).life.map(|life| life.tick);
+    let life = |position: &&Position| run.ranks.metadata(position.rank).life.map(|life| life.time);
     let stopped = |position: &Position, how| FirstToStop {
         rank: position.rank,
         how,
@@ -81,9 +81,9 @@ pub(super) fn find(run: &Run, state: JobState, positions: &[Position], is_deadlo
     positions
         .iter()
         .flat_map(|position| &position.waits_for)
-        .for_each(|&rank| is_awaited.get_mut(rank as usize).into_iter().for_each(|is| *is = true));
+        .for_each(|&rank| is_awaited.get_mut(rank.index()).into_iter().for_each(|is| *is = true));
     let roots = known().filter(|position| {
-        state == JobState::Ended && !is_deadlock && is_awaited[position.rank as usize] && position.blockers.is_empty()
+        state == JobState::Ended && !is_deadlock && is_awaited[position.rank] && position.blockers.is_empty()
     });
     roots.min_by_key(|position| position.times.start).map(|root| stopped(root, Stop::Awaited))
 }

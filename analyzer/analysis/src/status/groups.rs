@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 
 use rankscope_format::Class;
 use rankscope_graph::Run;
-use rankscope_model::Ending;
+use rankscope_model::{Ending, SiteId, WorldRank};
 
 use super::position::Position;
 use super::standing::State;
 
 #[derive(Clone, Debug)]
 pub struct Group {
-    pub ranks: Vec<u32>,
+    pub ranks: Vec<WorldRank>,
     /// `None` for the ranks that finished.
     pub whereabouts: Option<Whereabouts>,
 }
@@ -22,21 +22,21 @@ pub struct Whereabouts {
     pub state: State,
     /// Says why, if the state is unknown.
     pub ending: Ending,
-    pub site: u32,
+    pub site: SiteId,
     pub threads: usize,
     pub is_main_thread: bool,
     /// The longest that any has been there.
     pub longest_s: f64,
-    pub peer: Option<Peer>,
+    pub peer: Option<SharedPeer>,
     pub tag: Option<i32>,
-    pub waits_for: Vec<u32>,
+    pub waits_for: Vec<WorldRank>,
     /// Whether `waits_for` leaves ranks out.
     pub waits_for_more: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Peer {
-    Rank(u32),
+pub enum SharedPeer {
+    Rank(WorldRank),
     /// From each thread's own rank, modulo the size of the job.
     Offset(i64),
     AnySource,
@@ -50,16 +50,16 @@ pub(super) fn all(run: &Run, positions: &[Position]) -> Vec<Group> {
         alike.entry((position.state, position.site, position.thread > 0, ending)).or_default().push(position);
     }
     let group = |same: Vec<&Position>| {
-        let mut ranks: Vec<u32> = same.iter().map(|position| position.rank).collect();
+        let mut ranks: Vec<WorldRank> = same.iter().map(|position| position.rank).collect();
         ranks.dedup();
         Group { ranks, whereabouts: Some(whereabouts(run, &same)) }
     };
     let mut groups: Vec<Group> = alike.into_values().map(group).collect();
     groups.sort_by_key(|group| (group.ranks.len(), group.ranks[0]));
-    let finished: Vec<u32> = run
+    let finished: Vec<WorldRank> = run
         .ranks
         .all_metadata()
-        .zip(0..)
+        .zip(WorldRank::in_order())
         .filter(|(rank, _)| rank.ending == Ending::Finalized)
         .map(|(_, number)| number)
         .collect();
@@ -69,7 +69,7 @@ pub(super) fn all(run: &Run, positions: &[Position]) -> Vec<Group> {
 
 fn whereabouts(run: &Run, same: &[&Position]) -> Whereabouts {
     let first = same[0];
-    let mut waits_for: Vec<u32> = same.iter().flat_map(|position| &position.waits_for).copied().collect();
+    let mut waits_for: Vec<WorldRank> = same.iter().flat_map(|position| &position.waits_for).copied().collect();
     waits_for.sort_unstable();
     waits_for.dedup();
     Whereabouts {
@@ -90,14 +90,14 @@ fn shared<T: Copy + PartialEq>(same: &[&Position], of: impl Fn(&Position) -> Opt
     of(same[0]).filter(|&first| same.iter().all(|position| of(position) == Some(first)))
 }
 
-fn shared_peer(run: &Run, same: &[&Position]) -> Option<Peer> {
+fn shared_peer(run: &Run, same: &[&Position]) -> Option<SharedPeer> {
     let size = run.ranks.count() as i64;
     let offset = |position: &Position| {
-        Some((i64::from(position.peer?) - i64::from(position.rank) + size / 2).rem_euclid(size) - size / 2)
+        Some((i64::from(position.peer?.0) - i64::from(position.rank.0) + size / 2).rem_euclid(size) - size / 2)
     };
     let is_wildcard = same[0].peer.is_none() && matches!(run.class(same[0].site), Class::Receive | Class::Probe);
     shared(same, |position| position.peer)
-        .map(Peer::Rank)
-        .or(shared(same, offset).map(Peer::Offset))
-        .or(is_wildcard.then_some(Peer::AnySource))
+        .map(SharedPeer::Rank)
+        .or(shared(same, offset).map(SharedPeer::Offset))
+        .or(is_wildcard.then_some(SharedPeer::AnySource))
 }

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use rankscope_format::{Function, Signature};
+use rankscope_format::Function;
 use rankscope_graph::Run;
-use rankscope_model::{Ending, Kind, Rank, RankMetadata};
+use rankscope_model::{Arguments, Ending, Kind, Rank, RankMetadata, SiteId, WorldRank};
 use serde::Serialize;
 
 use crate::location::Location;
@@ -14,10 +14,10 @@ use crate::location::Location;
 pub struct LooseEnd {
     pub call: Function,
     pub at: Option<Location>,
-    pub ranks: Vec<u32>,
+    pub ranks: Vec<WorldRank>,
     pub count: u64,
     /// Of the first.
-    pub peer: Option<u32>,
+    pub peer: Option<WorldRank>,
     pub tag: i32,
 }
 
@@ -26,23 +26,23 @@ pub(super) fn all(run: &Run) -> (Vec<LooseEnd>, Vec<LooseEnd>) {
     let is_over = |rank: &RankMetadata| rank.ending == Ending::Finalized && rank.lost_calls.is_none();
     // For unreceived messages and for uncompleted requests, by site: how many there are, and the first.
     let of_rank = |rank: &Rank, _| {
-        let mut found: [BTreeMap<u32, (u64, Signature)>; 2] = Default::default();
+        let mut found: [BTreeMap<SiteId, (u64, Arguments)>; 2] = Default::default();
         for kind in Kind::ALL.into_iter().filter(|_| is_over(rank)) {
             for operation in rank.operations.of(kind) {
                 let is_lost = kind == Kind::Send
                     && operation.matched().is_none()
                     && !operation.is_void()
-                    && run.ranks.metadata_of_peer(rank.signature_for(operation).peer).is_some_and(is_over);
+                    && run.ranks.metadata_of_peer(rank.arguments_for(operation).peer).is_some_and(is_over);
                 for (ends, _) in found.iter_mut().zip([is_lost, operation.is_pending()]).filter(|(_, is)| *is) {
-                    let site = rank.signature_of(operation.started).site;
-                    ends.entry(site).or_insert((0, *rank.signature_for(operation))).0 += 1;
+                    let site = rank.arguments_of(operation.started).site;
+                    ends.entry(site).or_insert((0, *rank.arguments_for(operation))).0 += 1;
                 }
             }
         }
         found
     };
-    let mut all: [BTreeMap<u32, LooseEnd>; 2] = Default::default();
-    for (found, number) in run.ranks.map(of_rank).into_iter().zip(0..) {
+    let mut all: [BTreeMap<SiteId, LooseEnd>; 2] = Default::default();
+    for (found, number) in run.ranks.map(of_rank).into_iter().zip(WorldRank::in_order()) {
         for (ends, found) in all.iter_mut().zip(found) {
             for (site, (count, first)) in found {
                 let end = ends.entry(site).or_insert_with(|| LooseEnd {
@@ -50,7 +50,7 @@ pub(super) fn all(run: &Run) -> (Vec<LooseEnd>, Vec<LooseEnd>) {
                     at: run.caller(site).map(Location::from),
                     ranks: Vec::new(),
                     count: 0,
-                    peer: first.peer.try_into().ok(),
+                    peer: first.peer.rank(),
                     tag: first.tag,
                 });
                 end.count += count;

@@ -8,18 +8,17 @@ mod position;
 mod problems;
 mod standing;
 
-use rankscope_model::seconds;
+use rankscope_graph::Run;
+use rankscope_model::{Ending, seconds};
 use serde::Serialize;
 
 pub use self::deadlock::Deadlock;
 pub use self::first_to_stop::{FirstToStop, Stop};
-pub use self::groups::{Group, Peer, Whereabouts};
+pub use self::groups::{Group, SharedPeer, Whereabouts};
 pub use self::loose_ends::LooseEnd;
 pub use self::position::Position;
 pub use self::problems::{Endpoint, Party, Problem, ProblemKind};
 pub use self::standing::State;
-use rankscope_graph::Run;
-use rankscope_model::Ending;
 
 /// A rank that is silent for this long is taken for dead. The tracer gives a sign of life every 100 ms.
 const SILENCE_OF_THE_DEAD_MS: u64 = 1500;

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use rankscope_format::Function;
 use rankscope_format::function::Role;
-use rankscope_format::{Function, Signature, peer};
 use rankscope_graph::Run;
-use rankscope_model::{CallRef, Kind, Ns, Operation, seconds};
+use rankscope_model::{Arguments, CallRef, Kind, Ns, Operation, Peer, Row, SiteId, WorldRank, seconds};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
@@ -18,25 +18,25 @@ const LISTED: usize = 32;
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Position {
-    pub rank: u32,
+    pub rank: WorldRank,
     pub thread: usize,
     pub state: State,
     /// The MPI function.
     pub call: Option<Function>,
     pub at: Option<Location>,
     /// A world rank; `None` for a wildcard, too.
-    pub peer: Option<u32>,
+    pub peer: Option<WorldRank>,
     pub tag: Option<i32>,
     /// Until the rank's last sign of life.
     pub for_s: f64,
     /// The first few.
-    pub waits_for: Vec<u32>,
+    pub waits_for: Vec<WorldRank>,
     /// Whether `waits_for` leaves ranks out.
     pub waits_for_more: bool,
     #[serde(skip)]
-    pub row: Option<u32>,
+    pub row: Option<Row>,
     #[serde(skip)]
-    pub(super) site: u32,
+    pub(super) site: SiteId,
     #[serde(skip)]
     pub(super) times: Range<Ns>,
     /// What has yet to happen before the call can return.
@@ -51,7 +51,7 @@ pub struct Position {
 pub(super) struct Blocker {
     pub kind: Kind,
     /// For a probe, the probe's.
-    pub signature: Signature,
+    pub arguments: Arguments,
     /// Indexes the conditions.
     pub condition: usize,
     pub instance: Option<u32>,
@@ -60,13 +60,13 @@ pub(super) struct Blocker {
 /// The ranks that must act before a call can return. Threads that wait for the same thing share one condition,
 /// which keeps the work linear for a large collective.
 pub(super) struct Condition {
-    pub ranks: Vec<u32>,
+    pub ranks: Vec<WorldRank>,
     pub needs_only_one: bool,
 }
 
 #[derive(PartialEq, Eq, Hash)]
 enum Awaiting {
-    Rank(u32),
+    Rank(WorldRank),
     AnyoneIn(u32),
     Instance(u32),
 }
@@ -74,8 +74,8 @@ enum Awaiting {
 /// Messages and receives that have no partner, by receiver.
 #[derive(Default)]
 pub(super) struct Unmatched {
-    pub sends: FxHashMap<u32, Vec<(CallRef, Signature)>>,
-    receives: FxHashSet<(u32, u32, i32, i32)>,
+    pub sends: FxHashMap<WorldRank, Vec<(CallRef, Arguments)>>,
+    receives: FxHashSet<(Peer, u32, Peer, i32)>,
 }
 
 impl Unmatched {
@@ -88,29 +88,31 @@ impl Unmatched {
         let loose = |rank: &rankscope_model::Rank, operations: &[Operation]| {
             let loose = operations.iter().filter(|operation| operation.matched().is_none() && !operation.is_void());
             let mut seen = FxHashSet::default();
-            let rows = loose.map(|operation| (operation.started, *rank.signature_for(operation)));
-            rows.filter(|(_, it)| seen.insert((it.scope, it.peer, it.tag))).collect::<Vec<_>>()
+            let rows = loose.map(|operation| (operation.started, *rank.arguments_for(operation)));
+            rows.filter(|(_, it)| seen.insert((it.comm, it.peer, it.tag))).collect::<Vec<_>>()
         };
         let all =
             run.ranks.map(|rank, _| (loose(rank, &rank.operations.sends), loose(rank, &rank.operations.receives)));
-        for ((sends, receives), rank) in all.into_iter().zip(0..) {
+        for ((sends, receives), rank) in all.into_iter().zip(WorldRank::in_order()) {
             for (row, send) in sends {
-                unmatched.sends.entry(send.peer as u32).or_default().push((CallRef { rank, row }, send));
+                if let Some(receiver) = send.peer.rank() {
+                    unmatched.sends.entry(receiver).or_default().push((CallRef { rank, row }, send));
+                }
             }
-            unmatched
-                .receives
-                .extend(receives.into_iter().map(|(_, receive)| (rank, receive.scope, receive.peer, receive.tag)));
+            unmatched.receives.extend(
+                receives.into_iter().map(|(_, receive)| (rank.into(), receive.comm, receive.peer, receive.tag)),
+            );
         }
         unmatched
     }
 
     /// Wildcards are not matched until they complete, so a partner may be there all the same.
-    fn has_partner(&self, rank: u32, kind: Kind, own: &Signature) -> bool {
+    fn has_partner(&self, rank: WorldRank, kind: Kind, own: &Arguments) -> bool {
         match kind {
-            Kind::Send => [rank as i32, peer::ANY].into_iter().any(|source| {
-                [own.tag, Signature::ANY_TAG]
+            Kind::Send => [rank.into(), Peer::ANY].into_iter().any(|source| {
+                [own.tag, Arguments::ANY_TAG]
                     .into_iter()
-                    .any(|tag| self.receives.contains(&(own.peer as u32, own.scope, source, tag)))
+                    .any(|tag| self.receives.contains(&(own.peer, own.comm, source, tag)))
             }),
             _ => self
                 .sends
@@ -122,17 +124,17 @@ impl Unmatched {
     }
 }
 
-/// Whether a receive and a send differ in scope, source and tag.
-pub(super) fn differences(receive: &Signature, sender: u32, send: &Signature) -> [bool; 3] {
+/// Whether a receive and a send differ in communicator, source and tag.
+pub(super) fn differences(receive: &Arguments, sender: WorldRank, send: &Arguments) -> [bool; 3] {
     [
-        receive.scope != send.scope,
-        ![peer::ANY, sender as i32].contains(&receive.peer),
-        ![Signature::ANY_TAG, send.tag].contains(&receive.tag),
+        receive.comm != send.comm,
+        ![Peer::ANY, sender.into()].contains(&receive.peer),
+        ![Arguments::ANY_TAG, send.tag].contains(&receive.tag),
     ]
 }
 
 /// The calls that entered each unfinished collective, with their sites.
-pub(super) type Entries = BTreeMap<u32, Vec<(CallRef, u32)>>;
+pub(super) type Entries = BTreeMap<u32, Vec<(CallRef, SiteId)>>;
 
 struct Survey<'a> {
     run: &'a Run,
@@ -150,7 +152,7 @@ pub(super) fn all(
 ) -> (Vec<Position>, Vec<Condition>) {
     let mut survey = Survey { run, unmatched, entries, conditions: Vec::new(), numbers: FxHashMap::default() };
     let mut positions = Vec::new();
-    for (threads, number) in standings.into_iter().zip(0..) {
+    for (threads, number) in standings.into_iter().zip(WorldRank::in_order()) {
         positions.extend(
             threads.into_iter().enumerate().map(|(thread, standing)| survey.position(number, thread, standing)),
         );
@@ -159,7 +161,7 @@ pub(super) fn all(
 }
 
 impl Survey<'_> {
-    fn position(&mut self, number: u32, thread: usize, standing: Option<Standing>) -> Position {
+    fn position(&mut self, number: WorldRank, thread: usize, standing: Option<Standing>) -> Position {
         let mut position = Position {
             rank: number,
             thread,
@@ -172,8 +174,8 @@ impl Survey<'_> {
             waits_for: Vec::new(),
             waits_for_more: false,
             row: None,
-            site: 0,
-            times: 0..0,
+            site: SiteId::TRACER,
+            times: Range::default(),
             blockers: Vec::new(),
             needs_only_one: false,
         };
@@ -187,29 +189,29 @@ impl Survey<'_> {
         position
     }
 
-    fn find_blockers(&mut self, open: &[(Kind, Signature, Option<u32>)], open_is_whole: bool, position: &mut Position) {
+    fn find_blockers(&mut self, open: &[(Kind, Arguments, Option<u32>)], open_is_whole: bool, position: &mut Position) {
         let row = self.run.function(position.site).row();
         let rank = self.run.ranks.metadata(position.rank);
         let is_known = rank.lost_calls.is_none() || rank.is_only_paused;
-        for &(kind, signature, matched) in open.iter().filter(|_| is_known) {
+        for &(kind, arguments, matched) in open.iter().filter(|_| is_known) {
             let awaiting = match (kind, matched) {
                 (Kind::Collective, Some(instance)) if !self.run.collectives[instance as usize].is_whole => {
                     Awaiting::Instance(instance)
                 }
                 (Kind::Send | Kind::Receive, None)
-                    if signature.scope != Signature::NO_SCOPE
-                        && !self.unmatched.has_partner(position.rank, kind, &signature) =>
+                    if arguments.comm != Arguments::NO_COMM
+                        && !self.unmatched.has_partner(position.rank, kind, &arguments) =>
                 {
-                    match signature.peer {
-                        peer::ANY => Awaiting::AnyoneIn(signature.scope),
-                        peer @ 0.. => Awaiting::Rank(peer as u32),
-                        _ => continue,
+                    match arguments.peer.rank() {
+                        Some(peer) => Awaiting::Rank(peer),
+                        None if arguments.peer == Peer::ANY => Awaiting::AnyoneIn(arguments.comm),
+                        None => continue,
                     }
                 }
                 _ => continue,
             };
             let condition = self.condition(awaiting);
-            position.blockers.push(Blocker { kind, signature, condition, instance: matched });
+            position.blockers.push(Blocker { kind, arguments, condition, instance: matched });
         }
         position.needs_only_one = row.has(Role::index) || row.has(Role::indices);
         if position.needs_only_one && (position.blockers.len() < open.len() || !open_is_whole) {
@@ -218,10 +220,10 @@ impl Survey<'_> {
         let messages = position
             .blockers
             .iter()
-            .map(|blocker| (blocker.kind, blocker.signature))
+            .map(|blocker| (blocker.kind, blocker.arguments))
             .chain(open.iter().map(|open| (open.0, open.1)));
         if let Some((_, message)) = messages.into_iter().find(|(kind, _)| matches!(kind, Kind::Send | Kind::Receive)) {
-            (position.peer, position.tag) = (message.peer.try_into().ok(), Some(message.tag).filter(|&tag| tag >= 0));
+            (position.peer, position.tag) = (message.peer.rank(), Some(message.tag).filter(|&tag| tag >= 0));
         }
         let conditions = position.blockers.iter().map(|blocker| &self.conditions[blocker.condition]);
         let others = conditions.flat_map(|condition| {
@@ -236,20 +238,17 @@ impl Survey<'_> {
 
     fn condition(&mut self, awaiting: Awaiting) -> usize {
         let run = self.run;
-        let members = |scope: u32| {
-            let scope = &run.scopes[scope as usize];
-            scope.members.iter().chain(scope.remote.iter()).map(|rank| rank as u32)
-        };
+        let members = |comm: u32| run.comms[comm as usize].ranks();
         *self.numbers.entry(awaiting).or_insert_with_key(|awaiting| {
             let ranks = match *awaiting {
                 Awaiting::Rank(rank) => vec![rank],
-                Awaiting::AnyoneIn(scope) => members(scope).collect(),
+                Awaiting::AnyoneIn(comm) => members(comm).collect(),
                 Awaiting::Instance(instance) => {
                     let (entries, instance) = (&self.entries[&instance], &run.collectives[instance as usize]);
-                    let entered: FxHashSet<u32> = entries.iter().map(|(call, _)| call.rank).collect();
+                    let entered: FxHashSet<WorldRank> = entries.iter().map(|(call, _)| call.rank).collect();
                     // After a mismatch, every member waits for all the others, which will never make its call.
                     let is_mismatched = entries.iter().any(|&(_, site)| !run.function(site).is_same_collective(instance.function));
-                    members(instance.scope).filter(|rank| is_mismatched || !entered.contains(rank)).collect()
+                    members(instance.comm).filter(|rank| is_mismatched || !entered.contains(rank)).collect()
                 }
             };
             // A collective that need not synchronise may be waiting for any one of those who have not come.

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use rankscope_format::{Class, Signature};
+use rankscope_format::Class;
 use rankscope_graph::Run;
-use rankscope_model::{CallRef, Kind};
+use rankscope_model::{Arguments, CallRef, Kind, SiteId, WorldRank};
 use serde::Serialize;
 
 use super::deadlock::{BLOCKED_FOR_NS, Deadlock};
@@ -27,24 +27,24 @@ pub enum ProblemKind {
 pub enum Problem {
     /// In `cycle`, each rank waits at its site for the next, and the last for the first.
     Deadlock {
-        ranks: Vec<u32>,
-        cycle: Vec<(u32, u32)>,
+        ranks: Vec<WorldRank>,
+        cycle: Vec<(WorldRank, SiteId)>,
     },
     /// A deadlock without a cycle. `site` is where the first of `ranks` waits.
     AwaitsFinishedRank {
-        ranks: Vec<u32>,
-        site: u32,
+        ranks: Vec<WorldRank>,
+        site: SiteId,
     },
     FirstToStop(FirstToStop),
     /// Members entered different functions. The smallest party comes first.
     MismatchedCollective {
-        scope: u32,
+        comm: u32,
         parties: Vec<Party>,
     },
     IncompleteCollective {
-        scope: u32,
+        comm: u32,
         entered: Party,
-        absent: Vec<u32>,
+        absent: Vec<WorldRank>,
     },
     /// A blocked receive, and a message for its rank that differs from it only in tag or only in communicator.
     NearMiss {
@@ -57,16 +57,16 @@ pub enum Problem {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Party {
     /// Of the first of them.
-    pub site: u32,
-    pub ranks: Vec<u32>,
+    pub site: SiteId,
+    pub ranks: Vec<WorldRank>,
 }
 
 /// A send or a receive.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Endpoint {
-    pub rank: u32,
-    pub site: u32,
-    pub scope: u32,
+    pub rank: WorldRank,
+    pub site: SiteId,
+    pub comm: u32,
     pub tag: i32,
 }
 
@@ -82,7 +82,7 @@ impl Problem {
     }
 
     /// Those to look at.
-    pub fn ranks(&self) -> Vec<u32> {
+    pub fn ranks(&self) -> Vec<WorldRank> {
         match self {
             Self::Deadlock { ranks, .. } | Self::AwaitsFinishedRank { ranks, .. } => ranks.clone(),
             Self::FirstToStop(first) => vec![first.rank],
@@ -120,15 +120,15 @@ pub(super) fn all(
 fn of_deadlock(positions: &[Position], Deadlock { ranks, cycle, .. }: &Deadlock) -> Problem {
     // In reverse, so that a rank's first blocked thread stands for it.
     let blocked = positions.iter().rev().filter(|position| !position.blockers.is_empty());
-    let sites: BTreeMap<u32, u32> = blocked.map(|position| (position.rank, position.site)).collect();
+    let sites: BTreeMap<WorldRank, SiteId> = blocked.map(|position| (position.rank, position.site)).collect();
     if cycle.is_empty() {
         return Problem::AwaitsFinishedRank { ranks: ranks.clone(), site: sites[&ranks[0]] };
     }
     Problem::Deadlock { ranks: ranks.clone(), cycle: cycle.iter().map(|rank| (*rank, sites[rank])).collect() }
 }
 
-fn of_collective(run: &Run, instance: u32, entries: &[(CallRef, u32)]) -> Problem {
-    let scope = run.collectives[instance as usize].scope;
+fn of_collective(run: &Run, instance: u32, entries: &[(CallRef, SiteId)]) -> Problem {
+    let comm = run.collectives[instance as usize].comm;
     let mut by_function = BTreeMap::new();
     for &(call, site) in entries {
         by_function.entry(run.function(site)).or_insert(Party { site, ranks: Vec::new() }).ranks.push(call.rank);
@@ -137,23 +137,22 @@ fn of_collective(run: &Run, instance: u32, entries: &[(CallRef, u32)]) -> Proble
     parties.iter_mut().for_each(|party| party.ranks.sort_unstable());
     parties.sort_by_key(|party| party.ranks.len());
     if parties.len() > 1 {
-        return Problem::MismatchedCollective { scope, parties };
+        return Problem::MismatchedCollective { comm, parties };
     }
-    let (entered, groups) = (parties.swap_remove(0), &run.scopes[scope as usize]);
-    let members = groups.members.iter().chain(groups.remote.iter()).filter_map(|rank| u32::try_from(rank).ok());
-    let mut absent: Vec<u32> = members.filter(|rank| entered.ranks.binary_search(rank).is_err()).collect();
+    let (entered, members) = (parties.swap_remove(0), run.comms[comm as usize].ranks_in_job(run.ranks.count()));
+    let mut absent: Vec<WorldRank> = members.filter(|rank| entered.ranks.binary_search(rank).is_err()).collect();
     absent.sort_unstable();
-    Problem::IncompleteCollective { scope, entered, absent }
+    Problem::IncompleteCollective { comm, entered, absent }
 }
 
 fn near_miss(run: &Run, unmatched: &Unmatched, position: &Position, blocker: &Blocker) -> Option<Problem> {
-    let receive = &blocker.signature;
+    let receive = &blocker.arguments;
     let sends = unmatched.sends.get(&position.rank).filter(|_| blocker.kind == Kind::Receive)?;
     let (sent, send) = sends.iter().find(|(sent, send)| {
         matches!(differences(receive, sent.rank, send), [false, false, true] | [true, false, false])
     })?;
-    let endpoint = |rank, site, &Signature { scope, tag, .. }| Endpoint { rank, site, scope, tag };
-    let sent_at = run.ranks.on(sent.rank, |rank| rank.signature_of(sent.row).site);
+    let endpoint = |rank, site, &Arguments { comm, tag, .. }| Endpoint { rank, site, comm, tag };
+    let sent_at = run.ranks.on(sent.rank, |rank| rank.arguments_of(sent.row).site);
     Some(Problem::NearMiss {
         receive: endpoint(position.rank, receive.site, receive),
         send: endpoint(sent.rank, sent_at, send),

@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use rankscope_format::{Class, Signature};
+use rankscope_format::Class;
 use rankscope_graph::Run;
-use rankscope_model::{Ending, Kind, Ns, Rank};
+use rankscope_model::{Arguments, Ending, Kind, Ns, Rank, Row, Rows, SiteId};
 use serde::{Deserialize, Serialize};
 
 /// A thread whose last failed poll is older than this has gone back to work.
-const STILL_POLLING_NS: Ns = 200_000_000;
+const STILL_POLLING_NS: Ns = Ns(200_000_000);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -27,12 +27,12 @@ pub enum State {
 #[derive(Serialize, Deserialize)]
 pub struct Standing {
     pub state: State,
-    pub row: u32,
-    pub site: u32,
+    pub row: Row,
+    pub site: SiteId,
     /// Until the rank's last sign of life.
     pub times: Range<Ns>,
     /// What a thread in a call has open, each with its match if it has one.
-    pub open: Vec<(Kind, Signature, Option<u32>)>,
+    pub open: Vec<(Kind, Arguments, Option<u32>)>,
     pub open_is_whole: bool,
 }
 
@@ -57,9 +57,9 @@ fn of_thread(run: &Run, rank: &Rank, thread: usize) -> Option<Standing> {
     let rows = rank.threads.get(thread).filter(|_| rank.ending == Ending::Open)?;
     let row = rows.clone().rfind(|&row| !rank.is_tracer_work(row))?;
     let last = rank.last_calls.iter().find(|last| last.row == row);
-    let (now, times) = (rank.active.end.max(rank.life.map_or(0, |life| life.tick)), rank.times(row));
+    let (now, times) = (rank.active.end.max(rank.life.map_or(Ns::ZERO, |life| life.time)), rank.times(row));
     let (state, since) = match last {
-        Some(last) if last.in_progress && !run.function(rank.signature_of(row).site).is_poll() => {
+        Some(last) if last.in_progress && !run.function(rank.arguments_of(row).site).is_poll() => {
             (State::InCall, times.start)
         }
         Some(_) if now <= times.end + STILL_POLLING_NS => (State::Polling, polling_since(rank, row)),
@@ -67,12 +67,12 @@ fn of_thread(run: &Run, rank: &Rank, thread: usize) -> Option<Standing> {
         _ if rank.life.is_some_and(|life| life.is_exiting) => (State::Exited, times.end),
         _ => (State::Computing, times.end),
     };
-    let own = *last.map_or(rank.signature_of(row), |last| &rank.signatures[last.signature as usize]);
+    let own = *last.map_or(rank.arguments_of(row), |last| &rank.argument_sets[last.arguments as usize]);
     let mut open = Vec::new();
     if state <= State::Polling {
         for &(_, kind, index) in rank.operations.awaited.iter().filter(|awaited| awaited.0 == row) {
             let operation = &rank.operations.of(kind)[index as usize];
-            open.push((kind, *rank.signature_for(operation), operation.matched()));
+            open.push((kind, *rank.arguments_for(operation), operation.matched()));
         }
         open.extend((run.class(own.site) == Class::Probe).then_some((Kind::Receive, own, None)));
     }
@@ -80,9 +80,10 @@ fn of_thread(run: &Run, rank: &Rank, thread: usize) -> Option<Standing> {
     Some(Standing { state, row, site: own.site, times: since..now.max(since), open, open_is_whole })
 }
 
-fn polling_since(rank: &Rank, row: u32) -> Ns {
+fn polling_since(rank: &Rank, row: Row) -> Ns {
     let first = rank.threads[rank.thread_of(row)].start;
-    let earlier = (first..row).rev().take_while(|&row| rank.polls_at(row).is_some() || rank.is_tracer_work(row));
+    let earlier =
+        Rows::new(first, row).rev().take_while(|&row| rank.polls_at(row).is_some() || rank.is_tracer_work(row));
     let row = earlier.last().unwrap_or(row);
     rank.polls_at(row).map_or(rank.times(row).start, |polls| polls.from)
 }

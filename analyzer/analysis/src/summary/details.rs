@@ -2,10 +2,10 @@
 
 use rankscope_format::Function;
 use rankscope_graph::Run;
-use rankscope_model::seconds;
+use rankscope_model::{Ns, WorldRank, seconds};
 use serde::Serialize;
 
-use super::{ScopeRow, Summary, UsageColumns};
+use super::{CommunicatorRow, Summary, UsageColumns};
 use crate::activity::{Activity, LocatedActivity};
 use crate::causes::ExcessFunction;
 use crate::critical_path::{CriticalPath, Leg};
@@ -24,12 +24,12 @@ pub struct Details {
     /// The application's own functions, from samples.
     pub code: Vec<FunctionTime>,
     pub call_paths: Vec<CallPathRow>,
-    pub scopes: Vec<ScopeRow>,
+    pub comms: Vec<CommunicatorRow>,
     pub by_rank: Vec<RankRow>,
     /// Point-to-point, for the pairs that exchanged any.
     pub rank_matrix: Vec<TrafficRow>,
     /// Hosts are numbered as in `job.hosts`.
-    pub host_matrix: Vec<TrafficRow>,
+    pub host_matrix: Vec<TrafficRow<u32>>,
     pub overlap: Vec<OverlapRow>,
     pub distributions: Distributions,
     pub path: CriticalPath,
@@ -52,7 +52,7 @@ pub struct CauseRow {
     pub cost_s: f64,
     /// The part not passed down a chain of waits.
     pub direct_s: f64,
-    pub ranks: Vec<u32>,
+    pub ranks: Vec<WorldRank>,
     /// The function with the greatest excess, where samples tell.
     pub code: Option<Location>,
 }
@@ -87,7 +87,7 @@ pub struct CallPathRow {
 
 #[derive(Clone, Debug, Serialize)]
 pub struct RankRow {
-    pub rank: u32,
+    pub rank: WorldRank,
     pub host: String,
     pub computing_s: f64,
     #[serde(flatten)]
@@ -95,17 +95,17 @@ pub struct RankRow {
 }
 
 #[derive(Clone, Copy, Debug, Serialize)]
-pub struct TrafficRow {
-    pub sender: u32,
-    pub receiver: u32,
+pub struct TrafficRow<End = WorldRank> {
+    pub sender: End,
+    pub receiver: End,
     pub messages: u64,
     pub bytes: u64,
     pub time_s: f64,
     pub wait_s: f64,
 }
 
-impl From<&Traffic> for TrafficRow {
-    fn from(&Traffic { sender, receiver, messages, bytes, time, wait }: &Traffic) -> Self {
+impl<End: Copy> From<&Traffic<End>> for TrafficRow<End> {
+    fn from(&Traffic { sender, receiver, messages, bytes, time, wait }: &Traffic<End>) -> Self {
         Self { sender, receiver, messages, bytes, time_s: seconds(time), wait_s: seconds(wait) }
     }
 }
@@ -113,24 +113,26 @@ impl From<&Traffic> for TrafficRow {
 impl Details {
     pub fn of(run: &Run, summary: &Summary) -> Self {
         let Summary { window, profile, .. } = summary;
-        let ((distributions, scopes), (overlap, path)) = run.workers().join(
-            || (Distributions::of(run, window, profile), ScopeRow::all(run, window)),
+        let ((distributions, comms), (overlap, path)) = run.workers().join(
+            || (Distributions::of(run, window, profile), CommunicatorRow::all(run, window)),
             || (overlap(run, window), CriticalPath::of(run, window)),
         );
         let rank_row =
-            |((rank, own), number): ((&rankscope_model::RankMetadata, &crate::profile::RankProfile), u32)| RankRow {
-                rank: number,
-                host: rank.header.host.clone(),
-                computing_s: seconds(own.useful),
-                usage: own.usage.into(),
+            |((rank, own), number): ((&rankscope_model::RankMetadata, &crate::profile::RankProfile), WorldRank)| {
+                RankRow {
+                    rank: number,
+                    host: rank.header.host.clone(),
+                    computing_s: seconds(own.useful),
+                    usage: own.usage.into(),
+                }
             };
         Self {
             causes: cause_table(run, summary),
             critical_path: path_table(run, summary, &path),
-            code: listed(sampled::profile(run, |rank| sampled::in_window(&run.ranks[rank as usize], window))),
+            code: listed(sampled::profile(run, |rank| sampled::in_window(&run.ranks[rank], window))),
             call_paths: call_paths(run, summary),
-            scopes,
-            by_rank: run.ranks.all_metadata().zip(&profile.ranks).zip(0..).map(rank_row).collect(),
+            comms,
+            by_rank: run.ranks.all_metadata().zip(&profile.ranks).zip(WorldRank::in_order()).map(rank_row).collect(),
             rank_matrix: profile.traffic.iter().map(TrafficRow::from).collect(),
             host_matrix: profile.host_traffic(run).iter().map(TrafficRow::from).collect(),
             overlap,
@@ -148,10 +150,7 @@ fn listed<T>(mut rows: Vec<T>) -> Vec<T> {
 fn cause_table(run: &Run, summary: &Summary) -> CauseTable {
     let mut by_rank_s = vec![0.0; run.ranks.count()];
     let mut causes: Vec<_> = summary.causes.by_activity.iter().collect();
-    causes
-        .iter()
-        .flat_map(|(_, cause)| &cause.by_rank)
-        .for_each(|(&rank, cost)| by_rank_s[rank as usize] += cost.ns() / 1e9);
+    causes.iter().flat_map(|(_, cause)| &cause.by_rank).for_each(|(&rank, cost)| by_rank_s[rank] += cost.ns() / 1e9);
     causes.sort_by_key(|(_, cause)| std::cmp::Reverse(cause.cost));
     let row = |(&activity, cause): (&Activity, &crate::causes::Cause)| CauseRow {
         what: LocatedActivity::new(run, activity),
@@ -174,8 +173,8 @@ fn path_table(run: &Run, summary: &Summary, path: &CriticalPath) -> PathTable {
     let traced = run.ranks.traced().count() as f64;
     let mut activities: Vec<_> = path.by_activity.iter().collect();
     activities.sort_by_key(|&(_, time)| std::cmp::Reverse(time));
-    let row = |(&activity, &time): (&Activity, &u64)| {
-        let (site, usage) = (activity.site() as usize, profile.by_site[activity.site() as usize]);
+    let row = |(&activity, &time): (&Activity, &Ns)| {
+        let (site, usage) = (activity.site().index(), profile.by_site[activity.site()]);
         let everywhere =
             if activity.is_computation() { profile.before_site[site] } else { usage.time.saturating_sub(usage.wait) };
         PathRow {
@@ -185,17 +184,17 @@ fn path_table(run: &Run, summary: &Summary, path: &CriticalPath) -> PathTable {
         }
     };
     let mut legs = vec![Vec::new(); run.ranks.count()];
-    path.legs.iter().for_each(|leg| legs[leg.rank as usize].push(leg));
-    let on_path = |rank: u32| {
+    path.legs.iter().for_each(|leg| legs[leg.rank].push(leg));
+    let on_path = |rank: WorldRank| {
         let samples = move |leg: &&Leg| {
             let thread = leg.thread as u32;
-            run.ranks[rank as usize].samples_in(&leg.times).iter().filter(move |sample| sample.thread == thread)
+            run.ranks[rank].samples_in(&leg.times).iter().filter(move |sample| sample.thread == thread)
         };
-        legs[rank as usize].iter().flat_map(samples)
+        legs[rank].iter().flat_map(samples)
     };
     PathTable {
         code: listed(sampled::profile(run, on_path)),
-        length_s: seconds(path.by_rank.iter().sum()),
+        length_s: seconds(path.by_rank.iter().copied().sum()),
         by_rank_s: path.by_rank.iter().map(|&time| seconds(time)).collect(),
         activities: activities.into_iter().take(LISTED).map(row).collect(),
     }
@@ -203,7 +202,7 @@ fn path_table(run: &Run, summary: &Summary, path: &CriticalPath) -> PathTable {
 
 fn call_paths(run: &Run, summary: &Summary) -> Vec<CallPathRow> {
     let sites = run.sites.iter().zip(&summary.profile.by_site).zip(&summary.profile.before_site).skip(1);
-    let row = |((site, &usage), &before): ((&rankscope_model::Site, &Usage), &u64)| CallPathRow {
+    let row = |((site, &usage), &before): ((&rankscope_model::Site, &Usage), &Ns)| CallPathRow {
         function: site.function,
         path: run.stacks.places(site.stack).map(|place| Location::from(&run.places[place as usize])).collect(),
         usage: usage.into(),

@@ -1,18 +1,15 @@
 //! The main results for a window of a run.
 
+mod comms;
 mod details;
-mod scopes;
 mod tables;
 
-use rankscope_format::Signature;
-use rankscope_model::seconds;
-
-pub use self::details::*;
-pub use self::scopes::ScopeRow;
-pub use self::tables::*;
 use rankscope_graph::{ClockReport, Run};
-use rankscope_model::{Anomalies, Anomaly, Detail, Job, RankMetadata};
+use rankscope_model::{Anomalies, Anomaly, Detail, Job, Ns, RankMetadata, SiteId, WorldRank, seconds};
 
+pub use self::comms::CommunicatorRow;
+pub use self::details::*;
+pub use self::tables::*;
 use crate::activity::Activity;
 use crate::causes::Causes;
 use crate::contention::CpuContention;
@@ -115,13 +112,13 @@ impl Summary {
         };
         let ((ideal_length, phases, iterations), (profile, causes, threads, findings)) =
             workers.join(measuring, explaining);
-        let useful: Vec<u64> = run.ranks.traced().map(|rank| profile.ranks[rank as usize].useful).collect();
+        let useful: Vec<Ns> = run.ranks.traced().map(|rank| profile.ranks[rank].useful).collect();
         let time = TimeSplit::of(run, &window, &profile);
-        let mean_tracer =
-            profile.ranks.iter().map(|rank| rank.tracer).fold(0, u64::saturating_add) / useful.len().max(1) as u64;
-        let without_tracer = |length: u64| length.saturating_sub(mean_tracer);
+        let mean_tracer = profile.ranks.iter().map(|rank| rank.tracer).fold(Ns::ZERO, Ns::saturating_add)
+            / useful.len().max(1) as u64;
+        let without_tracer = |length: Ns| length.saturating_sub(mean_tracer);
         warn_of_tracer(&time, &causes, &mut anomalies);
-        anomalies.add(Anomaly::Saturated, 0, profile.is_saturated().into());
+        anomalies.add(Anomaly::Saturated, WorldRank(0), profile.is_saturated().into());
         Self {
             suspended_s: seconds(run.suspended),
             ranks: run.ranks.count(),
@@ -155,7 +152,7 @@ fn warn_of_tracer(time: &TimeSplit, causes: &Causes, anomalies: &mut Anomalies) 
     const WORTH_A_WARNING: f64 = 0.05;
     /// Learning the first call paths is most of any run that is shorter.
     const LEAST_S: f64 = 0.01;
-    let caused = causes.by_activity.get(&Activity::call(Signature::TRACER_SITE)).map_or(0.0, |cause| cause.cost.ns());
+    let caused = causes.by_activity.get(&Activity::call(SiteId::TRACER)).map_or(0.0, |cause| cause.cost.ns());
     let cost_s = time.tracer_s + caused / 1e9;
     if cost_s >= LEAST_S.max(WORTH_A_WARNING * time.total_s()) {
         anomalies.explain(Anomaly::TracerOverhead, Detail::Share(cost_s / time.total_s()));

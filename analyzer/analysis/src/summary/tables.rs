@@ -28,11 +28,13 @@ impl TimeSplit {
         // A rank that died spends no more time.
         let lifetime = |rank: &RankMetadata| {
             window.overlap(
-                0..if rank.ending == Ending::Finalized || rank.life.is_some_and(|life| life.tick >= window.times.end) {
-                    Ns::MAX
-                } else {
-                    rank.active.end
-                },
+                Ns::ZERO
+                    ..if rank.ending == Ending::Finalized || rank.life.is_some_and(|life| life.time >= window.times.end)
+                    {
+                        Ns::MAX
+                    } else {
+                        rank.active.end
+                    },
             )
         };
         let computing_s: f64 = profile.ranks.iter().map(|rank| seconds(rank.useful)).sum();
@@ -50,7 +52,7 @@ impl TimeSplit {
                 .map(|last| window.overlap(rank.times(last.row)))
                 .max()
         };
-        let stuck_s = seconds(run.ranks.map(stuck).into_iter().flatten().fold(0, u64::saturating_add));
+        let stuck_s = seconds(run.ranks.map(stuck).into_iter().flatten().fold(Ns::ZERO, Ns::saturating_add));
         let rest_s = (in_mpi - waiting_s - stuck_s).max(0.0);
         let tracer_s = profile.ranks.iter().map(|rank| seconds(rank.tracer)).sum::<f64>().min(rest_s);
         Self { computing_s, waiting_s, communicating_s: rest_s - tracer_s, stuck_s, tracer_s }
@@ -94,11 +96,11 @@ pub struct WaitRow {
 impl WaitRow {
     pub(super) fn all(profile: &Profile) -> Vec<Self> {
         let row = |&pattern: &Pattern| {
-            let by_rank = profile.ranks.iter().map(|rank| rank.by_pattern.get(&pattern).copied().unwrap_or(0));
-            let time = by_rank.clone().fold(0, Ns::saturating_add);
+            let by_rank = profile.ranks.iter().map(|rank| rank.by_pattern.get(&pattern).copied().unwrap_or(Ns::ZERO));
+            let time = by_rank.clone().fold(Ns::ZERO, Ns::saturating_add);
             let wrong_order_s = (pattern == Pattern::LateSender)
                 .then(|| profile.ranks.iter().map(|rank| seconds(rank.wrong_order)).sum());
-            (time > 0).then(|| Self {
+            (time > Ns::ZERO).then(|| Self {
                 pattern,
                 time_s: seconds(time),
                 by_rank_s: by_rank.map(seconds).collect(),

@@ -40,7 +40,7 @@ fn assert_range(run: &Run, bins: &Views, range: std::ops::Range<usize>, summary:
     assert_eq!(view("Functions"), tidy(summary.functions.iter().map(|it| (it.name.name().into(), usage(it.usage)))));
     assert_eq!(
         view("Communicators"),
-        tidy(details.scopes.iter().map(|it| (describe::scope(run, it.scope), usage(it.usage))))
+        tidy(details.comms.iter().map(|it| (describe::comm(run, it.comm), usage(it.usage))))
     );
     let ranks = details.by_rank.iter().map(|it| {
         let times = [it.computing_s, it.usage.time_s, it.usage.wait_s].map(ns);

@@ -1,11 +1,11 @@
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 use rankscope_format::Function::*;
-use rankscope_format::peer;
 use rankscope_format::record::{Header, PingPong, Record};
 use rankscope_format::synthetic::{Job, Rank};
+use rankscope_format::{CommRank, Ticks};
 use rankscope_graph::Run;
-use rankscope_model::{Anomaly, Pattern};
+use rankscope_model::{Anomaly, Pattern, WorldRank};
 use rankscope_present::describe;
 
 use crate::{load, summarise, waits, warnings};
@@ -47,7 +47,7 @@ impl Cluster {
         };
         let mut cluster =
             Self { job: Job::of((0..ranks).map(host).collect()), true_starts: vec![Vec::new(); clocks.len()], clocks };
-        (0..ranks).for_each(|rank| cluster.call(rank, Init, 0.0, 1e6, peer::NONE));
+        (0..ranks).for_each(|rank| cluster.call(rank, Init, 0.0, 1e6, CommRank::NONE.0));
         cluster
     }
 
@@ -64,21 +64,26 @@ impl Cluster {
             let (own, other) = (self.clocks[rank as usize], self.clocks[partner as usize]);
             let (sent, answered, received) =
                 (own.tick(at), other.tick(at + 1.2 * LATENCY_NS), own.tick(at + 2.2 * LATENCY_NS));
-            self.job.rank(rank).record(&Record::PingPong(PingPong { partner, sent, answered, received }));
+            self.job.rank(rank).record(&Record::PingPong(PingPong {
+                partner,
+                sent: Ticks(sent),
+                answered: Ticks(answered),
+                received: Ticks(received),
+            }));
         }
     }
 
     fn finish(mut self, at: f64) -> (Run, f64) {
-        (0..self.clocks.len() as u32).for_each(|rank| self.call(rank, Finalize, at, at + 1e6, peer::NONE));
+        (0..self.clocks.len() as u32).for_each(|rank| self.call(rank, Finalize, at, at + 1e6, CommRank::NONE.0));
         let run = load(self.job.close());
-        let error = self.clocks[0].tick(0.0) as f64 - run.ranks[0].start[0] as f64;
+        let error = self.clocks[0].tick(0.0) as f64 - run.ranks[WorldRank(0)].start[0].as_f64();
         // The first clock is the reference, so the truth is its reading.
         let errors = run.ranks.own().iter().zip(&self.true_starts).flat_map(|(rank, starts)| {
             rank.start
                 .iter()
                 .zip(starts)
                 .skip(1)
-                .map(|(&start, &truth)| start as f64 + error - self.clocks[0].tick(truth) as f64)
+                .map(|(&start, &truth)| start.as_f64() + error - self.clocks[0].tick(truth) as f64)
         });
         let (low, high) = errors.fold((0.0f64, 0.0f64), |(low, high), error| (low.min(error), high.max(error)));
         (run, high.max(-low) / 1e9)
@@ -168,7 +173,7 @@ fn a_thousand_hosts_whose_drift_changes_stay_within_the_bound() {
                     Barrier,
                     at + between(5000.0, 7000.0),
                     at + 7000.0 + between(1.0, 3.0) * LATENCY_NS,
-                    peer::NONE,
+                    CommRank::NONE.0,
                 );
             }
         }

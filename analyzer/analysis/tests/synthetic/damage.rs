@@ -4,7 +4,7 @@ use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 use rankscope_format::Function::*;
 use rankscope_format::synthetic::Job;
-use rankscope_format::{RankFiles, peer};
+use rankscope_format::{CommRank, RankFiles};
 use rankscope_graph::Run;
 use rankscope_import::{LoadOptions, Source};
 
@@ -14,12 +14,12 @@ fn small_job() -> Job {
     let mut job = Job::new(2);
     for round in 1..=4 {
         let at = 100_000 * round;
-        job.rank(0).at("f", "a.c", 1).call(Irecv, at..at + 10).peer(peer::ANY).handle(round % 2);
+        job.rank(0).at("f", "a.c", 1).call(Irecv, at..at + 10).peer(CommRank::ANY).handle(round % 2);
         job.rank(0).call(Wait, at + 100..at + 9000).on_with_status(round % 2, 1, 0);
         job.rank(1).poll(Iprobe, at..at + 1000, 100, 20);
         job.rank(1).call(Send, at + 2000 * round..at + 9000).peer(0).bytes(round);
         for rank in 0..2 {
-            job.rank(rank).call(Allreduce, at + 10_000 + 1000 * u64::from(rank)..at + 20_000).from(peer::ANY, 0, 8);
+            job.rank(rank).call(Allreduce, at + 10_000 + 1000 * u64::from(rank)..at + 20_000).from(CommRank::ANY, 0, 8);
             job.rank(rank).end_block();
         }
     }

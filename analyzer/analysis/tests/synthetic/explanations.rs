@@ -4,10 +4,11 @@ use rankscope_analysis::overlap::Verdict;
 use rankscope_analysis::phases::PhaseKind;
 use rankscope_analysis::replay::{Replayer, Scenario};
 use rankscope_analysis::{Details, Summary, Window};
+use rankscope_format::CommRank;
 use rankscope_format::Function::*;
-use rankscope_format::peer;
 use rankscope_format::synthetic::Job;
 use rankscope_graph::Run;
+use rankscope_model::{Ns, Row, WorldRank};
 use rankscope_present::SummaryText;
 use rankscope_present::findings::FindingText;
 
@@ -32,7 +33,7 @@ fn steps(ranks: u32, count: u64, function: rankscope_format::Function, work: imp
                 .at("residual", "solver.c", 212)
                 .call(function, now + MS * work(step, rank)..end)
                 .bytes(8)
-                .from(peer::ANY, 0, 8);
+                .from(CommRank::ANY, 0, 8);
         }
         now = end;
     }
@@ -47,7 +48,7 @@ fn a_chain_of_waits_leads_to_the_slow_rank() {
     let mut job = Job::new(4);
     job.rank(2).at("slow", "a.c", 1).call(Send, 90 * MS..90 * MS + 10).peer(3);
     for (rank, from, to, arrives) in
-        [(3, 2, 0, 90 * MS + 20), (0, 3, 1, 90 * MS + 40), (1, 0, peer::PROC_NULL, 90 * MS + 60)]
+        [(3, 2, 0, 90 * MS + 20), (0, 3, 1, 90 * MS + 40), (1, 0, CommRank::PROC_NULL.0, 90 * MS + 60)]
     {
         job.rank(rank).call(Recv, 1..arrives).peer(from);
         job.rank(rank).call(Send, arrives..arrives + 10).peer(to);
@@ -63,7 +64,7 @@ fn a_chain_of_waits_leads_to_the_slow_rank() {
     let finding = &summary.findings[0];
     assert_eq!(
         (finding.kind, &finding.cause.ranks[..], finding.cause.location.line),
-        (FindingKind::Imbalance, &[2][..], Some(1))
+        (FindingKind::Imbalance, &[WorldRank(2)][..], Some(1))
     );
 }
 
@@ -73,7 +74,10 @@ fn an_overloaded_rank_is_named_with_its_gain() {
     let summary = summarise(&run);
     let [finding] = &summary.findings[..] else { panic!("{:?}", summary.findings) };
     let Evidence::Delay(delay) = &finding.evidence else { panic!("{finding:?}") };
-    assert_eq!((delay.ratio, &delay.felt.ranks[..], delay.moves_between_ranks), (3.0, &[0, 2, 3][..], false));
+    assert_eq!(
+        (delay.ratio, &delay.felt.ranks[..], delay.moves_between_ranks),
+        (3.0, &[0, 2, 3].map(WorldRank)[..], false)
+    );
     let finding = FindingText::of(&run, finding);
     assert_eq!(finding.title, "Rank 1 holds everyone up: 48% of the run (150 ms) is lost waiting for it");
     assert_eq!(
@@ -86,13 +90,13 @@ fn an_overloaded_rank_is_named_with_its_gain() {
     assert_eq!((efficiency.load_balance, efficiency.serialisation, efficiency.transfer), (0.5, 1.0, 300.0 / 310.0));
 
     let path = Details::of(&run, &summary).path;
-    assert_eq!(path.by_activity[&Activity::before(run.ranks[1].signature_of(1).site)], 300 * MS);
+    assert_eq!(path.by_activity[&Activity::before(run.ranks[WorldRank(1)].arguments_of(Row(1)).site)], Ns(300 * MS));
     assert_eq!(predicted_ms(&run, Scenario { ideal_network: true, ..Scenario::default() }), 300.0);
     assert_eq!(
         predicted_ms(&run, Scenario { faster: vec![("solver.c:212".into(), 2.0)], ..Scenario::default() }),
         160.0
     );
-    assert_eq!(predicted_ms(&run, Scenario { latency_ns: Some(2 * MS), ..Scenario::default() }), 340.0);
+    assert_eq!(predicted_ms(&run, Scenario { latency: Some(Ns(2 * MS)), ..Scenario::default() }), 340.0);
 }
 
 #[test]
@@ -101,11 +105,17 @@ fn an_overload_that_moves_shows_per_iteration() {
     let summary = summarise(&run);
     assert_eq!(summary.efficiency.map(|figures| (figures.load_balance, figures.serialisation)), Some((1.0, 2.0 / 3.0)));
     assert_eq!(summary.iterations.as_ref().map(|loop_| (loop_.count, loop_.load_balance)), Some((10, Some(2.0 / 3.0))));
-    assert_eq!((summary.findings[0].kind, &summary.findings[0].cause.ranks[..]), (FindingKind::Imbalance, &[0, 1][..]));
+    assert_eq!(
+        (summary.findings[0].kind, &summary.findings[0].cause.ranks[..]),
+        (FindingKind::Imbalance, &[0, 1].map(WorldRank)[..])
+    );
     assert_eq!(predicted_ms(&run, Scenario { balance: true, ..Scenario::default() }), 210.0);
 
-    let second_half = Summary::of(&run, Window::between(&run, Some(155 * MS), None));
-    assert_eq!((second_half.findings[0].cause.ranks.clone(), second_half.functions[0].usage.calls), (vec![1], 10));
+    let second_half = Summary::of(&run, Window::between(&run, Some(Ns(155 * MS)), None));
+    assert_eq!(
+        (second_half.findings[0].cause.ranks.clone(), second_half.functions[0].usage.calls),
+        (vec![WorldRank(1)], 10)
+    );
     assert_eq!((second_half.findings[0].prediction.predicted_s * 1e3).round(), 105.0);
 }
 
@@ -174,7 +184,7 @@ fn overlap_tells_the_program_from_the_library() {
     {
         let mut job = Job::new(2);
         for rank in 0..2 {
-            job.rank(rank).call(Iallreduce, 100..200).bytes(1 << 20).from(peer::ANY, 0, 1 << 20).handle(1);
+            job.rank(rank).call(Iallreduce, 100..200).bytes(1 << 20).from(CommRank::ANY, 0, 1 << 20).handle(1);
             job.rank(rank).call(Wait, 200 + work..200 + work + exposed).on(1);
         }
         let run = load(job.finish(15 * MS));
@@ -213,9 +223,9 @@ fn distributions_locate_the_outlier_and_the_slow_pair() {
         (128, 300, 1e-6, 80e-6)
     );
     assert!((one_way.spread.median_s / 1e-6 - 1.0).abs() < 0.01 && (one_way.spread.p90_s / 5e-6 - 1.0).abs() < 0.01);
-    assert_eq!((found.outliers[0].moment.call.rank, (found.outliers[0].moment.at_s * 1e3).round()), (0, 40.0));
+    assert_eq!((found.outliers[0].moment.call.rank.0, (found.outliers[0].moment.at_s * 1e3).round()), (0, 40.0));
     assert_eq!(
-        found.slow_pairs.iter().map(|pair| (pair.sender, pair.slowdown.round())).collect::<Vec<_>>(),
+        found.slow_pairs.iter().map(|pair| (pair.sender.0, pair.slowdown.round())).collect::<Vec<_>>(),
         [(3, 5.0)]
     );
 }

@@ -3,6 +3,7 @@
 use rankscope_analysis::Summary;
 use rankscope_analysis::findings::Evidence;
 use rankscope_format::Function::*;
+use rankscope_format::Ticks;
 use rankscope_format::record::{Notice, Record};
 use rankscope_format::synthetic::Job;
 use rankscope_graph::Run;
@@ -52,7 +53,8 @@ fn with_suspension_of(ranks: &[u32]) -> Summary {
         steps(&mut job, rank, 5..10, |step| (5000 + step * 10) * MS);
     }
     for &rank in ranks {
-        job.rank(rank).record(&Record::Notice(Notice::Suspended { from: STOPPED.start, until: STOPPED.end }));
+        job.rank(rank)
+            .record(&Record::Notice(Notice::Suspended { from: Ticks(STOPPED.start), until: Ticks(STOPPED.end) }));
     }
     summarise(&load(job.finish(5100 * MS)))
 }
@@ -116,7 +118,7 @@ fn a_call_that_a_kill_cuts_short_does_not_lower_the_size_of_the_others() {
 fn a_rank_that_went_on_calling_was_not_suspended() {
     let mut job = Job::new(1);
     steps(&mut job, 0, 0..100, |step| step * 10 * MS);
-    job.rank(0).record(&Record::Notice(Notice::Suspended { from: 100 * MS, until: 900 * MS }));
+    job.rank(0).record(&Record::Notice(Notice::Suspended { from: Ticks(100 * MS), until: Ticks(900 * MS) }));
     let summary = summarise(&load(job.finish(1000 * MS)));
     assert_eq!((warnings(&summary), summary.suspended_s), (vec![], 0.0));
 }

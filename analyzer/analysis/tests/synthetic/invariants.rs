@@ -4,8 +4,8 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use rankscope_analysis::replay::{Replayer, Scenario};
 use rankscope_analysis::{Details, Summary, Window};
+use rankscope_format::CommRank;
 use rankscope_format::Function::*;
-use rankscope_format::peer;
 use rankscope_format::synthetic::Job;
 use rankscope_graph::Run;
 
@@ -74,21 +74,21 @@ impl Simulated {
                     Step::Synchronous { from, to } if rank == from => (Ssend, entered[to], to as i32, 0),
                     Step::Synchronous { from, .. } => (Recv, entered[from], from as i32, 0),
                     Step::Ring => (Sendrecv, entered[previous].max(entered[next]), next as i32, 9),
-                    Step::Allreduce => (Allreduce, entered.into_iter().max().unwrap(), peer::NONE, 0),
+                    Step::Allreduce => (Allreduce, entered.into_iter().max().unwrap(), CommRank::NONE.0, 0),
                     Step::Broadcast { root } => (
                         Bcast,
                         if rank == root { entered.into_iter().max().unwrap() } else { entered[root] },
                         root as i32,
                         0,
                     ),
-                    Step::Scan => (Scan, entered[..=rank].iter().copied().max().unwrap(), peer::NONE, 0),
+                    Step::Scan => (Scan, entered[..=rank].iter().copied().max().unwrap(), CommRank::NONE.0, 0),
                 };
                 let span = this.span(rank, ready);
                 let mut call = this.job.rank(rank as u32).at("step", "a.c", 1).call(function, span);
                 call.peer(peer).tag(tag).bytes(1 << 20);
                 match function {
                     Sendrecv => call.from(previous as i32, tag, 0),
-                    Allreduce | Scan | Bcast if peer != rank as i32 => call.from(peer::ANY, 0, 8),
+                    Allreduce | Scan | Bcast if peer != rank as i32 => call.from(CommRank::ANY, 0, 8),
                     _ => &mut call,
                 };
             }
@@ -122,7 +122,7 @@ fn assert_invariants(run: &Run, summary: &Summary) {
     assert_eq!(legs[0].times.start..legs[legs.len() - 1].times.end, window.times);
     assert!(legs.windows(2).all(|pair| pair[0].times.end == pair[1].times.start));
     let waits_on = |leg: &rankscope_analysis::critical_path::Leg| {
-        run.ranks[leg.rank as usize].waits.iter().any(|wait| wait.from < leg.times.end && wait.until > leg.times.start)
+        run.ranks[leg.rank].waits.iter().any(|wait| wait.from < leg.times.end && wait.until > leg.times.start)
     };
     assert!(!legs.iter().any(waits_on), "the critical path holds waiting");
 
@@ -137,10 +137,10 @@ proptest! {
     fn waits_equal_the_simulators_and_the_invariants_hold(program in program(), cut in (0..50u64, 51..100u64)) {
         let (run, waited) = Simulated::run(&program, CALL, |work| work).finish();
         let summary = summarise(&run);
-        prop_assert_eq!(summary.profile.ranks.iter().map(|rank| rank.usage.wait).collect::<Vec<_>>(), waited);
+        prop_assert_eq!(summary.profile.ranks.iter().map(|rank| rank.usage.wait.0).collect::<Vec<_>>(), waited);
         assert_invariants(&run, &summary);
         let percent = summary.window.length() / 100;
-        assert_invariants(&run, &Summary::of(&run, Window::between(&run, Some(cut.0 * percent), Some(cut.1 * percent))));
+        assert_invariants(&run, &Summary::of(&run, Window::between(&run, Some(percent * cut.0), Some(percent * cut.1))));
     }
 
     /// A broadcast's root is held only where it was seen to be, so programs with one are left out.
@@ -150,7 +150,7 @@ proptest! {
         prop_assume!(!program.is_empty());
         let (run, _) = Simulated::run(&program, CALL, |work| work).finish();
         let window = Window::whole(&run);
-        let replayed = |scenario: Scenario| Replayer::new(&run, &window).replay(&scenario.changes(&run).unwrap()).length_of(&window);
+        let replayed = |scenario: Scenario| Replayer::new(&run, &window).replay(&scenario.changes(&run).unwrap()).length_of(&window).0;
         prop_assert_eq!(replayed(Scenario { faster: vec![("step".into(), 4.0)], ..Scenario::default() }), Simulated::run(&program, CALL, |work| work / 4).length());
         prop_assert_eq!(replayed(Scenario { ideal_network: true, ..Scenario::default() }), Simulated::run(&program, 0, |work| work).length());
     }

@@ -3,8 +3,8 @@
 use rankscope_analysis::Window;
 use rankscope_analysis::machine_profile::MachineProfile;
 use rankscope_analysis::replay::{Replayer, Scenario};
+use rankscope_format::CommRank;
 use rankscope_format::Function::*;
-use rankscope_format::peer;
 use rankscope_format::synthetic::Job;
 use rankscope_graph::Run;
 use rankscope_model::Anomaly;
@@ -81,7 +81,7 @@ fn crossing_messages_and_collectives_take_their_measured_times() {
     for rank in 0..2 {
         let other = 1 - rank as i32;
         job.rank(rank).call(Sendrecv, 100 * US..101 * US).peer(other).bytes(50_000).from(other, 0, 0);
-        job.rank(rank).call(Allreduce, 101 * US..102 * US).bytes(8).from(peer::ANY, 0, 8);
+        job.rank(rank).call(Allreduce, 101 * US..102 * US).bytes(8).from(CommRank::ANY, 0, 8);
     }
     assert_eq!(added_us(&load(job.finish(102 * US))), 120.0 + 30.0 - 2.0);
 }

@@ -33,7 +33,7 @@ fn waits(run: &Run) -> Vec<(usize, Pattern, u64, u64, u32)> {
     let ranks = run.ranks.own().iter().enumerate();
     ranks
         .flat_map(|(number, rank)| {
-            rank.waits.iter().map(move |wait| (number, wait.pattern, wait.from, wait.until, wait.culprit.rank))
+            rank.waits.iter().map(move |wait| (number, wait.pattern, wait.from.0, wait.until.0, wait.culprit.rank.0))
         })
         .collect()
 }

@@ -1,24 +1,24 @@
 use rankscope_format::Function::*;
-use rankscope_format::record::ScopeKind;
+use rankscope_format::record::CommunicatorKind;
 use rankscope_format::synthetic::Job;
-use rankscope_format::{Signature, peer};
+use rankscope_format::{Arguments, CommRank};
 use rankscope_graph::Run;
-use rankscope_model::{Anomaly, Pattern};
+use rankscope_model::{Anomaly, Pattern, WorldRank};
 
 use crate::{load, summarise, waits, warnings};
 
 /// Each message to `rank`, as its sender, its bytes and the time at which the completing call began.
 fn received(run: &Run, rank: u32) -> Vec<(u32, u64, Option<u64>)> {
-    let completed = |row| run.ranks[rank as usize].times(row).start;
-    run.messages_to(rank)
-        .map(|message| (message.sender, message.signature.bytes, message.receive.completed().map(completed)))
+    let completed = |row| run.ranks[WorldRank(rank)].times(row).start.0;
+    run.messages_to(WorldRank(rank))
+        .map(|message| (message.sender.0, message.arguments.bytes, message.receive.completed().map(completed)))
         .collect()
 }
 
 #[test]
 fn receives_match_in_the_order_posted_not_completed() {
     let mut job = Job::new(2);
-    job.rank(0).call(Irecv, 10..20).peer(peer::ANY).tag(Signature::ANY_TAG).handle(1);
+    job.rank(0).call(Irecv, 10..20).peer(CommRank::ANY).tag(Arguments::ANY_TAG).handle(1);
     job.rank(0).call(Irecv, 20..30).peer(1).tag(7).handle(2);
     job.rank(0).call(Wait, 300..310).on(2);
     job.rank(0).call(Wait, 400..410).on_with_status(1, 1, 7);
@@ -32,11 +32,11 @@ fn cancelled_failed_and_null_operations_are_not_messages() {
     let mut job = Job::new(2);
     job.rank(0).call(Irecv, 10..20).peer(1).handle(1);
     job.rank(0).call(Cancel, 20..30).on(1);
-    job.rank(0).call(Wait, 30..40).on_with_status(1, peer::CANCELLED, 0);
-    job.rank(0).call(Recv, 40..50).peer(peer::PROC_NULL);
+    job.rank(0).call(Wait, 30..40).on_with_status(1, CommRank::CANCELLED, 0);
+    job.rank(0).call(Recv, 40..50).peer(CommRank::PROC_NULL);
     job.rank(0).call(Irecv, 50..60).peer(1).handle(1);
     job.rank(0).call(Request_free, 60..70).on(1);
-    job.rank(1).call(Send, 90..95).peer(peer::FAILED);
+    job.rank(1).call(Send, 90..95).peer(CommRank::FAILED);
     job.rank(1).call(Send, 100..110).peer(0).bytes(5);
     let run = load(job.finish(1000));
     assert_eq!(received(&run, 0), [(1, 5, None)]);
@@ -44,14 +44,14 @@ fn cancelled_failed_and_null_operations_are_not_messages() {
 }
 
 #[test]
-fn peers_are_ranks_of_the_scope_or_of_its_remote_group() {
+fn peers_are_ranks_of_the_comm_or_of_its_remote_group() {
     let mut job = Job::new(3);
-    let reversed = job.scope(ScopeKind::Communicator, &[2, 1, 0], &[]);
-    let inter = job.scope(ScopeKind::Communicator, &[0], &[2, 1]);
-    job.rank(2).call(Send, 10..20).scope(reversed).peer(2).bytes(1);
-    job.rank(1).call(Send, 10..20).scope(inter).peer(0).bytes(2);
-    job.rank(0).call(Recv, 100..110).scope(reversed).peer(0);
-    job.rank(0).call(Recv, 200..210).scope(inter).peer(1);
+    let reversed = job.comm(CommunicatorKind::Communicator, &[2, 1, 0], &[]);
+    let inter = job.comm(CommunicatorKind::Communicator, &[0], &[2, 1]);
+    job.rank(2).call(Send, 10..20).comm(reversed).peer(2).bytes(1);
+    job.rank(1).call(Send, 10..20).comm(inter).peer(0).bytes(2);
+    job.rank(0).call(Recv, 100..110).comm(reversed).peer(0);
+    job.rank(0).call(Recv, 200..210).comm(inter).peer(1);
     assert_eq!(received(&load(job.finish(1000)), 0), [(2, 1, Some(100)), (1, 2, Some(200))]);
 }
 

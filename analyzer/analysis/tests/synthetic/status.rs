@@ -1,11 +1,12 @@
 use rankscope_analysis::status::{Deadlock, JobState, State, Status, Stop};
 use rankscope_format::Function::*;
 use rankscope_format::live::Life;
-use rankscope_format::record::ScopeKind;
+use rankscope_format::record::CommunicatorKind;
 use rankscope_format::synthetic::Job;
-use rankscope_format::{Function, peer};
+use rankscope_format::{CommRank, Function, Ticks};
 use rankscope_graph::Run;
 use rankscope_import::{LoadError, LoadOptions, Source};
+use rankscope_model::WorldRank;
 use rankscope_present::status::StatusText;
 
 use crate::load;
@@ -13,7 +14,7 @@ use crate::load;
 const SECOND: u64 = 1_000_000_000;
 
 fn alive(job: &mut Job, rank: u32, tick: u64, callers: u64) {
-    job.rank(rank).live_until(Life { tick, callers, ..Life::default() });
+    job.rank(rank).live_until(Life { tick: Ticks(tick), callers, ..Life::default() });
 }
 
 /// Kills the job after five seconds.
@@ -49,7 +50,11 @@ fn a_cycle_is_named_apart_from_those_stuck_behind_it() {
         });
         assert_eq!(
             status.deadlock,
-            Some(Deadlock { ranks: vec![0, 1, 2], cycle: vec![0, 1, 2], also_blocked: vec![3] })
+            Some(Deadlock {
+                ranks: vec![WorldRank(0), WorldRank(1), WorldRank(2)],
+                cycle: vec![WorldRank(0), WorldRank(1), WorldRank(2)],
+                also_blocked: vec![WorldRank(3)]
+            })
         );
         let first = format!("Deadlock: rank 0 waits in {} in shift (ring.c:10) for rank 1", function.name());
         assert_eq!(
@@ -57,7 +62,7 @@ fn a_cycle_is_named_apart_from_those_stuck_behind_it() {
             [first + "; rank 1 waits there for rank 2; rank 2 waits there for rank 0."]
         );
         assert!(StatusText::of(&run, &status).groups[1].description.ends_with("waiting for each other"));
-        assert_eq!((status.state, &status.groups[1].ranks[..]), (JobState::Ended, &[0, 1, 2][..]));
+        assert_eq!((status.state, &status.groups[1].ranks[..]), (JobState::Ended, &[0, 1, 2].map(WorldRank)[..]));
     }
 }
 
@@ -78,7 +83,7 @@ fn another_thread_could_break_the_cycle() {
 #[test]
 fn waiting_for_a_slow_rank_is_no_deadlock() {
     let status = status(3, |job| {
-        job.rank(0).enter(Recv, 100, &[]).peer(peer::ANY);
+        job.rank(0).enter(Recv, 100, &[]).peer(CommRank::ANY);
         job.rank(1).enter(Recv, 100, &[]).peer(0);
     });
     assert_eq!(status.deadlock, None);
@@ -86,12 +91,12 @@ fn waiting_for_a_slow_rank_is_no_deadlock() {
         status.positions.iter().map(|position| position.state).collect::<Vec<_>>(),
         [State::InCall, State::InCall, State::Computing]
     );
-    assert_eq!(status.first_to_stop.map(|first| (first.rank, first.how)), Some((2, Stop::Awaited)));
+    assert_eq!(status.first_to_stop.map(|first| (first.rank.0, first.how)), Some((2, Stop::Awaited)));
 }
 
 #[test]
 fn waiting_for_all_requests_deadlocks_where_waiting_for_any_does_not() {
-    for (function, ranks) in [(Waitall, Some(vec![0, 1])), (Waitany, None)] {
+    for (function, ranks) in [(Waitall, Some(vec![WorldRank(0), WorldRank(1)])), (Waitany, None)] {
         let status = status(3, |job| {
             job.rank(0).call(Irecv, 10..20).peer(1).handle(1);
             job.rank(0).call(Irecv, 20..30).peer(2).handle(2);
@@ -105,7 +110,7 @@ fn waiting_for_all_requests_deadlocks_where_waiting_for_any_does_not() {
 #[test]
 fn a_message_on_its_way_to_a_wildcard_blocks_nobody() {
     let status = status(2, |job| {
-        job.rank(0).enter(Recv, 100, &[]).peer(peer::ANY);
+        job.rank(0).enter(Recv, 100, &[]).peer(CommRank::ANY);
         job.rank(1).enter(Send, 100, &[]).peer(0);
     });
     assert_eq!(status.deadlock, None);
@@ -127,17 +132,17 @@ fn a_mismatched_collective_names_the_odd_rank() {
 
 #[test]
 fn near_misses_name_the_tag_or_the_communicator() {
-    for (other_scope, tag, words) in [
+    for (other_comm, tag, words) in [
         (false, 8, "expects tag 7 at MPI_Recv, but rank 1 sent tag 8"),
         (true, 7, "expects a message on MPI_COMM_WORLD"),
     ] {
         let (run, status) = killed(2, |job| {
-            let copy = job.scope(ScopeKind::Communicator, &[0, 1], &[]);
+            let copy = job.comm(CommunicatorKind::Communicator, &[0, 1], &[]);
             job.rank(0).enter(Recv, 100, &[]).peer(1).tag(7);
-            job.rank(1).call(Send, 10..20).peer(0).tag(tag).scope(if other_scope { copy } else { 1 });
+            job.rank(1).call(Send, 10..20).peer(0).tag(tag).comm(if other_comm { copy } else { 1 });
             job.rank(1).enter(Finalize, 100, &[]);
         });
-        assert_eq!(status.deadlock.as_ref().map(|deadlock| &deadlock.ranks[..]), Some(&[0, 1][..]));
+        assert_eq!(status.deadlock.as_ref().map(|deadlock| &deadlock.ranks[..]), Some(&[0, 1].map(WorldRank)[..]));
         assert!(messages(&run, &status).iter().any(|message| message.contains(words)), "{:?}", messages(&run, &status));
     }
 }
@@ -145,7 +150,7 @@ fn near_misses_name_the_tag_or_the_communicator() {
 #[test]
 fn the_rank_whose_signs_of_life_end_first_died_first() {
     let status = status(3, |job| alive(job, 1, SECOND, 1));
-    assert_eq!(status.first_to_stop.map(|first| (first.rank, first.is_certain())), Some((1, true)));
+    assert_eq!(status.first_to_stop.map(|first| (first.rank.0, first.is_certain())), Some((1, true)));
 }
 
 #[test]
@@ -153,7 +158,12 @@ fn a_running_rank_is_suspected_only_after_a_long_silence() {
     for (last_sign_ms, suspect) in [(4500, None), (1000, Some((1, false)))] {
         let mut job = Job::new(2);
         for (rank, unix_ms) in [(0, 5000), (1, last_sign_ms)] {
-            job.rank(rank).live_until(Life { tick: unix_ms * 1_000_000, unix_ms, callers: 1, is_exiting: false });
+            job.rank(rank).live_until(Life {
+                tick: Ticks(unix_ms * 1_000_000),
+                unix_ms,
+                callers: 1,
+                is_exiting: false,
+            });
         }
         let (source, options) = (Source::Memory(job.kill()), LoadOptions::default());
         let read_at_5000 = || {
@@ -162,7 +172,7 @@ fn a_running_rank_is_suspected_only_after_a_long_silence() {
             Ok::<_, LoadError>(imported)
         };
         let run = Run::of(read_at_5000, &options).unwrap();
-        assert_eq!(Status::of(&run).first_to_stop.map(|first| (first.rank, first.is_certain())), suspect);
+        assert_eq!(Status::of(&run).first_to_stop.map(|first| (first.rank.0, first.is_certain())), suspect);
     }
 }
 

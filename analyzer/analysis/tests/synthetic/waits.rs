@@ -1,7 +1,7 @@
 use rankscope_format::Function::*;
-use rankscope_format::record::ScopeKind;
+use rankscope_format::record::CommunicatorKind;
 use rankscope_format::synthetic::Job;
-use rankscope_format::{Function, Signature, peer};
+use rankscope_format::{Arguments, CommRank, Function};
 use rankscope_model::Pattern;
 use rankscope_model::Pattern::*;
 
@@ -20,7 +20,7 @@ fn collective(function: Function, root: i32, receives: impl Fn(i32) -> bool) -> 
         let mut call = job.rank(rank as u32).call(function, entered..400);
         call.peer(root);
         if receives(rank) {
-            call.from(peer::ANY, 0, 8);
+            call.from(CommRank::ANY, 0, 8);
         }
     }
     waits_in(job)
@@ -140,7 +140,7 @@ fn barrier_and_n_by_n_wait_for_the_last() {
         [(Barrier, WaitAtBarrier), (Allreduce, WaitAtNxn), (Alltoall, WaitAtNxn), (Comm_dup, WaitAtCreate)]
     {
         assert_eq!(
-            collective(function, peer::NONE, |_| function != Barrier),
+            collective(function, CommRank::NONE.0, |_| function != Barrier),
             [(0, pattern, 100, 300, 1), (2, pattern, 200, 300, 1)]
         );
     }
@@ -169,7 +169,7 @@ fn early_reduce_lasts_until_the_last_contributor() {
 
 #[test]
 fn early_scan_waits_only_for_lower_ranks() {
-    assert_eq!(collective(Scan, peer::NONE, |_| true), [(2, EarlyScan, 200, 300, 1)]);
+    assert_eq!(collective(Scan, CommRank::NONE.0, |_| true), [(2, EarlyScan, 200, 300, 1)]);
 }
 
 #[test]
@@ -195,9 +195,9 @@ fn a_neighbourhood_waits_only_for_neighbours() {
 #[test]
 fn a_non_blocking_collective_waits_in_its_completing_call() {
     let mut job = Job::new(2);
-    job.rank(0).call(Iallreduce, 10..20).from(peer::ANY, 0, 8).handle(1);
+    job.rank(0).call(Iallreduce, 10..20).from(CommRank::ANY, 0, 8).handle(1);
     job.rank(0).call(Wait, 100..600).on(1);
-    job.rank(1).call(Iallreduce, 500..510).from(peer::ANY, 0, 8).handle(1);
+    job.rank(1).call(Iallreduce, 500..510).from(CommRank::ANY, 0, 8).handle(1);
     job.rank(1).call(Wait, 550..600).on(1);
     assert_eq!(waits_in(job), [(0, WaitAtNxn, 100, 500, 1)]);
 }
@@ -207,7 +207,7 @@ fn persistent_collectives_match_by_the_order_in_which_they_were_made() {
     let mut job = Job::new(2);
     for rank in 0..2 {
         job.rank(rank).call(Barrier_init, 10..20).handle(1);
-        job.rank(rank).call(Allreduce_init, 20..30).from(peer::ANY, 0, 8).handle(2);
+        job.rank(rank).call(Allreduce_init, 20..30).from(CommRank::ANY, 0, 8).handle(2);
     }
     job.rank(0).call(Startall, 40..50).on(1).on(2);
     job.rank(0).call(Wait, 100..350).on(2);
@@ -221,14 +221,14 @@ fn persistent_collectives_match_by_the_order_in_which_they_were_made() {
 #[test]
 fn windows_and_files_wait_for_the_last_member() {
     for (kind, function, pattern) in [
-        (ScopeKind::Window, Win_fence, WaitAtFence),
-        (ScopeKind::Window, Win_free, WaitAtFree),
-        (ScopeKind::File, File_write_all, WaitAtIo),
+        (CommunicatorKind::Window, Win_fence, WaitAtFence),
+        (CommunicatorKind::Window, Win_free, WaitAtFree),
+        (CommunicatorKind::File, File_write_all, WaitAtIo),
     ] {
         let mut job = Job::new(2);
-        let scope = job.scope(kind, &[0, 1], &[]);
-        job.rank(0).call(function, 100..600).scope(scope);
-        job.rank(1).call(function, 500..600).scope(scope);
+        let comm = job.comm(kind, &[0, 1], &[]);
+        job.rank(0).call(function, 100..600).comm(comm);
+        job.rank(1).call(function, 500..600).comm(comm);
         assert_eq!(waits_in(job), [(0, pattern, 100, 500, 1)]);
     }
 }
@@ -236,23 +236,23 @@ fn windows_and_files_wait_for_the_last_member() {
 #[test]
 fn late_post_and_early_wait() {
     let mut job = Job::new(2);
-    let window = job.scope(ScopeKind::Window, &[0, 1], &[]);
-    job.rank(0).call(Win_start, 100..320).from(1, 0, 0).scope(window);
-    job.rank(0).call(Win_complete, 700..710).scope(window);
-    job.rank(1).call(Win_post, 300..310).from(0, 0, 0).scope(window);
-    job.rank(1).call(Win_wait, 400..720).scope(window);
+    let window = job.comm(CommunicatorKind::Window, &[0, 1], &[]);
+    job.rank(0).call(Win_start, 100..320).from(1, 0, 0).comm(window);
+    job.rank(0).call(Win_complete, 700..710).comm(window);
+    job.rank(1).call(Win_post, 300..310).from(0, 0, 0).comm(window);
+    job.rank(1).call(Win_wait, 400..720).comm(window);
     assert_eq!(waits_in(job), [(0, LatePost, 100, 300, 1), (1, EarlyWait, 400, 700, 0)]);
 }
 
 #[test]
 fn only_conflicting_locks_contend() {
-    for (tag, expected) in [(Signature::EXCLUSIVE, vec![(1, LockContention, 200, 500, 0)]), (0, vec![])] {
+    for (tag, expected) in [(Arguments::EXCLUSIVE, vec![(1, LockContention, 200, 500, 0)]), (0, vec![])] {
         let mut job = Job::new(3);
-        let window = job.scope(ScopeKind::Window, &[0, 1, 2], &[]);
-        job.rank(0).call(Win_lock, 100..110).scope(window).peer(2).tag(tag);
-        job.rank(0).call(Win_unlock, 500..510).scope(window).peer(2);
-        job.rank(1).call(Win_lock, 200..520).scope(window).peer(2);
-        job.rank(1).call(Win_unlock, 600..610).scope(window).peer(2);
+        let window = job.comm(CommunicatorKind::Window, &[0, 1, 2], &[]);
+        job.rank(0).call(Win_lock, 100..110).comm(window).peer(2).tag(tag);
+        job.rank(0).call(Win_unlock, 500..510).comm(window).peer(2);
+        job.rank(1).call(Win_lock, 200..520).comm(window).peer(2);
+        job.rank(1).call(Win_unlock, 600..610).comm(window).peer(2);
         assert_eq!(waits_in(job), expected);
     }
 }
@@ -260,22 +260,22 @@ fn only_conflicting_locks_contend() {
 #[test]
 fn an_exclusive_holder_keeps_every_reader_waiting_even_if_it_returns_last() {
     let mut job = Job::new(3);
-    let window = job.scope(ScopeKind::Window, &[0, 1, 2], &[]);
-    job.rank(0).call(Win_lock, 100..110).scope(window).peer(2).tag(Signature::EXCLUSIVE);
-    job.rank(0).call(Win_unlock, 500..900).scope(window).peer(2);
-    job.rank(1).call(Win_lock, 200..520).scope(window).peer(2);
-    job.rank(1).call(Win_unlock, 600..610).scope(window).peer(2);
-    job.rank(2).call(Win_lock_all, 300..530).scope(window);
-    job.rank(2).call(Win_unlock_all, 700..710).scope(window);
+    let window = job.comm(CommunicatorKind::Window, &[0, 1, 2], &[]);
+    job.rank(0).call(Win_lock, 100..110).comm(window).peer(2).tag(Arguments::EXCLUSIVE);
+    job.rank(0).call(Win_unlock, 500..900).comm(window).peer(2);
+    job.rank(1).call(Win_lock, 200..520).comm(window).peer(2);
+    job.rank(1).call(Win_unlock, 600..610).comm(window).peer(2);
+    job.rank(2).call(Win_lock_all, 300..530).comm(window);
+    job.rank(2).call(Win_unlock_all, 700..710).comm(window);
     assert_eq!(waits_in(job), [(1, LockContention, 200, 500, 0), (2, LockContention, 300, 500, 0)]);
 }
 
 #[test]
 fn a_barrier_with_another_job_needs_no_rank_of_this_one() {
     let mut job = Job::new(2);
-    let bridge = job.scope(ScopeKind::Communicator, &[0, 1], &[peer::OUTSIDE]);
-    job.rank(0).call(Barrier, 100..200).scope(bridge);
-    job.rank(1).call(Barrier, 500..600).scope(bridge);
+    let bridge = job.comm(CommunicatorKind::Communicator, &[0, 1], &[CommRank::OUTSIDE.0]);
+    job.rank(0).call(Barrier, 100..200).comm(bridge);
+    job.rank(1).call(Barrier, 500..600).comm(bridge);
     assert_eq!(waits_in(job), []);
 }
 

@@ -9,7 +9,7 @@ use rankscope_analysis::{Details, Summary, Window};
 use rankscope_exec::{Transport, Workers};
 use rankscope_format::Function::*;
 use rankscope_format::synthetic::Job;
-use rankscope_format::{RankFiles, peer};
+use rankscope_format::{CommRank, RankFiles};
 use rankscope_graph::Run;
 use rankscope_import::{LoadOptions, Source};
 use rankscope_present::summary::SummaryJson;
@@ -75,9 +75,9 @@ fn ring(ranks: u32) -> Vec<RankFiles> {
             let work = if number == root { 800_000 } else { 100_000 + u64::from(number) * 1000 };
             rank.call(Send, now..now + 10).peer(((number + 1) % ranks) as i32).bytes(8);
             rank.call(Recv, now + 20..now + 50).peer(((number + ranks - 1) % ranks) as i32);
-            rank.call(Allreduce, now + work..now + 900_000).bytes(8).from(peer::ANY, 0, 8);
+            rank.call(Allreduce, now + work..now + 900_000).bytes(8).from(CommRank::ANY, 0, 8);
             let entered = now + if number == root { 950_000 } else { 910_000 };
-            rank.call(Bcast, entered..now + 960_000).peer(root as i32).from(peer::ANY, 0, 8);
+            rank.call(Bcast, entered..now + 960_000).peer(root as i32).from(CommRank::ANY, 0, 8);
         }
     }
     job.finish(u64::from(ranks) * 2_000_000 + 10)

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use rankscope_model::Ns;
 use rankscope_netbench::{Settings, Temperature};
 use rankscope_present::machine_profile::{conclusions, headline, tables};
 use rankscope_present::terminal::{self, plain};
@@ -33,7 +34,7 @@ pub struct Bench {
     max_size: usize,
     /// How long each figure may take to become steady
     #[arg(long, value_name = "TIME", default_value = "30ms", value_parser = quantity::time)]
-    patience: u64,
+    patience: Ns,
 }
 
 fn temperature() -> impl TypedValueParser<Value = Temperature> {
@@ -68,7 +69,7 @@ pub fn bench(arguments: Bench) -> Result<()> {
         );
     }
     let settings =
-        Settings { largest_bytes: arguments.max_size, patience_ns: arguments.patience, buffers: arguments.buffers };
+        Settings { largest_bytes: arguments.max_size, patience_ns: arguments.patience.0, buffers: arguments.buffers };
     let bar = (world.rank == 0).then(growing_bar);
     let machine = rankscope_netbench::measure(&world, &settings, &|share| bar.iter().for_each(|bar| bar(share)));
     world.finish();

@@ -15,7 +15,7 @@ use rankscope_present::terminal::{self, STRONG, plain};
 use rankscope_present::{TextTable, warnings};
 
 use crate::input::load;
-use crate::input::options::{Input, Stretch};
+use crate::input::options::{Input, TimeRange};
 use crate::terminal::output;
 use crate::terminal::progress::Progress;
 
@@ -26,7 +26,7 @@ const ROWS_ON_PAGE: usize = 200;
 #[derive(Args)]
 struct Common {
     #[command(flatten)]
-    stretch: Stretch,
+    time_range: TimeRange,
     /// Print every number as JSON
     #[arg(long)]
     json: bool,
@@ -93,7 +93,7 @@ impl Common {
             if first.is_some_and(|first| !seen.insert((first.pid, first.started_unix_s, run.last_event))) {
                 continue;
             }
-            let summary = Summary::of(&run, load::window(&run, &self.stretch)?);
+            let summary = Summary::of(&run, load::window(&run, &self.time_range)?);
             if summary.duration_s == 0.0 {
                 bail!("{} holds no time between MPI_Init and MPI_Finalize. Leave it out", trace.display());
             }

@@ -1,7 +1,9 @@
 //! `trace-analyze pack`.
 
+use std::fs::{File, Permissions};
 use std::io::{self, BufWriter};
-use std::path::PathBuf;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
 use clap::Args;
@@ -56,6 +58,7 @@ pub fn pack(Pack { trace, output: path, debug_dir: debug_dirs, resolve_again }: 
         Err(PackError::Read(error)) => return Err(error.into()),
         Err(PackError::Write(error)) => return Err(unwritten(error)),
     };
+    restrict_like(draft.as_file(), &trace).map_err(unwritten)?;
     // The user may delete the folder next.
     draft.as_file().sync_all().map_err(unwritten)?;
     let bytes = draft.persist_noclobber(&path).map_err(|failure| unwritten(failure.error))?.metadata()?.len();
@@ -84,4 +87,10 @@ pub fn pack(Pack { trace, output: path, debug_dir: debug_dirs, resolve_again }: 
     }
     output::note(format_args!("pack:   {} ({ranks}, {})", path.display(), units::bytes(bytes)));
     Ok(())
+}
+
+/// Whoever may not read the trace may not read its pack.
+fn restrict_like(pack: &File, trace: &Path) -> io::Result<()> {
+    let allowed = trace.metadata()?.permissions().mode() | 0o700;
+    pack.set_permissions(Permissions::from_mode(pack.metadata()?.permissions().mode() & allowed))
 }

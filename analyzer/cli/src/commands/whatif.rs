@@ -3,6 +3,7 @@
 use anyhow::{Result, bail};
 use clap::Args;
 use rankscope_analysis::replay::{Replayer, Scenario};
+use rankscope_model::Ns;
 use rankscope_present::whatif::AnswerText;
 use rankscope_present::{terminal, warnings};
 
@@ -23,7 +24,7 @@ pub struct WhatIf {
     pub balance: bool,
     /// The network has this latency, such as 2us
     #[arg(long, value_name = "TIME", value_parser = quantity::time, conflicts_with = "machine")]
-    pub latency: Option<u64>,
+    pub latency: Option<Ns>,
     /// The network has this bandwidth, such as 12GB/s
     #[arg(long, value_name = "RATE", value_parser = quantity::bandwidth, conflicts_with = "machine")]
     pub bandwidth: Option<f64>,
@@ -54,13 +55,13 @@ pub fn whatif(arguments: WhatIf) -> Result<()> {
     let machine = arguments.selection.machine.as_deref().map(machine_file::read).transpose()?;
     let progress = Progress::new();
     let (run, window) = load::load_window(&arguments.selection, &progress)?;
-    if window.length() == 0 {
+    if window.length() == Ns::ZERO {
         bail!("the trace has no events to replay. Record the job again without RANKSCOPE_MAX_SIZE=0");
     }
     progress.show("replaying", 0, 1);
     let scenario = Scenario {
         ideal_network: arguments.ideal_network,
-        latency_ns: arguments.latency,
+        latency: arguments.latency,
         bytes_per_s: arguments.bandwidth,
         machine: machine.map(Into::into),
         balance: arguments.balance,

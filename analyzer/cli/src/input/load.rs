@@ -8,10 +8,11 @@ use rankscope_analysis::{Summary, Window};
 use rankscope_format::folder;
 use rankscope_graph::Run;
 use rankscope_import::{LoadOptions, Source};
+use rankscope_model::Ns;
 use rankscope_present::units;
 
 use super::machine_file;
-use super::options::{Input, Selection, Stretch};
+use super::options::{Input, Selection, TimeRange};
 use crate::terminal::output;
 use crate::terminal::progress::Progress;
 
@@ -74,17 +75,17 @@ pub fn open(input: &Input, progress: &Progress) -> Result<Run> {
 
 pub fn load_window(selection: &Selection, progress: &Progress) -> Result<(&'static Run, Window)> {
     let run = load(&selection.input, progress)?;
-    Ok((run, window(run, &selection.stretch)?))
+    Ok((run, window(run, &selection.time_range)?))
 }
 
-pub fn window(run: &Run, stretch: &Stretch) -> Result<Window> {
-    let mut window = Window::between(run, stretch.from, stretch.to);
-    if let Some(name) = &stretch.region {
+pub fn window(run: &Run, time_range: &TimeRange) -> Result<Window> {
+    let mut window = Window::between(run, time_range.from, time_range.to);
+    if let Some(name) = &time_range.region {
         let region = run.regions.iter().position(|region| region.name == *name && !region.is_throttled);
         let region = region.with_context(|| format!("the trace has no region `{name}`, or it was too short to record. `trace-analyze summary --details` lists the regions"))?;
         window = window.in_region(run, region as u32);
     }
-    if window.length() == 0 && !window.is_whole {
+    if window.length() == Ns::ZERO && !window.is_whole {
         let length = units::duration(units::seconds(Window::whole(run).length()));
         bail!("the selection leaves nothing of a run of {length}. Give times within it, --from before --to");
     }

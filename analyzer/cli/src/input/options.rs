@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use rankscope_exec::Workers;
+use rankscope_model::Ns;
 
 use super::quantity;
 
@@ -31,20 +32,20 @@ pub struct Selection {
     #[command(flatten)]
     pub input: Input,
     #[command(flatten)]
-    pub stretch: Stretch,
+    pub time_range: TimeRange,
     /// What `bench` measured: judge transfers by that machine or, for whatif, replay on it
     #[arg(long, value_name = "machine.json")]
     pub machine: Option<PathBuf>,
 }
 
 #[derive(Args, Clone, Default)]
-pub struct Stretch {
+pub struct TimeRange {
     /// Leave out what comes before this time after the start, such as 1.5 or 200ms
     #[arg(long, value_name = "TIME", value_parser = quantity::time)]
-    pub from: Option<u64>,
+    pub from: Option<Ns>,
     /// Leave out what comes after this time
     #[arg(long, value_name = "TIME", value_parser = quantity::time)]
-    pub to: Option<u64>,
+    pub to: Option<Ns>,
     /// Only the time in which some rank is in this region
     #[arg(long, value_name = "NAME")]
     pub region: Option<String>,

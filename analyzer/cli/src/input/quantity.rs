@@ -1,17 +1,18 @@
 //! Times, rates and sizes, as people type them.
 
+use rankscope_model::Ns;
+
 fn scaled(text: &str, units: &[(&str, f64)]) -> Option<f64> {
     let text = text.trim().to_lowercase();
     let with_unit = |&(unit, size): &(&str, f64)| Some(text.strip_suffix(unit)?.trim().parse::<f64>().ok()? * size);
     units.iter().find_map(with_unit).filter(|value| value.is_finite() && *value >= 0.0)
 }
 
-/// In nanoseconds.
-pub fn time(text: &str) -> Result<u64, String> {
+pub fn time(text: &str) -> Result<Ns, String> {
     let units =
         [("ns", 1.0), ("us", 1e3), ("µs", 1e3), ("ms", 1e6), ("s", 1e9), ("min", 60e9), ("h", 3600e9), ("", 1e9)];
     scaled(text, &units)
-        .map(|ns| ns.round() as u64)
+        .map(|ns| Ns::from_f64(ns.round()))
         .ok_or("give a time such as 1.5 (seconds), 200ms, 2us or 10min".into())
 }
 
@@ -47,7 +48,7 @@ mod tests {
     fn units_are_understood_or_refused() {
         assert_eq!(
             ["1.5", "200 ms", "2µs", "1e-3", "2min"].map(time),
-            [1_500_000_000, 200_000_000, 2000, 1_000_000, 120_000_000_000].map(Ok)
+            [1_500_000_000, 200_000_000, 2000, 1_000_000, 120_000_000_000].map(Ns).map(Ok)
         );
         assert_eq!(["12GB/s", "100Gb/s", "100 Gbps"].map(bandwidth), [12e9, 12.5e9, 12.5e9].map(Ok));
         assert_eq!(["2TB/s", "2Tb/s", "2Tbps"].map(bandwidth), [2e12, 250e9, 250e9].map(Ok));

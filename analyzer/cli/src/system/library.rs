@@ -1,9 +1,8 @@
 //! The embedded `librankscope.so`, unpacked where every host of a cluster can see it.
 
-use std::env;
-use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::{env, fs};
 
 use anyhow::{Result, bail};
 

@@ -1,9 +1,9 @@
 //! The global definitions. Each is numbered and listed when first needed, after all that it refers to.
 
-use rankscope_format::record::ScopeKind;
-use rankscope_format::{Class, Collective, Function, Members, Signature};
+use rankscope_format::record::CommunicatorKind;
+use rankscope_format::{Class, Collective, Function, Members};
 use rankscope_graph::Run;
-use rankscope_model::Place;
+use rankscope_model::{Arguments, Ns, Peer, Place, SiteId};
 use rankscope_present::describe;
 use rustc_hash::FxHashMap;
 
@@ -16,23 +16,24 @@ pub struct Definitions<'a> {
     /// By the definition with 0 for its own number.
     numbers: FxHashMap<Definition, u32>,
     counts: FxHashMap<std::mem::Discriminant<Definition>, u32>,
-    sites: FxHashMap<u32, (u32, Option<u32>)>,
-    scopes: Vec<Option<Scope>>,
+    sites: FxHashMap<SiteId, (u32, Option<u32>)>,
+    comms: Vec<Option<References>>,
     positions: FxHashMap<u32, FxHashMap<i32, u32>>,
 }
 
+/// OTF2's numbers for one of the run's communicators.
 #[derive(Clone, Copy)]
-pub struct Scope {
+pub struct References {
     pub comm: u32,
     pub window: Option<u32>,
 }
 
 impl<'a> Definitions<'a> {
     pub fn new(run: &'a Run) -> Self {
-        let (list, numbers, counts, sites, scopes, positions) = Default::default();
-        let mut this = Self { run, list, numbers, counts, sites, scopes, positions };
+        let (list, numbers, counts, sites, comms, positions) = Default::default();
+        let mut this = Self { run, list, numbers, counts, sites, comms, positions };
         let visits = run.ranks.numbered().flat_map(|(rank, _)| rank.slices()).map(|slice| slice.times.end);
-        let length = visits.fold(run.last_event, u64::max) + 1;
+        let length = visits.fold(run.last_event, Ns::max).0 + 1;
         let unix_ns =
             Some(run.job.started_unix_s.saturating_mul(1_000_000_000)).filter(|&ns| ns > 0).unwrap_or(u64::MAX);
         this.list.push(Definition::ClockProperties { ticks_per_second: 1_000_000_000, offset: 0, length, unix_ns });
@@ -45,7 +46,7 @@ impl<'a> Definitions<'a> {
         let members = this.define_locations();
         let (kind, paradigm) = (group::WORLD, PARADIGM_MPI);
         this.number(|id| Definition::Group { id, name: empty, kind, paradigm, flags: 0, members: members.clone() });
-        this.define_scopes();
+        this.define_comms();
         this
     }
 
@@ -91,44 +92,45 @@ impl<'a> Definitions<'a> {
         firsts
     }
 
-    /// Scopes that reach into another job are left out, since OTF2 cannot name their members.
-    fn define_scopes(&mut self) {
+    /// Communicators that reach into another job are left out, since OTF2 cannot name their members.
+    fn define_comms(&mut self) {
         let run = self.run;
         let is_inside = |members: &Members| members.iter().all(|rank| (rank as usize) < run.ranks.count());
-        let (mut comm, mut windows) = (0, 0..);
-        for (scope, number) in run.scopes.iter().zip(0..) {
-            if number == Signature::NO_SCOPE || !is_inside(&scope.members) || !is_inside(&scope.remote) {
-                self.scopes.push(None);
+        let (mut id, mut windows) = (0, 0..);
+        for (comm, number) in run.comms.iter().zip(0..) {
+            if number == Arguments::NO_COMM || !is_inside(&comm.members) || !is_inside(&comm.remote) {
+                self.comms.push(None);
                 continue;
             }
-            let (name, first) = (self.string(&describe::scope(run, number)), self.group(scope.members.iter()));
-            let definition = if scope.remote.is_empty() {
-                Definition::Comm { id: comm, name, group: first, parent: UNDEFINED, flags: 0 }
+            let (name, first) =
+                (self.string(&describe::comm(run, number)), self.group(comm.members.iter().map(i64::from)));
+            let definition = if comm.remote.is_empty() {
+                Definition::Comm { id, name, group: first, parent: UNDEFINED, flags: 0 }
             } else {
-                let second = self.group(scope.remote.iter());
-                Definition::InterComm { id: comm, name, first, second, common: UNDEFINED, flags: 0 }
+                let second = self.group(comm.remote.iter().map(i64::from));
+                Definition::InterComm { id, name, first, second, common: UNDEFINED, flags: 0 }
             };
             self.list.push(definition);
-            let window = if scope.kind == ScopeKind::Window { windows.next() } else { None };
-            self.list.extend(window.map(|id| Definition::RmaWin { id, name, comm, flags: 0 }));
-            self.scopes.push(Some(Scope { comm, window }));
-            comm += 1;
+            let window = if comm.kind == CommunicatorKind::Window { windows.next() } else { None };
+            self.list.extend(window.map(|window| Definition::RmaWin { id: window, name, comm: id, flags: 0 }));
+            self.comms.push(Some(References { comm: id, window }));
+            id += 1;
         }
     }
 
-    pub fn scope(&self, scope: u32) -> Option<Scope> {
-        self.scopes[scope as usize]
+    pub fn comm(&self, comm: u32) -> Option<References> {
+        self.comms[comm as usize]
     }
 
-    /// A world rank's place in its group of the scope.
-    pub fn position(&mut self, scope: u32, rank: i32) -> Option<u32> {
-        let groups = &self.run.scopes[scope as usize];
+    /// A world rank's position in its group of the communicator.
+    pub fn position(&mut self, comm: u32, peer: Peer) -> Option<u32> {
+        let (rank, groups) = (peer.rank()?.0 as i32, &self.run.comms[comm as usize]);
         let all = || groups.members.iter().zip(0..).chain(groups.remote.iter().zip(0..)).collect();
-        self.positions.entry(scope).or_insert_with(all).get(&rank).copied()
+        self.positions.entry(comm).or_insert_with(all).get(&rank).copied()
     }
 
     /// Of world ranks.
-    pub fn group(&mut self, ranks: impl Iterator<Item = i32>) -> u32 {
+    pub fn group(&mut self, ranks: impl Iterator<Item = i64>) -> u32 {
         let members: Vec<u64> = ranks.filter_map(|rank| rank.try_into().ok()).collect();
         let (name, kind, paradigm) = (self.string(""), group::RANKS, PARADIGM_MPI);
         self.number(|id| Definition::Group { id, name, kind, paradigm, flags: 0, members: members.clone() })
@@ -156,7 +158,7 @@ impl<'a> Definitions<'a> {
     }
 
     /// The region of a site's function, and the calling context of its caller.
-    pub fn site(&mut self, site: u32) -> (u32, Option<u32>) {
+    pub fn site(&mut self, site: SiteId) -> (u32, Option<u32>) {
         if let Some(&known) = self.sites.get(&site) {
             return known;
         }

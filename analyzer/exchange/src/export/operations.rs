@@ -1,11 +1,11 @@
 //! The events that start and complete messages, collectives and one-sided accesses.
 
-use rankscope_format::record::ScopeKind;
-use rankscope_format::{Class, Function, Signature, peer};
+use rankscope_format::record::CommunicatorKind;
+use rankscope_format::{Class, Function};
 use rankscope_graph::Run;
-use rankscope_model::{Kind, Operation, Rank};
+use rankscope_model::{Arguments, Kind, Operation, Peer, Rank, Row, WorldRank};
 
-use super::definitions::{Definitions, Scope};
+use super::definitions::{Definitions, References};
 use crate::otf2::Event;
 use crate::otf2::vocabulary::{self as words, Extra};
 
@@ -14,7 +14,7 @@ pub type Extras = Vec<(Extra, u64)>;
 /// The start or completion of an operation.
 #[derive(Clone, Copy)]
 pub struct End {
-    pub row: u32,
+    pub row: Row,
     pub is_completion: bool,
     kind: Kind,
     index: u32,
@@ -35,17 +35,17 @@ pub fn ends(rank: &Rank) -> Vec<End> {
 }
 
 /// `None` where OTF2 has no event for it.
-pub fn event(run: &Run, number: u32, end: End, definitions: &mut Definitions) -> Option<(Event, Extras)> {
-    let rank = &run.ranks[number as usize];
+pub fn event(run: &Run, number: WorldRank, end: End, definitions: &mut Definitions) -> Option<(Event, Extras)> {
+    let rank = &run.ranks[number];
     let operation = &rank.operations.of(end.kind)[end.index as usize];
-    let signature = rank.signature_for(operation);
-    let Scope { comm, window } = definitions.scope(signature.scope)?;
-    let function = run.function(signature.site);
+    let arguments = rank.arguments_for(operation);
+    let References { comm, window } = definitions.comm(arguments.comm)?;
+    let function = run.function(arguments.site);
     let is_blocking = operation.completed() == Some(operation.started);
     let request = u64::from(end.index) << 2 | end.kind as u64;
-    let position = definitions.position(signature.scope, signature.peer);
-    let (tag, bytes) = (u32::try_from(signature.tag).ok(), signature.bytes);
-    let delivered = || run.message(number, Kind::Receive, end.index).map_or(0, |message| message.signature.bytes);
+    let position = definitions.position(arguments.comm, arguments.peer);
+    let (tag, bytes) = (u32::try_from(arguments.tag).ok(), arguments.bytes);
+    let delivered = || run.message(number, Kind::Receive, end.index).map_or(0, |message| message.arguments.bytes);
     let event = match (end.kind, is_blocking, end.is_completion) {
         (Kind::Send, true, false) => Event::MpiSend { peer: position?, comm, tag: tag?, bytes },
         (Kind::Send, false, false) => Event::MpiIsend { peer: position?, comm, tag: tag?, bytes, request },
@@ -53,7 +53,7 @@ pub fn event(run: &Run, number: u32, end: End, definitions: &mut Definitions) ->
         (Kind::Receive, true, true) => Event::MpiRecv { peer: position?, comm, tag: tag?, bytes: delivered() },
         (Kind::Receive, false, false) => {
             // No completion will tell which message it takes.
-            let extras = operation.completed().map_or_else(|| envelope(signature, definitions), |_| Vec::new());
+            let extras = operation.completed().map_or_else(|| envelope(arguments, definitions), |_| Vec::new());
             return Some((Event::MpiIrecvRequest { request }, extras));
         }
         (Kind::Receive, false, true) => {
@@ -77,17 +77,17 @@ pub fn event(run: &Run, number: u32, end: End, definitions: &mut Definitions) ->
             Event::RmaOpCompleteNonBlocking { window: position.and(window)?, access: request }
         }
         (Kind::Collective, ..) if function.class() == Class::Finalize => return None,
-        (Kind::Collective, ..) if run.scopes[signature.scope as usize].kind == ScopeKind::File => return None,
+        (Kind::Collective, ..) if run.comms[arguments.comm as usize].kind == CommunicatorKind::File => return None,
         (Kind::Collective, true, false) => {
             window.map_or(Event::MpiCollectiveBegin {}, |_| Event::RmaCollectiveBegin {})
         }
         (Kind::Collective, false, false) => Event::NonBlockingCollectiveRequest { request },
         (Kind::Collective, _, true) => {
             let (received, extras) = sources(rank, operation, definitions);
-            let is_inter = !run.scopes[signature.scope as usize].remote.is_empty();
-            let root = match signature.peer {
-                peer::PROC_NULL => words::ROOT_THIS_GROUP,
-                root if is_inter && root == number as i32 => words::ROOT_SELF,
+            let is_inter = !run.comms[arguments.comm as usize].remote.is_empty();
+            let root = match arguments.peer {
+                Peer::PROC_NULL => words::ROOT_THIS_GROUP,
+                root if is_inter && root == number.into() => words::ROOT_SELF,
                 _ => position.unwrap_or(words::UNDEFINED),
             };
             let (operation, sent, level) = (operation_of(function), bytes, words::SYNC_PROCESS_AND_MEMORY);
@@ -102,26 +102,28 @@ pub fn event(run: &Run, number: u32, end: End, definitions: &mut Definitions) ->
     Some((event, Vec::new()))
 }
 
-/// A signature as attributes.
-pub fn envelope(signature: &Signature, definitions: &mut Definitions) -> Extras {
-    let Some(Scope { comm, window }) = definitions.scope(signature.scope) else { return Vec::new() };
+/// Arguments as attributes.
+pub fn envelope(arguments: &Arguments, definitions: &mut Definitions) -> Extras {
+    let Some(References { comm, window }) = definitions.comm(arguments.comm) else { return Vec::new() };
     let mut extras = vec![window.map_or((Extra::Comm, comm.into()), |window| (Extra::Window, window.into()))];
-    extras.extend(definitions.position(signature.scope, signature.peer).map(|peer| (Extra::Peer, peer.into())));
-    extras.extend((signature.tag != 0).then_some((Extra::Tag, signature.tag as u64)));
-    extras.extend((signature.bytes != 0).then_some((Extra::Bytes, signature.bytes)));
+    extras.extend(definitions.position(arguments.comm, arguments.peer).map(|peer| (Extra::Peer, peer.into())));
+    extras.extend((arguments.tag != 0).then_some((Extra::Tag, arguments.tag as u64)));
+    extras.extend((arguments.bytes != 0).then_some((Extra::Bytes, arguments.bytes)));
     extras
 }
 
 /// How many bytes a collective received, and from whom.
 fn sources(rank: &Rank, operation: &Operation, definitions: &mut Definitions) -> (u64, Extras) {
-    let parts = rank.parts_of(rank.operations.defining_row(operation));
-    let parts = parts.iter().map(|part| &rank.signatures[part.signature as usize]);
-    let extras = match parts.clone().next() {
+    let operands = rank.operands_of(rank.operations.defining_row(operation));
+    let operands = operands.iter().map(|operand| &rank.argument_sets[operand.arguments as usize]);
+    let extras = match operands.clone().next() {
         None => Vec::new(),
-        Some(part) if part.peer == peer::ANY => vec![(Extra::FromAll, 1)],
-        Some(_) => vec![(Extra::Sources, definitions.group(parts.clone().map(|part| part.peer)).into())],
+        Some(operand) if operand.peer == Peer::ANY => vec![(Extra::FromAll, 1)],
+        Some(_) => {
+            vec![(Extra::Sources, definitions.group(operands.clone().map(|operand| operand.peer.into())).into())]
+        }
     };
-    (parts.fold(0, |sum, part| part.bytes.saturating_add(sum)), extras)
+    (operands.fold(0, |sum, operand| operand.bytes.saturating_add(sum)), extras)
 }
 
 fn operation_of(function: Function) -> u8 {

@@ -138,7 +138,7 @@ impl Archive {
 
     pub fn ns(&self, tick: u64) -> Ns {
         let ns = u128::from(tick.saturating_sub(self.offset)) * 1_000_000_000 / u128::from(self.ticks_per_second);
-        ns.min(u128::from(limits::TICK / 2)) as Ns
+        Ns(ns.min(u128::from(limits::TICK.0 / 2)) as u64)
     }
 
     pub fn header(&self, rank: u32) -> Header {

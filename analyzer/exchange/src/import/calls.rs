@@ -6,13 +6,13 @@
 use std::ops::Range;
 use std::rc::Rc;
 
-use rankscope_format::record::{Frame, ScopeKind};
-use rankscope_format::{Class, Form, Function, Signature, peer};
+use rankscope_format::record::{CommunicatorKind, Frame};
+use rankscope_format::{Arguments, Class, CommRank, Form, Function};
 use rankscope_model::Ns;
 use rustc_hash::FxHashMap;
 
 use super::archive::{Archive, Region};
-use super::scopes::Reference;
+use super::comms::Reference;
 use crate::otf2::vocabulary::{self as words, Extra};
 use crate::otf2::{Event, Stamped};
 
@@ -54,8 +54,8 @@ pub enum Sources {
 
 #[derive(Clone, Copy, Default)]
 pub struct Envelope {
-    pub scope: Option<Reference>,
-    pub peer: i32,
+    pub comm: Option<Reference>,
+    pub peer: CommRank,
     pub tag: i32,
     pub bytes: u64,
     pub received: u64,
@@ -174,11 +174,11 @@ impl<'a> Gathering<'a> {
     /// The envelope that our own export attaches where OTF2 has no record for it.
     fn attached(&self, stamped: &Stamped, is_file: bool) -> Option<Envelope> {
         let extra = |extra| self.archive.extra(stamped, extra);
-        let kind = if is_file { ScopeKind::File } else { ScopeKind::Communicator };
-        let window = || Some((ScopeKind::Window, extra(Extra::Window)? as u32));
+        let kind = if is_file { CommunicatorKind::File } else { CommunicatorKind::Communicator };
+        let window = || Some((CommunicatorKind::Window, extra(Extra::Window)? as u32));
         Some(Envelope {
-            scope: Some(extra(Extra::Comm).map(|comm| (kind, comm as u32)).or_else(window)?),
-            peer: extra(Extra::Peer).map_or(peer::NONE, |peer| peer as i32),
+            comm: Some(extra(Extra::Comm).map(|comm| (kind, comm as u32)).or_else(window)?),
+            peer: extra(Extra::Peer).map_or(CommRank::NONE, |peer| CommRank(peer as i32)),
             tag: extra(Extra::Tag).unwrap_or(0) as i32,
             bytes: extra(Extra::Bytes).unwrap_or(0),
             ..Envelope::default()
@@ -186,16 +186,16 @@ impl<'a> Gathering<'a> {
     }
 
     fn communicate(&mut self, step: usize, stamped: &Stamped) {
-        let on = |kind, scope, peer: u32, tag: u32, bytes| {
+        let on = |kind, comm, peer: u32, tag: u32, bytes| {
             let peer = match peer {
-                words::ROOT_SELF => peer::ROOT,
-                words::ROOT_THIS_GROUP => peer::PROC_NULL,
-                peer => i32::try_from(peer).unwrap_or(peer::NONE),
+                words::ROOT_SELF => CommRank::ROOT,
+                words::ROOT_THIS_GROUP => CommRank::PROC_NULL,
+                peer => i32::try_from(peer).map_or(CommRank::NONE, CommRank),
             };
-            Envelope { scope: Some((kind, scope)), peer, tag: tag as i32, bytes, ..Envelope::default() }
+            Envelope { comm: Some((kind, comm)), peer, tag: tag as i32, bytes, ..Envelope::default() }
         };
-        let message = |comm, peer, tag, bytes| on(ScopeKind::Communicator, comm, peer, tag, bytes);
-        let on_window = |window, peer, tag, bytes| on(ScopeKind::Window, window, peer, tag, bytes);
+        let message = |comm, peer, tag, bytes| on(CommunicatorKind::Communicator, comm, peer, tag, bytes);
+        let on_window = |window, peer, tag, bytes| on(CommunicatorKind::Window, window, peer, tag, bytes);
         let archive = self.archive;
         let collective = |operation: u8, comm, root, sent, received| {
             // In the others, each pair has its own count, which may be 0.
@@ -232,7 +232,7 @@ impl<'a> Gathering<'a> {
                 self.complete(step, (None, request), |receive| receive.envelope = message(comm, peer, tag, 0))
             }
             Event::MpiRequestCancelled { request } => self.complete(step, (None, request), |cancelled| {
-                cancelled.envelope = Envelope { peer: peer::CANCELLED, ..Envelope::default() }
+                cancelled.envelope = Envelope { peer: CommRank::CANCELLED, ..Envelope::default() }
             }),
             Event::MpiCollectiveEnd { operation, comm, root, sent, received } => {
                 self.start(step, Kind::Collective(operation), collective(operation, comm, root, sent, received), None)
@@ -251,7 +251,7 @@ impl<'a> Gathering<'a> {
                 self.start(step, Kind::Other, envelope, None)
             }
             Event::RmaRequestLock { window, peer, kind, .. } | Event::RmaAcquireLock { window, peer, kind, .. } => {
-                let tag = if kind == words::LOCK_EXCLUSIVE { Signature::EXCLUSIVE as u32 } else { 0 };
+                let tag = if kind == words::LOCK_EXCLUSIVE { Arguments::EXCLUSIVE as u32 } else { 0 };
                 self.start(step, Kind::Other, on_window(window, peer, tag, 0), None)
             }
             Event::RmaReleaseLock { window, peer, .. } => {

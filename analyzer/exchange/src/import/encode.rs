@@ -4,26 +4,25 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use rankscope_format::function::Role;
-use rankscope_format::{Class, Form, Function, RankFiles, Signature, limits, peer, synthetic};
+use rankscope_format::{Arguments, Class, CommRank, Form, Function, RankFiles, limits, synthetic};
 
 use super::archive::Archive;
 use super::calls::{Call, Kind, Operation, Sources, Step};
-use super::scopes::Scopes;
+use super::comms::Communicators;
 use crate::otf2::vocabulary::COLLECTIVES;
 
 struct Encoder<'a> {
     archive: &'a Archive,
     file: synthetic::Rank,
-    scopes: Scopes<'a>,
+    comms: Communicators<'a>,
     unexplained: Vec<Function>,
 }
 
 /// An operation in our terms.
 struct Resolved<'a> {
     operation: &'a Operation,
-    signature: Signature,
-    /// Ranks of its scope.
-    sources: Vec<i32>,
+    arguments: Arguments,
+    sources: Vec<CommRank>,
 }
 
 /// Also returns the calls that must have communicated although the trace does not say with whom.
@@ -36,15 +35,15 @@ pub fn rank(archive: &Archive, rank: u32, steps: Vec<(usize, Step)>) -> (RankFil
     let threads: Vec<usize> = threads.into_iter().take(limits::THREADS as usize).collect();
     let has = |class| calls().any(|(_, call)| call.function.class() == class);
     let file = synthetic::Rank::new(archive.header(rank));
-    let mut encoder = Encoder { archive, file, scopes: Scopes::new(archive, rank), unexplained: Vec::new() };
+    let mut encoder = Encoder { archive, file, comms: Communicators::new(archive, rank), unexplained: Vec::new() };
     let mut path = Rc::default();
     for (thread, step) in &steps {
         let Ok(lane) = threads.binary_search(thread) else { continue };
         let file = encoder.file.thread(lane);
         match *step {
-            Step::Mark { name, is_end, time } => file.mark(name, is_end, time),
-            Step::Pause { is_end, time } => file.pause(is_end, time),
-            Step::Flush(ref times) => file.tracer_work(times.clone()),
+            Step::Mark { name, is_end, time } => file.mark(name, is_end, time.0),
+            Step::Pause { is_end, time } => file.pause(is_end, time.0),
+            Step::Flush(ref times) => file.tracer_work(times.start.0..times.end.0),
             Step::Call(ref call) => {
                 if !Rc::ptr_eq(&path, &call.path) {
                     path = call.path.clone();
@@ -64,21 +63,21 @@ pub fn rank(archive: &Archive, rank: u32, steps: Vec<(usize, Step)>) -> (RankFil
 impl Encoder<'_> {
     fn resolve<'a>(&mut self, operation: &'a Operation) -> Option<Resolved<'a>> {
         let envelope = operation.envelope;
-        let scope = self.scopes.get(envelope.scope?, &mut self.file)?;
+        let comm = self.comms.get(envelope.comm?, &mut self.file)?;
         let sources = match envelope.sources {
             Sources::Unknown => Vec::new(),
-            Sources::All => vec![peer::ANY],
+            Sources::All => vec![CommRank::ANY],
             Sources::Group(group) => {
                 let members = self.archive.groups.get(&group).and_then(|group| group.members.as_ref());
-                members.into_iter().flat_map(|members| members.iter()).map(|rank| scope.position(rank)).collect()
+                members.into_iter().flat_map(|members| members.iter()).map(|rank| comm.position(rank)).collect()
             }
         };
-        let (peer, tag, bytes) = (scope.peer(envelope.peer), envelope.tag, envelope.bytes);
-        Some(Resolved { operation, signature: Signature { site: 0, scope: scope.id, peer, tag, bytes }, sources })
+        let (peer, tag, bytes) = (comm.peer(envelope.peer), envelope.tag, envelope.bytes);
+        Some(Resolved { operation, arguments: Arguments { site: 0, comm: comm.id, peer, tag, bytes }, sources })
     }
 
     fn call(&mut self, call: &Call) {
-        let (function, times) = (call.function, call.times.clone());
+        let (function, times) = (call.function, call.times.start.0..call.times.end.0);
         let (class, row) = (function.class(), function.row());
         if let Some((count, spinning)) = call.polls {
             return self.file.run_of_polls(function, times, count, spinning);
@@ -88,7 +87,7 @@ impl Encoder<'_> {
             return self.file.poll(function, times.start..times.start + 1, 1, times.end.saturating_sub(times.start));
         }
         let started: Vec<Resolved> = call.started.iter().filter_map(|operation| self.resolve(operation)).collect();
-        let meant = call.started.iter().filter(|operation| operation.envelope.peer != peer::CANCELLED).count();
+        let meant = call.started.iter().filter(|operation| operation.envelope.peer != CommRank::CANCELLED).count();
         // With other tools, a call without a message is one to MPI_PROC_NULL.
         let is_silent = self.archive.is_from_eztrace
             && call.started.is_empty()
@@ -98,7 +97,7 @@ impl Encoder<'_> {
         }
 
         let mut written = self.file.call(function, times);
-        written.scope(if class == Class::Finalize { Signature::WORLD } else { Signature::NO_SCOPE });
+        written.comm(if class == Class::Finalize { Arguments::WORLD } else { Arguments::NO_COMM });
         // Whether the call is what it looks like: one operation, with a request just if the function makes one.
         let is_plain = |own: &Resolved| {
             let has_one = !matches!(class, Class::Start | Class::SendReceive | Class::MatchedReceive);
@@ -109,10 +108,10 @@ impl Encoder<'_> {
         match started.first() {
             _ if class == Class::Finalize => {}
             Some(own) if is_plain(own) => {
-                let Signature { scope, peer, tag, bytes, .. } = own.signature;
+                let Arguments { comm, peer, tag, bytes, .. } = own.arguments;
                 // Tools write a lock on all ranks as one event or as many.
-                let peer = if row.has(Role::peer) { peer } else { peer::NONE };
-                written.scope(scope).peer(peer).tag(tag).bytes(bytes);
+                let peer = if row.has(Role::peer) { peer } else { CommRank::NONE };
+                written.comm(comm).peer(peer).tag(tag).bytes(bytes);
                 let shares = own.sources.len().max(1) as u64;
                 for &source in &own.sources {
                     written.from(source, 0, own.operation.envelope.received / shares);
@@ -124,7 +123,7 @@ impl Encoder<'_> {
             Some(_) if started.iter().any(|own| stand_in(function, own.operation.kind).is_some()) => {
                 for own in &started {
                     if let Some(stand_in) = stand_in(function, own.operation.kind) {
-                        written.starts(stand_in, own.signature, own.operation.handle);
+                        written.starts(stand_in, own.arguments, own.operation.handle);
                     }
                 }
             }
@@ -133,7 +132,7 @@ impl Encoder<'_> {
             }
             _ if matches!(class, Class::Init | Class::Abort | Class::Other | Class::Name | Class::Probe) => {}
             // It is timed, and matches nothing.
-            _ => _ = written.peer(peer::FAILED),
+            _ => _ = written.peer(CommRank::FAILED),
         }
     }
 }

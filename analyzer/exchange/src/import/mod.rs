@@ -2,8 +2,8 @@
 
 mod archive;
 mod calls;
+mod comms;
 mod encode;
-mod scopes;
 
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -11,7 +11,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use rankscope_format::{Function, RankFiles};
 use rankscope_graph::Run;
 use rankscope_import::{LoadOptions, Source};
-use rankscope_model::{Anomaly, Detail};
+use rankscope_model::{Anomaly, Detail, WorldRank};
 use rayon::prelude::*;
 
 use self::archive::Archive;
@@ -32,7 +32,7 @@ pub fn load_otf2(anchor: &Path, options: &LoadOptions) -> Result<Run, Error> {
     let import = || {
         let mut imported = rankscope_import::import(&source, options)?;
         let anomalies = &mut imported.trace.anomalies;
-        for (calls, rank) in unexplained.iter().zip(0..).filter(|(calls, _)| !calls.is_empty()) {
+        for (calls, rank) in unexplained.iter().zip(WorldRank::in_order()).filter(|(calls, _)| !calls.is_empty()) {
             anomalies.add(Anomaly::IncompleteImport, rank, calls.len() as u64);
             anomalies.explain(Anomaly::IncompleteImport, Detail::Function(calls[0]));
         }

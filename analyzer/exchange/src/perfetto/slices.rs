@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use rankscope_graph::Run;
-use rankscope_model::{Kind, Message, Ns, Rank, Wait};
+use rankscope_model::{Kind, Message, Ns, Rank, Row, Wait, WorldRank};
 
 use super::messages::*;
 use super::names::{ARRIVAL, Detail, Names};
@@ -12,21 +12,20 @@ use crate::nesting::Step;
 
 /// One end of a message.
 pub struct Flow<'a> {
-    row: u32,
+    row: Row,
     id: u64,
     message: Message<'a>,
 }
 
 /// The delivered messages that a rank sent, by the row that starts each, or received, by the row that completes each.
-pub fn flows(run: &Run, number: u32, kind: Kind) -> Vec<Flow<'_>> {
+pub fn flows(run: &Run, number: WorldRank, kind: Kind) -> Vec<Flow<'_>> {
     let flow = |index| {
         let message = run.message(number, kind, index)?;
         let arrival = message.receive.completed()?;
-        let id = (u64::from(message.sender) + 1) << 32 | u64::from(message.receive.matched()?);
+        let id = (u64::from(message.sender.0) + 1) << 32 | u64::from(message.receive.matched()?);
         Some(Flow { row: if kind == Kind::Send { message.send.started } else { arrival }, id, message })
     };
-    let mut flows: Vec<Flow> =
-        (0..run.ranks[number as usize].operations.of(kind).len() as u32).filter_map(flow).collect();
+    let mut flows: Vec<Flow> = (0..run.ranks[number].operations.of(kind).len() as u32).filter_map(flow).collect();
     flows.sort_by_key(|flow| flow.row);
     flows
 }
@@ -43,7 +42,7 @@ pub struct Track<'a> {
 impl Track<'_> {
     pub fn encode(&self, steps: &[Step]) -> Vec<u8> {
         let first = steps.iter().find_map(|step| if let Step::Call { row, .. } = *step { Some(row) } else { None });
-        let first = first.unwrap_or(0);
+        let first = first.unwrap_or(Row(0));
         let mut sent = ByRow::starting_at(first, self.sent, |flow| flow.row);
         let mut received = ByRow::starting_at(first, self.received, |flow| flow.row);
         let mut waits = ByRow::starting_at(first, &self.rank.waits, |wait| wait.row);
@@ -69,31 +68,31 @@ impl Track<'_> {
         TrackEvent { r#type, name_iid: self.names.iid(name), ..Default::default() }
     }
 
-    fn call(&self, row: u32, sent: &[Flow]) -> TrackEvent {
-        let signature = self.rank.signature_of(row);
-        let bytes = (signature.bytes > 0).then(|| Detail::Bytes.of(signature.bytes));
+    fn call(&self, row: Row, sent: &[Flow]) -> TrackEvent {
+        let arguments = self.rank.arguments_of(row);
+        let bytes = (arguments.bytes > 0).then(|| Detail::Bytes.of(arguments.bytes));
         let polls = self.rank.polls_at(row).map(|polls| Detail::Polls.of(polls.count));
-        let caller = self.run.stacks.innermost(self.run.sites[signature.site as usize].stack);
+        let caller = self.run.stacks.innermost(self.run.sites[arguments.site].stack);
         TrackEvent {
             debug_annotations: bytes.into_iter().chain(polls).collect(),
             source_location_iid: caller.map_or(0, |place| u64::from(place) + 1),
             flow_ids: sent.iter().map(|flow| flow.id).collect(),
-            ..self.named(SLICE_BEGIN, self.run.function(signature.site).name())
+            ..self.named(SLICE_BEGIN, self.run.function(arguments.site).name())
         }
     }
 
     /// A flow runs forwards in time, and a receive may begin before its send: so it ends at an instant of its own.
     fn arrival(&self, Flow { id, message, .. }: &Flow) -> TrackEvent {
         let debug_annotations = vec![
-            Detail::Sender.of(message.sender.into()),
-            Detail::Tag.of(message.signature.tag as u64),
-            Detail::Bytes.of(message.signature.bytes),
+            Detail::Sender.of(message.sender.0.into()),
+            Detail::Tag.of(message.arguments.tag as u64),
+            Detail::Bytes.of(message.arguments.bytes),
         ];
         TrackEvent { debug_annotations, terminating_flow_ids: vec![*id], ..self.named(INSTANT, ARRIVAL) }
     }
 
     fn put_wait(&self, out: &mut Vec<u8>, wait: &Wait, call: &Range<Ns>) {
-        let debug_annotations = vec![Detail::LateRank.of(wait.culprit.rank.into())];
+        let debug_annotations = vec![Detail::LateRank.of(wait.culprit.rank.0.into())];
         let event = TrackEvent { debug_annotations, ..self.named(SLICE_BEGIN, wait.pattern.label()) };
         self.put(out, wait.from.max(call.start), event);
         self.put_end(out, wait.until.max(call.start));
@@ -106,6 +105,7 @@ impl Track<'_> {
     #[inline]
     fn put(&self, out: &mut Vec<u8>, time: Ns, event: TrackEvent) {
         let track_event = Some(TrackEvent { track_uuid: self.uuid, ..event });
-        TracePacket { timestamp: Some(time), track_event, sequence_flags: NEEDS_STATE, ..Default::default() }.put(out);
+        TracePacket { timestamp: Some(time.0), track_event, sequence_flags: NEEDS_STATE, ..Default::default() }
+            .put(out);
     }
 }

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use rankscope_model::{CallRef, Certainty, Ns, Rank};
+use rankscope_model::{CallRef, Certainty, Ns, Rank, WorldRank};
 use rustc_hash::FxHashMap;
 
 use super::offset::{self, Point};
 use crate::matched::Matched;
 
 /// A rank, and a time on its clock.
-type Moment = (u32, Ns);
+type Moment = (WorldRank, Ns);
 
 /// For each pair of clocks, the lower first: upper bounds on the second's offset from the first, and lower
 /// bounds with their signs changed.
@@ -18,7 +18,7 @@ pub struct Evidence(FxHashMap<(u32, u32), [Vec<Point>; 2]>);
 
 impl Evidence {
     fn add(&mut self, [(from, left), (to, arrived)]: [(u32, Ns); 2]) {
-        let (left, arrived) = (left as f64, arrived as f64);
+        let (left, arrived) = (left.as_f64(), arrived.as_f64());
         if from < to {
             self.0.entry((from, to)).or_default()[0].push((left, arrived - left));
         } else if from > to {
@@ -55,7 +55,7 @@ impl Evidence {
         let arrival = |rank: &Rank, call: CallRef| Some((call.rank, rank.times(call.row).start));
         let entered = run.over_arrivals(None, arrival, keep_first);
         let mut left = vec![None; run.join_count()];
-        for (rank, number) in run.ranks.own().iter().zip(run.ranks.share()) {
+        for (rank, number) in run.ranks.own_numbered() {
             for dependency in rank.dependencies.iter().filter(|dependency| dependency.certainty == Certainty::Certain) {
                 dependency
                     .prerequisite

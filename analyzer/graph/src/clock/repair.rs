@@ -8,7 +8,7 @@ use crate::joins::JoinTimes;
 use crate::matched::Matched;
 use crate::schedule::{Schedule, Timing};
 
-const FADE_DIVISOR: Ns = 100;
+const FADE_DIVISOR: u64 = 100;
 
 fn is_certain(dependency: &Dependency) -> bool {
     dependency.certainty == Certainty::Certain
@@ -26,7 +26,8 @@ pub fn count_violations(run: &Matched, join_times: &JoinTimes) -> u64 {
 
 /// Returns the largest delay.
 pub fn repair(run: &mut Matched) -> Ns {
-    let mut delaying = Delaying { run, ends: run.ranks.map_own(|rank, _| vec![0; rank.end.len()]), largest: 0 };
+    let mut delaying =
+        Delaying { run, ends: run.ranks.map_own(|rank, _| vec![Ns::ZERO; rank.end.len()]), largest: Ns::ZERO };
     let starts = Schedule::new(run, is_certain).walk(&mut delaying).starts;
     let Delaying { ends, largest, .. } = delaying;
     run.trace.ranks.update(starts.into_iter().zip(ends).collect(), |rank, times| (rank.start, rank.end) = times);
@@ -56,14 +57,15 @@ impl Timing for Delaying<'_> {
         let measured = rank.times(call.row);
         // A call that waits takes up any delay in its waiting.
         let length = measured.end - measured.start;
-        let own = measured.end.max(start + if dependencies.is_empty() { length - length / FADE_DIVISOR } else { 0 });
+        let own =
+            measured.end.max(start + if dependencies.is_empty() { length - length / FADE_DIVISOR } else { Ns::ZERO });
         let end = dependencies
             .iter()
             .filter(|dependency| is_certain(dependency))
             .map(|dependency| time_of(dependency.prerequisite))
             .fold(own, Ns::max);
         self.largest = self.largest.max(end - measured.end);
-        self.ends[self.run.ranks.own_index(call.rank)][call.row as usize] = end;
+        self.ends[self.run.ranks.own_index(call.rank)][call.row] = end;
         end
     }
 }

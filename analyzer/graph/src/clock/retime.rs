@@ -5,8 +5,8 @@ use rankscope_model::{Ns, Rank};
 /// Maps all of a rank's times, keeping each thread's in order.
 pub fn retime(rank: &mut Rank, map: impl Fn(Ns) -> Ns) {
     for rows in &rank.metadata.threads {
-        let mut now = 0;
-        for row in rows.start as usize..rows.end as usize {
+        let mut now = Ns::ZERO;
+        for row in rows.indices() {
             for time in [&mut rank.start[row], &mut rank.end[row]] {
                 now = map(*time).max(now);
                 *time = now;
@@ -14,7 +14,7 @@ pub fn retime(rank: &mut Rank, map: impl Fn(Ns) -> Ns) {
         }
     }
     rank.polls.iter_mut().for_each(|polls| polls.from = map(polls.from));
-    rank.life.iter_mut().for_each(|life| life.tick = map(life.tick));
+    rank.life.iter_mut().for_each(|life| life.time = map(life.time));
     rank.started = rank.started.map(&map);
     rank.samples.iter_mut().for_each(|sample| sample.time = map(sample.time));
     rank.queued.iter_mut().for_each(|reading| reading.0 = map(reading.0));

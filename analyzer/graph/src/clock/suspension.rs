@@ -2,25 +2,25 @@
 
 use std::ops::Range;
 
-use rankscope_model::{Anomaly, Detail, Ending, Ns, Trace};
+use rankscope_model::{Anomaly, Detail, Ending, Ns, Trace, WorldRank};
 
 use super::retime::retime;
 
 /// Ranks are stopped and continued at slightly different moments, which is not worth telling.
-const LEAST_TOLD_NS: Ns = 100_000_000;
+const LEAST_TOLD_NS: Ns = Ns(100_000_000);
 
 /// Returns how much was cut out. Each rank keeps the suspensions that not all shared.
 pub(super) fn cut_out(run: &mut Trace) -> Ns {
     let traced = || run.ranks.all_metadata().filter(|rank| rank.ending != Ending::Missing);
     if traced().all(|rank| rank.suspensions.is_empty()) {
-        return 0;
+        return Ns::ZERO;
     }
     let shared = traced().map(|rank| rank.suspensions.clone()).reduce(|all, own| intersection(&all, &own));
     let shared = shared.unwrap_or_default();
     // Entry N is the length of the first N suspensions.
-    let cut_before: Vec<Ns> = [0]
+    let cut_before: Vec<Ns> = [Ns::ZERO]
         .into_iter()
-        .chain(shared.iter().scan(0, |sum, it| {
+        .chain(shared.iter().scan(Ns::ZERO, |sum, it| {
             *sum += it.end - it.start;
             Some(*sum)
         }))
@@ -33,11 +33,11 @@ pub(super) fn cut_out(run: &mut Trace) -> Ns {
         retime(rank, shortened);
         rank.suspensions.retain(|rest| rest.end - rest.start >= LEAST_TOLD_NS);
     });
-    for (rank, number) in run.ranks.all_metadata().zip(0..) {
+    for (rank, number) in run.ranks.all_metadata().zip(WorldRank::in_order()) {
         run.anomalies.add(Anomaly::RanksSuspended, number, rank.suspensions.len() as u64);
     }
     let suspended = cut_before[shared.len()];
-    if suspended > 0 {
+    if suspended > Ns::ZERO {
         run.anomalies.explain(Anomaly::Suspended, Detail::Duration(suspended));
     }
     suspended

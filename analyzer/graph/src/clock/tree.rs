@@ -38,11 +38,11 @@ pub fn align(run: &Matched) -> Alignment {
 
     // Each clock's last event, and the end of its first call, which is `MPI_Init`.
     let (mut ends, mut initialised) = (vec![0.0f64; run.clocks.count], vec![0.0; run.clocks.count]);
-    let extremes = run.ranks.map(|rank, _| (rank.end.first().copied().unwrap_or(0), rank.last_event()));
+    let extremes = run.ranks.map(|rank, _| (rank.end.first().copied().unwrap_or(Ns::ZERO), rank.last_event()));
     let ranks = run.ranks.all_metadata().rev().zip(extremes.into_iter().rev());
     for (rank, (first, last)) in ranks.filter(|(rank, _)| rank.ending != Ending::Missing) {
-        ends[rank.clock as usize] = ends[rank.clock as usize].max(last as f64);
-        initialised[rank.clock as usize] = first as f64;
+        ends[rank.clock as usize] = ends[rank.clock as usize].max(last.as_f64());
+        initialised[rank.clock as usize] = first.as_f64();
     }
     let bounds = |(pair, [upper_bounds, lower_bounds]): ((u32, u32), [Vec<Point>; 2])| {
         Some((pair, Bounds::new(upper_bounds, offset::negated(lower_bounds))?))
@@ -84,7 +84,7 @@ fn grow_tree(edges: &[(u32, u32, Estimate)], initialised: &[f64]) -> Alignment {
     let mut placed: Vec<Option<(Map, Ns)>> = vec![None; count];
     // A clock that no chain reaches is aligned at `MPI_Init`, and roots a tree of its own.
     for root in 0..count {
-        let mut queue = BinaryHeap::from([Reverse((0 as Ns, root, None::<(usize, usize)>))]);
+        let mut queue = BinaryHeap::from([Reverse((Ns::ZERO, root, None::<(usize, usize)>))]);
         while let Some(Reverse((uncertainty, clock, reached))) = queue.pop() {
             if placed[clock].is_some() {
                 continue;
@@ -93,16 +93,16 @@ fn grow_tree(edges: &[(u32, u32, Estimate)], initialised: &[f64]) -> Alignment {
                 Some(match reached.and_then(|(parent, edge)| Some((placed[parent].as_ref()?, &edges[edge]))) {
                     Some(((parent, error), (_, second, estimate))) => {
                         let (map, thinning) = chain(parent, &estimate.offset, *second as usize == clock);
-                        (map, error.saturating_add((estimate.error_ns + thinning + ROUNDING_NS) as Ns))
+                        (map, error.saturating_add(Ns::from_f64(estimate.error_ns + thinning + ROUNDING_NS)))
                     }
                     None => (
                         Map { shift: Curve(vec![(0.0, initialised[0] - initialised[root])]) },
-                        if root == 0 { 0 } else { Ns::MAX },
+                        if root == 0 { Ns::ZERO } else { Ns::MAX },
                     ),
                 });
             for &(next, edge) in &touching[clock] {
                 queue.push(Reverse((
-                    uncertainty.saturating_add(edges[edge].2.uncertainty_ns as Ns),
+                    uncertainty.saturating_add(Ns::from_f64(edges[edge].2.uncertainty_ns)),
                     next,
                     Some((clock, edge)),
                 )));

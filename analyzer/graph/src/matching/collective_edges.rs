@@ -2,12 +2,12 @@
 
 use std::sync::OnceLock;
 
-use rankscope_format::events::Part;
 use rankscope_format::function::Role;
-use rankscope_format::record::ScopeKind;
-use rankscope_format::{Class, Collective, Function, peer};
+use rankscope_format::record::CommunicatorKind;
+use rankscope_format::{Class, Collective, Function};
 use rankscope_model::{
-    Arrival, CallRef, Certainty, Cursor, Dependency, Instance, Operation, Pattern, Prerequisite, Rank, Trace,
+    Arrival, CallRef, Certainty, Cursor, Dependency, Instance, Operand, Operation, Pattern, Peer, Prerequisite, Rank,
+    Row, Trace, WorldRank,
 };
 use rustc_hash::FxHashMap;
 
@@ -28,7 +28,7 @@ pub struct CollectiveEdges<'a> {
     shapes: Vec<Shape>,
     pub is_chained: Vec<bool>,
     /// By rank: instances and the rows that start them, in order. Only sparse collectives look single members up.
-    rows: Vec<OnceLock<Vec<(u32, u32)>>>,
+    rows: Vec<OnceLock<Vec<(u32, Row)>>>,
 }
 
 /// One rank's part.
@@ -43,21 +43,21 @@ impl<'a> CollectiveEdges<'a> {
         let mut is_chained = vec![false; collectives.len()];
         let mut sizes: FxHashMap<u32, [usize; 2]> = FxHashMap::default();
         let shape = |instance: &Instance| {
-            let (scope, first_side_join) = (&run.scopes[instance.scope as usize], is_chained.len() as u32);
+            let (comm, first_side_join) = (&run.comms[instance.comm as usize], is_chained.len() as u32);
             if !instance.is_whole {
                 return Shape { first_side_join, has_edges: false, is_inter: false };
             }
-            let [first, second] = *sizes.entry(instance.scope).or_insert_with(|| {
+            let [first, second] = *sizes.entry(instance.comm).or_insert_with(|| {
                 let in_job = |rank: &i32| (*rank as usize) < run.ranks.count();
-                [&scope.members, &scope.remote].map(|group| group.iter().filter(in_job).count())
+                [&comm.members, &comm.remote].map(|group| group.iter().filter(in_job).count())
             });
             let is_inter = first > 0 && second > 0;
             is_chained.extend([false; 2].into_iter().filter(|_| is_inter));
             let has_edges = match instance.function.class() {
                 _ if first + second < 2 => false,
                 // Data crosses an intercommunicator only between its groups, and the other may be another job.
-                Class::Collective(_) if !is_inter && !scope.remote.is_empty() => false,
-                Class::Collective(Collective::Scan) if is_inter || first < scope.members.len() => false,
+                Class::Collective(_) if !is_inter && !comm.remote.is_empty() => false,
+                Class::Collective(Collective::Scan) if is_inter || first < comm.members.len() => false,
                 Class::Collective(Collective::Scan) => {
                     is_chained.extend((0..first).map(|position| position > 0));
                     true
@@ -74,21 +74,29 @@ impl<'a> CollectiveEdges<'a> {
         Self { run, collectives, shapes, is_chained, rows: vec![OnceLock::new(); run.ranks.count()] }
     }
 
-    pub fn add_edges(&self, rank: &Rank, number: u32) -> Edges {
+    pub fn add_edges(&self, rank: &Rank, number: WorldRank) -> Edges {
         let count = rank.operations.collectives.len();
         let mut edges = Edges { arrivals: Vec::with_capacity(count), dependencies: Vec::with_capacity(count) };
         let (mut positions, mut cursor) = (FxHashMap::default(), Cursor::default());
         for (operation, index) in rank.operations.collectives.iter().zip(0..) {
             let Some(instance) = operation.matched() else { continue };
             let row = rank.operations.defining_row(operation);
-            let parts = cursor.within(&rank.parts, row..row + 1, |part| part.call);
-            let mut member =
-                Member { collective_edges: self, edges: &mut edges, rank, number, operation, parts, index, instance };
+            let operands = cursor.within(&rank.operands, row..row + 1, |operand| operand.call);
+            let mut member = Member {
+                collective_edges: self,
+                edges: &mut edges,
+                rank,
+                number,
+                operation,
+                operands,
+                index,
+                instance,
+            };
             member.enter(instance);
             if self.shapes[instance as usize].has_edges {
-                let scope = self.collectives[instance as usize].scope;
+                let comm = self.collectives[instance as usize].comm;
                 member.add_edges(|| {
-                    *positions.entry(scope).or_insert_with(|| self.run.scopes[scope as usize].position(number))
+                    *positions.entry(comm).or_insert_with(|| self.run.comms[comm as usize].position(number))
                 });
             }
         }
@@ -97,15 +105,16 @@ impl<'a> CollectiveEdges<'a> {
     }
 
     /// The call with which a rank entered an instance.
-    fn entry(&self, peer: i32, instance: u32) -> Option<Prerequisite> {
-        let rows = self.rows.get(peer as usize)?.get_or_init(|| {
-            let collectives = self.run.ranks[peer as usize].matched_collectives();
+    fn entry(&self, peer: Peer, instance: u32) -> Option<Prerequisite> {
+        let rank = peer.rank()?;
+        let rows = self.rows.get(rank.index())?.get_or_init(|| {
+            let collectives = self.run.ranks[rank].matched_collectives();
             let mut rows: Vec<_> = collectives.map(|(operation, instance)| (instance, operation.started)).collect();
             rows.sort();
             rows
         });
         let row = rows[rows.binary_search_by_key(&instance, |row| row.0).ok()?].1;
-        Some(CallRef { rank: peer as u32, row }.into())
+        Some(CallRef { rank, row }.into())
     }
 }
 
@@ -113,9 +122,9 @@ struct Member<'a> {
     collective_edges: &'a CollectiveEdges<'a>,
     edges: &'a mut Edges,
     rank: &'a Rank,
-    number: u32,
+    number: WorldRank,
     operation: &'a Operation,
-    parts: &'a [Part],
+    operands: &'a [Operand],
     index: u32,
     instance: u32,
 }
@@ -131,16 +140,16 @@ impl<'a> Member<'a> {
         }
     }
 
-    /// Where its data comes from: [`peer::ANY`] for all, or single ranks.
-    fn sources(&self) -> impl Iterator<Item = i32> + use<'a> {
+    /// Where its data comes from: [`Peer::ANY`] for all, or single ranks.
+    fn sources(&self) -> impl Iterator<Item = Peer> + use<'a> {
         let rank = self.rank;
-        self.parts.iter().map(|part| rank.signatures[part.signature as usize].peer)
+        self.operands.iter().map(|operand| rank.argument_sets[operand.arguments as usize].peer)
     }
 
     /// A member needs those whose data it receives. It may have waited for the rest too.
     fn need_sources(&mut self, others: Prerequisite, pattern: Pattern, may_wait_for_all: bool) {
         for source in self.sources() {
-            if source == peer::ANY {
+            if source == Peer::ANY {
                 return self.depend_on(others, pattern, Certainty::Certain);
             }
             if let Some(entry) = self.collective_edges.entry(source, self.instance) {
@@ -152,26 +161,26 @@ impl<'a> Member<'a> {
         }
     }
 
-    /// `position` gives its place in the scope.
+    /// `position` gives its position in the communicator.
     fn add_edges(&mut self, mut position: impl FnMut() -> Option<usize>) {
-        let Instance { scope, function, .. } = self.collective_edges.collectives[self.instance as usize];
-        let (scope, shape) =
-            (&self.collective_edges.run.scopes[scope as usize], self.collective_edges.shapes[self.instance as usize]);
+        let Instance { comm, function, .. } = self.collective_edges.collectives[self.instance as usize];
+        let (comm, shape) =
+            (&self.collective_edges.run.comms[comm as usize], self.collective_edges.shapes[self.instance as usize]);
         let (mut others, mut side_join) = (Prerequisite::of_join(self.instance), shape.first_side_join);
         let Class::Collective(collective) = function.class() else {
-            return self.depend_on(others, administrative_pattern(function, scope.kind), Certainty::Likely);
+            return self.depend_on(others, administrative_pattern(function, comm.kind), Certainty::Likely);
         };
         if shape.is_inter {
-            let group = u32::from(position() >= Some(scope.members.len()));
+            let group = u32::from(position() >= Some(comm.members.len()));
             self.enter(side_join + group);
             (others, side_join) = (Prerequisite::of_join(side_join + 1 - group), side_join + 2);
         }
-        let root = self.rank.signature_for(self.operation).peer;
-        let is_root = root == self.number as i32;
+        let root = self.rank.arguments_for(self.operation).peer;
+        let is_root = root == self.number.into();
         let certainty = || if self.sources().next().is_some() { Certainty::Certain } else { Certainty::Possible };
         use Collective::*;
         match collective {
-            _ if root == peer::PROC_NULL => {}
+            _ if root == Peer::PROC_NULL => {}
             Barrier => self.depend_on(others, Pattern::WaitAtBarrier, Certainty::Certain),
             Allreduce | Allgather | Alltoall | ReduceScatter => self.need_sources(others, Pattern::WaitAtNxn, true),
             NeighbourAllgather | NeighbourAlltoall => self.need_sources(others, Pattern::WaitAtNxn, false),
@@ -195,11 +204,11 @@ impl<'a> Member<'a> {
     }
 }
 
-fn administrative_pattern(function: Function, kind: ScopeKind) -> Pattern {
+fn administrative_pattern(function: Function, kind: CommunicatorKind) -> Pattern {
     match function.class() {
         Class::Finalize => Pattern::WaitAtFinalize,
         Class::Fence => Pattern::WaitAtFence,
-        _ if kind == ScopeKind::File || function.row().has(Role::newfile) => Pattern::WaitAtIo,
+        _ if kind == CommunicatorKind::File || function.row().has(Role::newfile) => Pattern::WaitAtIo,
         Class::Free => Pattern::WaitAtFree,
         _ => Pattern::WaitAtCreate,
     }

@@ -1,16 +1,16 @@
-//! Matches collectives by their order on each scope. The members agree on a numbering, and each numbers its own.
+//! Matches collectives by their order on each communicator. The members agree on a numbering, and each numbers its own.
 
 use std::collections::BTreeMap;
 
 use rankscope_format::Class;
-use rankscope_model::{Anomaly, CallRef, Detail, Instance, Operation, Rank, Trace};
+use rankscope_model::{Anomaly, CallRef, Detail, Instance, Operation, Rank, SiteId, Trace, WorldRank};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::order::{ChannelCounts, Counts, Matchable};
 use crate::matched;
 
-/// A scope, and the ordinal of a persistent collective on it or else 0.
+/// A communicator, and the ordinal of a persistent collective on it or else 0.
 type Label = (u32, u32);
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -24,12 +24,12 @@ struct Channel {
 struct Participation {
     members: u32,
     /// The lowest rank's.
-    site: u32,
+    site: SiteId,
     is_mixed: bool,
 }
 
 fn label(rank: &Rank, operation: &Operation) -> Label {
-    (rank.signature_for(operation).scope, rank.operations.ordinal(operation.signature))
+    (rank.arguments_for(operation).comm, rank.operations.ordinal(operation.arguments))
 }
 
 pub fn match_collectives(run: &mut Trace) -> Vec<Instance> {
@@ -38,17 +38,17 @@ pub fn match_collectives(run: &mut Trace) -> Vec<Instance> {
         for operation in rank.operations.collectives.iter().filter(|operation| !operation.is_void()) {
             counts.entry(label(rank, operation)).or_default().add(rank, operation.started);
         }
-        counts.retain(|&(scope, _), _| run.scopes[scope as usize].position(number).is_some());
+        counts.retain(|&(comm, _), _| run.comms[comm as usize].position(number).is_some());
         counts
     });
-    let (mut firsts, mut scopes) = (FxHashMap::default(), Vec::new());
+    let (mut firsts, mut comms) = (FxHashMap::default(), Vec::new());
     for (label, channel) in channels(run, &counts) {
         // Where nothing is lost, some members may simply have got further before the job ended.
         let all = Matchable { first: channel.counts.most, last: 0 };
         let matchable =
             if channel.has_all_calls || channel.counts.are_in_step() { all } else { channel.counts.matchable() };
-        firsts.insert(label, (scopes.last().map_or(0, |&(_, end)| end), matchable));
-        scopes.push((label.0, firsts[&label].0 + matchable.first + matchable.last));
+        firsts.insert(label, (comms.last().map_or(0, |&(_, end)| end), matchable));
+        comms.push((label.0, firsts[&label].0 + matchable.first + matchable.last));
     }
     run.ranks.update(counts, |rank, counts| {
         let mut own: FxHashMap<Label, _> =
@@ -63,7 +63,7 @@ pub fn match_collectives(run: &mut Trace) -> Vec<Instance> {
         }
         rank.operations.collectives = operations;
     });
-    let instances = describe_instances(run, &scopes);
+    let instances = describe_instances(run, &comms);
     count_loose(run, &instances);
     instances
 }
@@ -92,8 +92,8 @@ fn channels(run: &Trace, counts: &[FxHashMap<Label, Counts>]) -> BTreeMap<Label,
     run.workers().merge(own, |all, more| more.into_iter().for_each(|(label, channel)| add(all, label, channel)))
 }
 
-/// `scopes` has each channel's scope, and the number after that of its last instance.
-fn describe_instances(run: &mut Trace, scopes: &[(u32, u32)]) -> Vec<Instance> {
+/// `comms` has each channel's communicator, and the number after that of its last instance.
+fn describe_instances(run: &mut Trace, comms: &[(u32, u32)]) -> Vec<Instance> {
     let absorb = |all: &mut Participation, more: Participation| {
         if all.members == 0 {
             *all = more;
@@ -102,29 +102,30 @@ fn describe_instances(run: &mut Trace, scopes: &[(u32, u32)]) -> Vec<Instance> {
             all.is_mixed |= more.is_mixed || !run.function(more.site).is_same_collective(run.function(all.site));
         }
     };
-    let mut own = vec![Participation::default(); scopes.last().map_or(0, |&(_, end)| end as usize)];
+    let mut own = vec![Participation::default(); comms.last().map_or(0, |&(_, end)| end as usize)];
     for rank in run.ranks.own() {
         for (operation, instance) in rank.matched_collectives() {
-            let site = rank.signature_for(operation).site;
+            let site = rank.arguments_for(operation).site;
             absorb(&mut own[instance as usize], Participation { members: 1, site, is_mixed: false });
         }
     }
     let all = run.workers().merge_each(own, absorb);
     let mut instances = Vec::with_capacity(all.len());
-    for &(scope, end) in scopes {
+    for &(comm, end) in comms {
         let participations = &all[instances.len()..end as usize];
-        // Nothing on disk vouches for members without a file, so they must not cost time in every scope.
+        // Nothing on disk vouches for members without a file, so they must not cost time in every communicator.
         let most = participations.iter().map(|participation| participation.members as usize).max().unwrap_or(0);
-        let size = run.scopes[scope as usize].ranks_in_job(run.ranks.count()).take(most + 1).count();
+        let size = run.comms[comm as usize].ranks_in_job(run.ranks.count()).take(most + 1).count();
         instances.extend(participations.iter().map(|participation| Instance {
-            scope,
+            comm,
             function: run.function(participation.site),
             is_whole: participation.members as usize == size && !participation.is_mixed,
         }));
     }
     if let Some(mixed) = all.iter().position(|participation| participation.is_mixed) {
         let entries = matched::member_calls(run, &[mixed as u32].into()).into_values().next().unwrap_or_default();
-        let differs = |entry: &&(CallRef, u32)| !run.function(entry.1).is_same_collective(run.function(entries[0].1));
+        let differs =
+            |entry: &&(CallRef, SiteId)| !run.function(entry.1).is_same_collective(run.function(entries[0].1));
         let two = entries.first().into_iter().chain(entries.iter().find(differs));
         let detail = Detail::Entered(two.map(|&(call, site)| (call.rank, site)).collect());
         run.anomalies.explain(Anomaly::MismatchedCollectives, detail);
@@ -141,12 +142,12 @@ fn count_loose(run: &mut Trace, instances: &[Instance]) {
             let is_whole = operation.matched().is_some_and(|instance| instances[instance as usize].is_whole);
             !is_whole
                 && operation.completed().is_some()
-                && run.class(rank.signature_for(operation).site) != Class::Finalize
+                && run.class(rank.arguments_for(operation).site) != Class::Finalize
         };
         rank.operations.collectives.iter().filter(is_loose).count() as u64
     });
     loose
         .into_iter()
-        .zip(0..)
+        .zip(WorldRank::in_order())
         .for_each(|(loose, number)| run.anomalies.add(Anomaly::UnmatchedCollectives, number, loose));
 }

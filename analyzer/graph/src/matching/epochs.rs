@@ -1,7 +1,7 @@
 //! One-sided synchronisation between pairs: post with start, and complete with wait.
 
-use rankscope_format::{Class, Signature, peer};
-use rankscope_model::{CallRef, Certainty, Dependency, Pattern, Rank, Trace};
+use rankscope_format::Class;
+use rankscope_model::{Arguments, CallRef, Certainty, Dependency, Pattern, Peer, Rank, Row, Trace, WorldRank};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -10,16 +10,16 @@ use super::order;
 /// The calls in which a rank may wait during one epoch.
 #[derive(Clone, Default)]
 struct Epoch {
-    rows: Vec<u32>,
-    peers: Vec<u32>,
+    rows: Vec<Row>,
+    peers: Vec<WorldRank>,
 }
 
 #[derive(Default)]
 struct Epochs {
     /// To each partner: the window, which wait this ends, and the row.
-    signals: FxHashMap<u32, Vec<(u32, Pattern, u32)>>,
+    signals: FxHashMap<WorldRank, Vec<(u32, Pattern, Row)>>,
     /// The same, for the signals that this rank expects, with the rows that may wait.
-    expected: Vec<(u32, u32, Pattern, Vec<u32>)>,
+    expected: Vec<(WorldRank, u32, Pattern, Vec<Row>)>,
 }
 
 /// By rank of this process's share.
@@ -34,7 +34,7 @@ pub fn epoch_dependencies(run: &Trace) -> Vec<Vec<Dependency>> {
     received
         .map(|(inbox, expected)| {
             let mut dependencies = Vec::new();
-            let mut queues: FxHashMap<_, std::collections::VecDeque<u32>> = FxHashMap::default();
+            let mut queues: FxHashMap<_, std::collections::VecDeque<Row>> = FxHashMap::default();
             for (sender, batch) in inbox {
                 batch.into_iter().for_each(|(window, pattern, row)| {
                     queues.entry((sender, window, pattern)).or_default().push_back(row)
@@ -63,33 +63,36 @@ fn find_epochs(run: &Trace, rank: &Rank) -> Epochs {
     let mut found = Epochs::default();
     let (mut access, mut exposure) = (FxHashMap::<u32, Epoch>::default(), FxHashMap::<u32, Epoch>::default());
     for row in order::sound_rows_by_time(rank) {
-        let &Signature { site, scope, peer, .. } = rank.signature_of(row);
+        let &Arguments { site, comm, peer, .. } = rank.arguments_of(row);
         let group = || {
-            let peers = rank.parts_of(row).iter().map(|part| rank.signatures[part.signature as usize].peer as u32);
-            Epoch { rows: vec![row], peers: peers.filter(|&peer| (peer as usize) < run.ranks.count()).collect() }
+            let peers = rank
+                .operands_of(row)
+                .iter()
+                .filter_map(|operand| rank.argument_sets[operand.arguments as usize].peer.rank());
+            Epoch { rows: vec![row], peers: peers.collect() }
         };
         match run.class(site) {
-            _ if peer == peer::FAILED || scope == Signature::NO_SCOPE => {}
+            _ if peer == Peer::FAILED || comm == Arguments::NO_COMM => {}
             Class::Post => {
-                let epoch = exposure.entry(scope).insert_entry(group());
+                let epoch = exposure.entry(comm).insert_entry(group());
                 epoch
                     .get()
                     .peers
                     .iter()
-                    .for_each(|&origin| found.signals.entry(origin).or_default().push((scope, Pattern::LatePost, row)));
+                    .for_each(|&origin| found.signals.entry(origin).or_default().push((comm, Pattern::LatePost, row)));
             }
-            Class::StartAccess => drop(access.insert(scope, group())),
+            Class::StartAccess => drop(access.insert(comm, group())),
             Class::CompleteAccess => {
-                let Some(mut epoch) = access.remove(&scope) else { continue };
+                let Some(mut epoch) = access.remove(&comm) else { continue };
                 epoch.rows.push(row);
                 for &target in &epoch.peers {
-                    found.signals.entry(target).or_default().push((scope, Pattern::EarlyWait, row));
-                    found.expected.push((target, scope, Pattern::LatePost, epoch.rows.clone()));
+                    found.signals.entry(target).or_default().push((comm, Pattern::EarlyWait, row));
+                    found.expected.push((target, comm, Pattern::LatePost, epoch.rows.clone()));
                 }
             }
             Class::WaitExposure if rank.polls_at(row).is_none() => {
-                let origins = exposure.remove(&scope).unwrap_or_default().peers;
-                found.expected.extend(origins.into_iter().map(|origin| (origin, scope, Pattern::EarlyWait, vec![row])));
+                let origins = exposure.remove(&comm).unwrap_or_default().peers;
+                found.expected.extend(origins.into_iter().map(|origin| (origin, comm, Pattern::EarlyWait, vec![row])));
             }
             _ => {}
         }

@@ -5,8 +5,8 @@
 
 use std::ops::Range;
 
-use rankscope_format::{Class, Signature, peer};
-use rankscope_model::{CallRef, Certainty, Dependency, Ns, Pattern, Rank, Trace};
+use rankscope_format::Class;
+use rankscope_model::{Arguments, CallRef, Certainty, Dependency, Ns, Pattern, Peer, Rank, Row, Trace, WorldRank};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -14,16 +14,16 @@ use serde::{Deserialize, Serialize};
 use super::order;
 
 /// The target of `MPI_Win_lock_all`, which names none.
-const ALL: i32 = peer::NONE;
+const ALL: Peer = Peer::NONE;
 
 /// A row, and its times.
-type Call = (u32, Range<Ns>);
+type Call = (Row, Range<Ns>);
 
 #[derive(Serialize, Deserialize)]
 struct Epoch {
     window: u32,
-    rank: u32,
-    target: i32,
+    rank: WorldRank,
+    target: Peer,
     is_exclusive: bool,
     lock: Call,
     /// An MPI may put off taking the lock until the first call that needs it.
@@ -48,38 +48,30 @@ pub fn lock_dependencies(run: &Trace) -> Vec<Vec<Dependency>> {
     dependencies
 }
 
-fn find_epochs(run: &Trace, rank: &Rank, number: u32) -> Vec<Epoch> {
+fn find_epochs(run: &Trace, rank: &Rank, number: WorldRank) -> Vec<Epoch> {
     let mut closed = Vec::new();
-    let mut open: FxHashMap<(u32, i32), Epoch> = FxHashMap::default();
+    let mut open: FxHashMap<(u32, Peer), Epoch> = FxHashMap::default();
     for row in order::sound_rows_by_time(rank) {
-        let &Signature { site, scope, peer: target, tag, .. } = rank.signature_of(row);
+        let &Arguments { site, comm, peer: target, tag, .. } = rank.arguments_of(row);
         let call = (row, rank.times(row));
         match run.class(site) {
-            _ if scope == Signature::NO_SCOPE || (target < 0 && target != ALL) => {}
+            _ if comm == Arguments::NO_COMM || (target.rank().is_none() && target != ALL) => {}
             Class::Lock => {
-                let is_exclusive = tag == Signature::EXCLUSIVE;
+                let is_exclusive = tag == Arguments::EXCLUSIVE;
                 let (first_access, first_flush, lock, unlock) = (None, None, call.clone(), call);
-                let epoch = Epoch {
-                    window: scope,
-                    rank: number,
-                    target,
-                    is_exclusive,
-                    lock,
-                    first_access,
-                    first_flush,
-                    unlock,
-                };
-                open.insert((scope, target), epoch);
+                let epoch =
+                    Epoch { window: comm, rank: number, target, is_exclusive, lock, first_access, first_flush, unlock };
+                open.insert((comm, target), epoch);
             }
             class @ (Class::Access | Class::Flush) => {
-                let key = if open.contains_key(&(scope, target)) { (scope, target) } else { (scope, ALL) };
+                let key = if open.contains_key(&(comm, target)) { (comm, target) } else { (comm, ALL) };
                 if let Some(epoch) = open.get_mut(&key) {
                     if class == Class::Access { &mut epoch.first_access } else { &mut epoch.first_flush }
                         .get_or_insert(call);
                 }
             }
             Class::Unlock => {
-                if let Some(epoch) = open.remove(&(scope, target)) {
+                if let Some(epoch) = open.remove(&(comm, target)) {
                     closed.push(Epoch { unlock: call, ..epoch });
                 }
             }
@@ -90,10 +82,10 @@ fn find_epochs(run: &Trace, rank: &Rank, number: u32) -> Vec<Epoch> {
 }
 
 /// `epochs` are those of one window, in the order released.
-fn contention(epochs: &[Epoch]) -> Vec<(u32, Dependency)> {
+fn contention(epochs: &[Epoch]) -> Vec<(WorldRank, Dependency)> {
     let released = |epoch: &Epoch| epoch.unlock.1.start;
     // By target and exclusiveness. An exclusive holder is also listed under `ALL`, which it holds up.
-    let mut holders: FxHashMap<(i32, bool), Vec<&Epoch>> = FxHashMap::default();
+    let mut holders: FxHashMap<(Peer, bool), Vec<&Epoch>> = FxHashMap::default();
     for epoch in epochs {
         for target in std::iter::once(epoch.target).chain(epoch.is_exclusive.then_some(ALL)) {
             holders.entry((target, epoch.is_exclusive)).or_default().push(epoch);

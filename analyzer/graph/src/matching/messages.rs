@@ -1,7 +1,6 @@
 //! Matches sends to receives by MPI's order rule. Each end of a channel tells the other its operations, in order.
 
-use rankscope_format::Signature;
-use rankscope_model::{Cursor, Kind, Operation, Rank, Trace};
+use rankscope_model::{Arguments, Cursor, Kind, Operation, Rank, Trace, WorldRank};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -16,9 +15,9 @@ const NO_CHANNEL: u32 = u32::MAX;
 #[derive(Default)]
 struct Channels {
     /// In order, each with its peer.
-    keys: Vec<(u32, Label)>,
+    keys: Vec<(WorldRank, Label)>,
     counts: Vec<Counts>,
-    of_signature: Vec<u32>,
+    of_arguments: Vec<u32>,
 }
 
 /// What a rank tells one peer of one direction.
@@ -32,7 +31,7 @@ struct ChannelList {
 pub fn match_messages(run: &mut Trace) {
     let [(sending, sends), (receiving, receives)] = [Kind::Send, Kind::Receive].map(|kind| {
         let (channels, lists): (Vec<_>, Vec<_>) =
-            run.ranks.own().par_iter().map(|rank| Channels::of(rank, kind, run.ranks.count())).unzip();
+            run.ranks.own().par_iter().map(|rank| Channels::of(rank, kind)).unzip();
         (channels, run.ranks.exchange(lists))
     });
     let received = sending.into_iter().zip(receives).zip(receiving.into_iter().zip(sends)).collect();
@@ -43,29 +42,30 @@ pub fn match_messages(run: &mut Trace) {
 }
 
 impl Channels {
-    fn of(rank: &Rank, kind: Kind, ranks: usize) -> (Self, Vec<(u32, ChannelList)>) {
+    fn of(rank: &Rank, kind: Kind) -> (Self, Vec<(WorldRank, ChannelList)>) {
         let operations = rank.operations.of(kind);
-        let mut by_signature = vec![Counts::default(); rank.signatures.len()];
+        let mut by_arguments = vec![Counts::default(); rank.argument_sets.len()];
         for operation in operations.iter().filter(|operation| !operation.is_void()) {
-            by_signature[operation.signature as usize].add(rank, operation.started);
+            by_arguments[operation.arguments as usize].add(rank, operation.started);
         }
-        let key = |(&Signature { scope, peer, tag, .. }, number): (&Signature, u32)| {
-            let is_known = (peer as usize) < ranks && tag >= 0 && scope != Signature::NO_SCOPE;
-            (is_known && by_signature[number as usize].all > 0)
-                .then(|| ((peer as u32, (scope, tag, rank.operations.ordinal(number))), number))
+        let key = |(&Arguments { comm, peer, tag, .. }, number): (&Arguments, u32)| {
+            let peer = peer.rank()?;
+            let is_known = tag >= 0 && comm != Arguments::NO_COMM;
+            (is_known && by_arguments[number as usize].all > 0)
+                .then(|| ((peer, (comm, tag, rank.operations.ordinal(number))), number))
         };
         // Sorted and not hashed, since some programs never use a tag twice.
-        let mut used: Vec<_> = rank.signatures.iter().zip(0..).filter_map(key).collect();
+        let mut used: Vec<_> = rank.argument_sets.iter().zip(0..).filter_map(key).collect();
         // By peer first, which mostly leaves the labels in order.
         used.sort_by_key(|((peer, _), _)| *peer);
         used.sort();
-        let mut own = Self { of_signature: vec![NO_CHANNEL; rank.signatures.len()], ..Self::default() };
-        let (mut lists, mut cursors) = (Vec::<(u32, ChannelList)>::new(), Vec::with_capacity(used.len()));
+        let mut own = Self { of_arguments: vec![NO_CHANNEL; rank.argument_sets.len()], ..Self::default() };
+        let (mut lists, mut cursors) = (Vec::<(WorldRank, ChannelList)>::new(), Vec::with_capacity(used.len()));
         for same in used.chunk_by(|a, b| a.0 == b.0) {
             let (key @ (peer, label), mut counts) = (same[0].0, Counts::default());
-            for &(_, signature) in same {
-                own.of_signature[signature as usize] = own.keys.len() as u32;
-                counts.absorb(by_signature[signature as usize]);
+            for &(_, arguments) in same {
+                own.of_arguments[arguments as usize] = own.keys.len() as u32;
+                counts.absorb(by_arguments[arguments as usize]);
             }
             own.keys.push(key);
             own.counts.push(counts);
@@ -88,10 +88,10 @@ impl Channels {
     /// Past all channels if it has none.
     #[inline]
     fn channel(&self, operation: &Operation) -> usize {
-        if operation.is_void() { NO_CHANNEL as usize } else { self.of_signature[operation.signature as usize] as usize }
+        if operation.is_void() { NO_CHANNEL as usize } else { self.of_arguments[operation.arguments as usize] as usize }
     }
 
-    fn pair(self, rank: &mut Rank, kind: Kind, lists: &[(u32, ChannelList)]) {
+    fn pair(self, rank: &mut Rank, kind: Kind, lists: &[(WorldRank, ChannelList)]) {
         // By channel: what matches, the other end's operations, and how many of ours have been seen.
         let mut received: Vec<(Matchable, &[u32], u32)> =
             vec![(Matchable { first: 0, last: 0 }, &[], 0); self.counts.len()];

@@ -10,9 +10,9 @@ mod messages;
 mod order;
 mod requests;
 
-use rankscope_format::{Signature, peer};
 use rankscope_model::{
-    Anomalies, Anomaly, CallRef, Certainty, Dependency, Ending, Imported, Kind, Pattern, Rank, Resumed, Trace,
+    Anomalies, Anomaly, Arguments, CallRef, Certainty, Dependency, Ending, Imported, Kind, Pattern, Peer, Rank,
+    Resumed, Trace, WorldRank,
 };
 
 use self::collective_edges::CollectiveEdges;
@@ -46,13 +46,13 @@ pub fn match_all(Imported { mut trace, handles }: Imported, resumed: Resumed) ->
 }
 
 /// A receive, and a probe that finds its message, need the send, or its last partition.
-fn message_dependencies(run: &Matched, rank: &Rank, number: u32) -> Vec<Dependency> {
+fn message_dependencies(run: &Matched, rank: &Rank, number: WorldRank) -> Vec<Dependency> {
     let operations = &rank.operations;
     let completions =
         operations.receives.iter().zip(0..).filter_map(|(receive, index)| Some((receive.completed()?, index)));
     let dependency = |(row, operation)| {
         let message = run.message(number, Kind::Receive, operation)?;
-        let last_partitions = &run.ranks[message.sender as usize].operations.last_partitions;
+        let last_partitions = &run.ranks[message.sender].operations.last_partitions;
         let ready = last_partitions.get(&message.receive.matched()?).copied();
         let prerequisite = CallRef { rank: message.sender, row: ready.unwrap_or(message.send.started) }.into();
         Some(Dependency { row, prerequisite, pattern: Pattern::LateSender, certainty: Certainty::Certain, operation })
@@ -66,8 +66,8 @@ fn count_leftovers(run: &Trace) -> Anomalies {
     // In a job that did not finish, loose ends are to be expected.
     let is_complete = run.is_complete();
     // Where one rank's events stop at the size limit, its partners' go on, and that is no fault of the program.
-    let has_only_totals = |peer: i32| run.ranks.metadata_of_peer(peer).is_some_and(|rank| !rank.totals.is_empty());
-    let count = |anomalies: &mut Anomalies, rank: &Rank, number: u32| {
+    let has_only_totals = |peer: Peer| run.ranks.metadata_of_peer(peer).is_some_and(|rank| !rank.totals.is_empty());
+    let count = |anomalies: &mut Anomalies, rank: &Rank, number: WorldRank| {
         for (kind, unmatched) in [(Kind::Send, Anomaly::UnmatchedSends), (Kind::Receive, Anomaly::UnmatchedReceives)] {
             for operation in rank
                 .operations
@@ -75,14 +75,14 @@ fn count_leftovers(run: &Trace) -> Anomalies {
                 .iter()
                 .filter(|operation| operation.matched().is_none() && !operation.is_void())
             {
-                let signature = rank.signature_for(operation);
-                let anomaly = match signature.peer {
+                let arguments = rank.arguments_for(operation);
+                let anomaly = match arguments.peer {
                     _ if operation.is_pending() && (kind == Kind::Receive || !is_complete) => continue,
-                    _ if signature.scope == Signature::NO_SCOPE => Anomaly::UnknownScopes,
+                    _ if arguments.comm == Arguments::NO_COMM => Anomaly::UnknownCommunicators,
                     peer if has_only_totals(peer) || !rank.totals.is_empty() => continue,
-                    peer::OUTSIDE => Anomaly::OutsideMessages,
-                    peer::ANY | peer::NONE if kind == Kind::Receive => Anomaly::UnknownWildcards,
-                    _ if signature.tag == Signature::ANY_TAG => Anomaly::UnknownWildcards,
+                    Peer::OUTSIDE => Anomaly::OutsideMessages,
+                    Peer::ANY | Peer::NONE if kind == Kind::Receive => Anomaly::UnknownWildcards,
+                    _ if arguments.tag == Arguments::ANY_TAG => Anomaly::UnknownWildcards,
                     _ => unmatched,
                 };
                 anomalies.add(anomaly, number, 1);

@@ -4,7 +4,7 @@
 //! end, provided that every rank involved ran to its end. What lies between is unknown. If the job did not end, ranks
 //! that only paused are assumed to have resumed at the same point of the program, with no message under way.
 
-use rankscope_model::{Rank, Resumed};
+use rankscope_model::{Rank, Resumed, Row};
 use serde::{Deserialize, Serialize};
 
 /// Where an operation lies, relative to its rank's lost calls.
@@ -16,18 +16,18 @@ enum Side {
 }
 
 #[inline]
-fn side(rank: &Rank, row: u32) -> Side {
+fn side(rank: &Rank, row: Row) -> Side {
     match &rank.lost_calls {
         None => Side::Before,
-        Some(lost_calls) if rank.start[row as usize] < lost_calls.start => Side::Before,
-        Some(lost_calls) if rank.start[row as usize] >= lost_calls.end => Side::After,
+        Some(lost_calls) if rank.start[row] < lost_calls.start => Side::Before,
+        Some(lost_calls) if rank.start[row] >= lost_calls.end => Side::After,
         Some(_) => Side::Among,
     }
 }
 
 /// The rows of all threads that precede the first loss, in the order entered.
-pub fn sound_rows_by_time(rank: &Rank) -> Vec<u32> {
-    let mut rows: Vec<u32> = rank.rows().filter(|&row| side(rank, row) == Side::Before).collect();
+pub fn sound_rows_by_time(rank: &Rank) -> Vec<Row> {
+    let mut rows: Vec<Row> = rank.rows().filter(|&row| side(rank, row) == Side::Before).collect();
     rows.sort_by_key(|&row| rank.times(row).start);
     rows
 }
@@ -46,7 +46,7 @@ impl Counts {
     }
 
     #[inline]
-    pub fn add(&mut self, rank: &Rank, row: u32) {
+    pub fn add(&mut self, rank: &Rank, row: Row) {
         let side = side(rank, row);
         self.all += 1;
         self.before += u32::from(side == Side::Before);

@@ -4,10 +4,11 @@
 
 use std::collections::VecDeque;
 
-use rankscope_format::events::Part;
 use rankscope_format::function::Role;
-use rankscope_format::{Class, Form, Function, Signature, peer};
-use rankscope_model::{Handles, Kind, Ns, Operation, Operations, PeerGroups, Rank, Resumed, Site};
+use rankscope_format::{Class, CommRank, Form, Function};
+use rankscope_model::{
+    Arguments, Handles, Kind, Ns, Operand, Operation, Operations, Peer, PeerGroups, Rank, Resumed, Row, Site, SiteId,
+};
 use rustc_hash::FxHashMap;
 
 /// What a live handle stands for: up to two operations, as a send-receive has.
@@ -22,26 +23,26 @@ struct Request {
 }
 
 struct Pairing<'a> {
-    signatures: &'a mut Vec<Signature>,
+    argument_sets: &'a mut Vec<Arguments>,
     functions: &'a [Function],
     peers: &'a PeerGroups,
     operations: Operations,
     requests: Vec<VecDeque<Request>>,
     thread: u16,
     /// Probes, with the number of receives posted before each.
-    probes: Vec<(u32, u32, usize)>,
-    resolved: FxHashMap<(u32, i32, i32, u64), u32>,
-    ordinals: FxHashMap<(Class, u32, i32, i32), u32>,
+    probes: Vec<(Row, u32, usize)>,
+    resolved: FxHashMap<(u32, Peer, i32, u64), u32>,
+    ordinals: FxHashMap<(Class, u32, Peer, i32), u32>,
     met_unknown_request: bool,
 }
 
 pub fn pair_requests(rank: &mut Rank, sites: &[Site], Handles { count, peers, mut gaps }: Handles) {
-    let parts = std::mem::take(&mut rank.parts);
-    let mut signatures = std::mem::take(&mut rank.signatures);
-    let functions: Vec<Function> = signatures.iter().map(|signature| sites[signature.site as usize].function).collect();
-    let function_of = |row: u32| functions[rank.signature[row as usize] as usize];
+    let operands = std::mem::take(&mut rank.operands);
+    let mut argument_sets = std::mem::take(&mut rank.argument_sets);
+    let functions: Vec<Function> = argument_sets.iter().map(|arguments| sites[arguments.site].function).collect();
+    let function_of = |row: Row| functions[rank.arguments[row] as usize];
     let mut pairing = Pairing {
-        signatures: &mut signatures,
+        argument_sets: &mut argument_sets,
         functions: &functions,
         peers: &peers,
         operations: Operations::default(),
@@ -54,19 +55,19 @@ pub fn pair_requests(rank: &mut Rank, sites: &[Site], Handles { count, peers, mu
     };
     gaps.sort_unstable_by(|a, b| b.cmp(a));
     let mut lost_from = Ns::MAX;
-    let mut part_cursors: Vec<usize> =
-        rank.threads.iter().map(|rows| parts.partition_point(|part| part.call < rows.start)).collect();
-    let mut visit = |thread: usize, row: u32| {
-        while gaps.pop_if(|gap| *gap < rank.start[row as usize]).is_some() {
-            lost_from = pairing.forget_requests().map(|row| rank.start[row as usize]).fold(lost_from, Ns::min);
+    let mut operand_cursors: Vec<usize> =
+        rank.threads.iter().map(|rows| operands.partition_point(|operand| operand.call < rows.start)).collect();
+    let mut visit = |thread: usize, row: Row| {
+        while gaps.pop_if(|gap| *gap < rank.start[row]).is_some() {
+            lost_from = pairing.forget_requests().map(|row| rank.start[row]).fold(lost_from, Ns::min);
         }
-        let rest = &parts[part_cursors[thread]..];
-        let own = &rest[..rest.iter().take_while(|part| part.call == row).count()];
-        part_cursors[thread] += own.len();
+        let rest = &operands[operand_cursors[thread]..];
+        let own = &rest[..rest.iter().take_while(|operand| operand.call == row).count()];
+        operand_cursors[thread] += own.len();
         pairing.thread = thread as u16;
         match rank.last_calls.iter().find(|last| last.row == row && last.in_progress) {
-            Some(last) => pairing.call_in_progress(row, last.signature, function_of(row), last.receives_from),
-            None => pairing.call(row, rank.signature[row as usize], function_of(row), own),
+            Some(last) => pairing.call_in_progress(row, last.arguments, function_of(row), last.receives_from),
+            None => pairing.call(row, rank.arguments[row], function_of(row), own),
         }
     };
     if rank.threads.len() == 1 {
@@ -74,27 +75,28 @@ pub fn pair_requests(rank: &mut Rank, sites: &[Site], Handles { count, peers, mu
     } else {
         // A handle exists once its call returns, and is in use from the moment that another call is entered.
         let makes_handle = |row| function_of(row).row().has(Role::request) || function_of(row).class() == Class::Probe;
-        let mut order: Vec<u32> = rank.rows().collect();
+        let mut order: Vec<Row> = rank.rows().collect();
         order.sort_by_cached_key(|&row| if makes_handle(row) { rank.times(row).end } else { rank.times(row).start });
-        let mut next_rows: Vec<u32> = rank.threads.iter().map(|rows| rows.start).collect();
+        let mut next_rows: Vec<Row> = rank.threads.iter().map(|rows| rows.start).collect();
         for thread in order.into_iter().map(|row| rank.thread_of(row)) {
             visit(thread, next_rows[thread]);
-            next_rows[thread] += 1;
+            next_rows[thread].0 += 1;
         }
     }
     for last in rank.last_calls.iter().filter(|last| {
-        functions[last.signature as usize].row().has(Role::requests)
-            || functions[last.signature as usize].class() == Class::Inspect
+        functions[last.arguments as usize].row().has(Role::requests)
+            || functions[last.arguments as usize].class() == Class::Inspect
     }) {
         pairing.note_awaited(last.row, &last.awaited);
     }
     pairing.link_probes();
     let (mut operations, met_unknown_request) = (pairing.operations, pairing.met_unknown_request);
     Kind::ALL.into_iter().for_each(|kind| operations.of_mut(kind).shrink_to_fit());
-    let kept =
-        |part: &&Part| part.handle == Part::NO_HANDLE && !matches!(function_of(part.call).class(), Class::SendReceive);
-    rank.parts = parts.iter().filter(kept).copied().collect();
-    (rank.operations, rank.signatures) = (operations, signatures);
+    let kept = |operand: &&Operand| {
+        operand.handle == Operand::NO_HANDLE && !matches!(function_of(operand.call).class(), Class::SendReceive)
+    };
+    rank.operands = operands.iter().filter(kept).copied().collect();
+    (rank.operations, rank.argument_sets) = (operations, argument_sets);
     if met_unknown_request && !rank.pauses.is_empty() && rank.resumed == Resumed::InStep {
         rank.resumed = Resumed::WithOpenRequest;
     }
@@ -109,7 +111,7 @@ fn kind_of(function: Function) -> Option<Kind> {
         Send | SendReceive => Some(Kind::Send),
         Receive => Some(Kind::Receive),
         Access | Read | Write => Some(Kind::Transfer),
-        // These two are collective in name only: no MPI waits in the first, and the second has no scope.
+        // These two are collective in name only: no MPI waits in the first, and the second has no communicator.
         _ if matches!(function, Function::Comm_free | Function::Session_finalize) => None,
         Collective(_) | Derive | Join | Free | Fence | Finalize | CollectiveRead | CollectiveWrite | CollectiveFile => {
             Some(Kind::Collective)
@@ -120,36 +122,42 @@ fn kind_of(function: Function) -> Option<Kind> {
 
 impl Pairing<'_> {
     #[inline]
-    fn call(&mut self, row: u32, signature: u32, function: Function, parts: &[Part]) {
-        let peer = self.signatures[signature as usize].peer;
-        let with_handles = parts.iter().filter(|part| part.handle != Part::NO_HANDLE);
-        let own_handle =
-            || parts.last().filter(|part| part.signature == signature).map_or(Part::NO_HANDLE, |part| part.handle);
-        let is_spelled_out = |part: &Part| {
-            part.signature != signature && self.signatures[part.signature as usize].site != Signature::TRACER_SITE
+    fn call(&mut self, row: Row, arguments: u32, function: Function, operands: &[Operand]) {
+        let peer = self.argument_sets[arguments as usize].peer;
+        let with_handles = operands.iter().filter(|operand| operand.handle != Operand::NO_HANDLE);
+        let own_handle = || {
+            operands
+                .last()
+                .filter(|operand| operand.arguments == arguments)
+                .map_or(Operand::NO_HANDLE, |operand| operand.handle)
+        };
+        let is_spelled_out = |operand: &Operand| {
+            operand.arguments != arguments && self.argument_sets[operand.arguments as usize].site != SiteId::TRACER
         };
         match function.class() {
-            _ if parts.first().is_some_and(is_spelled_out) => parts.iter().for_each(|part| self.spelled_out(row, part)),
-            Class::Complete => with_handles.for_each(|part| self.complete(row, part, true)),
-            Class::Inspect => with_handles.for_each(|part| self.complete(row, part, false)),
-            Class::MatchedReceive => self.matched_receive(row, function, parts, own_handle()),
-            _ if peer == peer::FAILED => {}
+            _ if operands.first().is_some_and(is_spelled_out) => {
+                operands.iter().for_each(|operand| self.spelled_out(row, operand))
+            }
+            Class::Complete => with_handles.for_each(|operand| self.complete(row, operand, true)),
+            Class::Inspect => with_handles.for_each(|operand| self.complete(row, operand, false)),
+            Class::MatchedReceive => self.matched_receive(row, function, operands, own_handle()),
+            _ if peer == Peer::FAILED => {}
             Class::Start if function.row().has(Role::given_request) => {
-                with_handles.for_each(|part| self.partition_ready(row, part.handle))
+                with_handles.for_each(|operand| self.partition_ready(row, operand.handle))
             }
             // The caller was not in the group, so it made nothing and met nobody.
-            Class::Join if self.signatures[signature as usize].scope == Signature::NO_SCOPE => {}
-            Class::Start => with_handles.for_each(|part| self.start(row, part.handle)),
-            Class::FreeRequest => with_handles.for_each(|part| self.free(part)),
-            Class::Cancel => with_handles.for_each(|part| {
-                self.requests[part.handle as usize].iter_mut().for_each(|request| request.cancelled = true)
+            Class::Join if self.argument_sets[arguments as usize].comm == Arguments::NO_COMM => {}
+            Class::Start => with_handles.for_each(|operand| self.start(row, operand.handle)),
+            Class::FreeRequest => with_handles.for_each(|operand| self.free(operand)),
+            Class::Cancel => with_handles.for_each(|operand| {
+                self.requests[operand.handle as usize].iter_mut().for_each(|request| request.cancelled = true)
             }),
             // A run of failed probes has no peer.
-            Class::Probe if peer == peer::NONE => {}
+            Class::Probe if peer == Peer::NONE => {}
             Class::Probe => {
-                self.probes.push((row, signature, self.operations.receives.len()));
-                if own_handle() != Part::NO_HANDLE {
-                    let receive = self.begin(Kind::Receive, signature, row, Operation::PENDING);
+                self.probes.push((row, arguments, self.operations.receives.len()));
+                if own_handle() != Operand::NO_HANDLE {
+                    let receive = self.begin(Kind::Receive, arguments, row, Operation::PENDING);
                     self.keep(own_handle(), Request { operations: [receive, None], ..Request::default() });
                 }
             }
@@ -159,13 +167,13 @@ impl Pairing<'_> {
                 match (kind_of(function), form) {
                     (None, _) => {}
                     (Some(kind), Form::Persistent) => {
-                        request.template = Some((kind, self.template(row, signature, function, kind)))
+                        request.template = Some((kind, self.template(row, arguments, function, kind)))
                     }
                     (Some(kind), _) => {
                         let completed = if form == Form::Blocking { row } else { Operation::PENDING };
-                        request.operations[0] = self.begin(kind, signature, row, completed);
-                        if let (Class::SendReceive, Some(received)) = (class, parts.first()) {
-                            let received = self.receiving_half(signature, received.signature);
+                        request.operations[0] = self.begin(kind, arguments, row, completed);
+                        if let (Class::SendReceive, Some(received)) = (class, operands.first()) {
+                            let received = self.receiving_half(arguments, received.arguments);
                             request.operations[1] = self.begin(Kind::Receive, received, row, completed);
                         }
                     }
@@ -177,26 +185,26 @@ impl Pairing<'_> {
         }
     }
 
-    /// A part with a site of its own is a whole operation. Only imported traces have these.
-    fn spelled_out(&mut self, row: u32, part: &Part) {
-        let completed = if part.handle == Part::NO_HANDLE { row } else { Operation::PENDING };
-        let kind = kind_of(self.functions[part.signature as usize]);
-        let operation = kind.and_then(|kind| self.begin(kind, part.signature, row, completed));
-        self.keep(part.handle, Request { operations: [operation, None], ..Request::default() });
+    /// An operand with a site of its own is a whole operation. Only imported traces have these.
+    fn spelled_out(&mut self, row: Row, operand: &Operand) {
+        let completed = if operand.handle == Operand::NO_HANDLE { row } else { Operation::PENDING };
+        let kind = kind_of(self.functions[operand.arguments as usize]);
+        let operation = kind.and_then(|kind| self.begin(kind, operand.arguments, row, completed));
+        self.keep(operand.handle, Request { operations: [operation, None], ..Request::default() });
     }
 
-    fn call_in_progress(&mut self, row: u32, signature: u32, function: Function, (source, tag): (i32, i32)) {
+    fn call_in_progress(&mut self, row: Row, arguments: u32, function: Function, (source, tag): (CommRank, i32)) {
         if function.row().form != Form::Blocking {
             // A receive elsewhere may have taken the message already.
             if function.class() == Class::Send && function.row().form == Form::Immediate {
-                self.begin(Kind::Send, signature, row, Operation::PENDING);
+                self.begin(Kind::Send, arguments, row, Operation::PENDING);
             }
             return;
         }
-        let own = kind_of(function).and_then(|kind| self.begin(kind, signature, row, Operation::PENDING));
+        let own = kind_of(function).and_then(|kind| self.begin(kind, arguments, row, Operation::PENDING));
         let received = (function.class() == Class::SendReceive).then(|| {
-            let source = self.peers.world_rank(self.signatures[signature as usize].scope, source);
-            let received = self.variant(signature, source, tag, 0);
+            let source = self.peers.world_rank(self.argument_sets[arguments as usize].comm, source);
+            let received = self.variant(arguments, source, tag, 0);
             self.begin(Kind::Receive, received, row, Operation::PENDING)
         });
         self.operations
@@ -205,12 +213,12 @@ impl Pairing<'_> {
     }
 
     #[inline]
-    fn begin(&mut self, kind: Kind, signature: u32, started: u32, completed: u32) -> Option<(Kind, u32)> {
-        if kind != Kind::Collective && self.signatures[signature as usize].peer == peer::PROC_NULL {
+    fn begin(&mut self, kind: Kind, arguments: u32, started: Row, completed: Row) -> Option<(Kind, u32)> {
+        if kind != Kind::Collective && self.argument_sets[arguments as usize].peer == Peer::PROC_NULL {
             return None;
         }
         let list = self.operations.of_mut(kind);
-        list.push(Operation { started, completed, signature, matched: Operation::UNMATCHED });
+        list.push(Operation { started, completed, arguments, matched: Operation::UNMATCHED });
         Some((kind, list.len() as u32 - 1))
     }
 
@@ -225,31 +233,31 @@ impl Pairing<'_> {
         }
     }
 
-    fn template(&mut self, row: u32, signature: u32, function: Function, kind: Kind) -> u32 {
+    fn template(&mut self, row: Row, arguments: u32, function: Function, kind: Kind) -> u32 {
         if kind != Kind::Collective && !function.row().has(Role::partitions) {
-            return signature;
+            return arguments;
         }
-        let own = self.signatures[signature as usize];
+        let own = self.argument_sets[arguments as usize];
         let key = if kind == Kind::Collective {
-            (Class::Other, own.scope, 0, 0)
+            (Class::Other, own.comm, Peer::NONE, 0)
         } else {
-            (function.class(), own.scope, own.peer, own.tag)
+            (function.class(), own.comm, own.peer, own.tag)
         };
         let ordinal = *self.ordinals.entry(key).and_modify(|ordinal| *ordinal += 1).or_insert(1);
-        self.signatures.push(own);
-        self.operations.own_channels.insert(self.signatures.len() as u32 - 1, (ordinal, row));
-        self.signatures.len() as u32 - 1
+        self.argument_sets.push(own);
+        self.operations.own_channels.insert(self.argument_sets.len() as u32 - 1, (ordinal, row));
+        self.argument_sets.len() as u32 - 1
     }
 
-    fn start(&mut self, row: u32, handle: u32) {
-        if let Some((kind, signature)) = self.requests[handle as usize].front().and_then(|request| request.template) {
-            let operation = self.begin(kind, signature, row, Operation::PENDING);
+    fn start(&mut self, row: Row, handle: u32) {
+        if let Some((kind, arguments)) = self.requests[handle as usize].front().and_then(|request| request.template) {
+            let operation = self.begin(kind, arguments, row, Operation::PENDING);
             self.requests[handle as usize][0].operations = [operation, None];
             self.requests[handle as usize][0].cancelled = false;
         }
     }
 
-    fn partition_ready(&mut self, row: u32, handle: u32) {
+    fn partition_ready(&mut self, row: Row, handle: u32) {
         if let Some((Kind::Send, send)) =
             self.requests[handle as usize].front().and_then(|request| request.operations[0])
         {
@@ -271,41 +279,41 @@ impl Pairing<'_> {
     }
 
     #[inline]
-    fn complete(&mut self, row: u32, part: &Part, releases: bool) {
-        let Some(request) = self.find(part.handle, |request| releases && !request.is_persistent) else { return };
-        let status = self.signatures[part.signature as usize];
+    fn complete(&mut self, row: Row, operand: &Operand, releases: bool) {
+        let Some(request) = self.find(operand.handle, |request| releases && !request.is_persistent) else { return };
+        let status = self.argument_sets[operand.arguments as usize];
         // Some MPIs leave a send's status unset, so that needs a cancel on record. A receive must do without one,
         // since another thread's cancel may begin later than this call.
         let is_receive = matches!(request.operations, [Some((Kind::Receive, _)), None]);
         let is_void =
-            status.peer == peer::FAILED || (status.peer == peer::CANCELLED && (request.cancelled || is_receive));
+            status.peer == Peer::FAILED || (status.peer == Peer::CANCELLED && (request.cancelled || is_receive));
         self.end(request, status, if is_void { Operation::VOID } else { row });
     }
 
     #[inline]
-    fn end(&mut self, request: Request, status: Signature, completed: u32) {
+    fn end(&mut self, request: Request, status: Arguments, completed: Row) {
         for (kind, index) in request.operations.into_iter().flatten() {
             let mut operation = self.operations.of(kind)[index as usize];
             if operation.is_pending() {
                 operation.completed = completed;
-                if kind == Kind::Receive && (status.peer >= 0 || status.bytes != 0) {
-                    operation.signature = self.with_status(operation.signature, status);
+                if kind == Kind::Receive && (status.peer.comm_rank().is_some() || status.bytes != 0) {
+                    operation.arguments = self.with_status(operation.arguments, status);
                 }
                 self.operations.of_mut(kind)[index as usize] = operation;
             }
         }
     }
 
-    fn free(&mut self, part: &Part) {
-        let Some(request) = self.find(part.handle, |_| true) else { return };
-        let status = self.signatures[part.signature as usize];
+    fn free(&mut self, operand: &Operand) {
+        let Some(request) = self.find(operand.handle, |_| true) else { return };
+        let status = self.argument_sets[operand.arguments as usize];
         // Any other peer says that the cancel failed. Format version 1 does not say.
-        let is_void = request.cancelled && matches!(status.peer, peer::CANCELLED | peer::NONE);
+        let is_void = request.cancelled && matches!(status.peer, Peer::CANCELLED | Peer::NONE);
         self.end(request, status, if is_void { Operation::VOID } else { Operation::FREED });
     }
 
-    fn matched_receive(&mut self, row: u32, function: Function, parts: &[Part], own_handle: u32) {
-        let Some(message) = parts.first().filter(|part| part.handle != Part::NO_HANDLE) else { return };
+    fn matched_receive(&mut self, row: Row, function: Function, operands: &[Operand], own_handle: u32) {
+        let Some(message) = operands.first().filter(|operand| operand.handle != Operand::NO_HANDLE) else { return };
         let request = self.requests[message.handle as usize].front().copied().unwrap_or_default();
         if let Some((Kind::Receive, index)) = request.operations[0] {
             self.operations.receives[index as usize].started = row;
@@ -318,39 +326,39 @@ impl Pairing<'_> {
         }
     }
 
-    fn with_status(&mut self, posted: u32, status: Signature) -> u32 {
-        let Signature { scope, peer, tag, .. } = self.signatures[posted as usize];
-        let has_wildcard = peer == peer::ANY || tag == Signature::ANY_TAG;
-        match has_wildcard && status.peer >= 0 {
-            true => self.variant(posted, self.peers.world_rank(scope, status.peer), status.tag, status.bytes),
-            false if status.bytes != 0 => self.variant(posted, peer, tag, status.bytes),
-            false => posted,
+    fn with_status(&mut self, posted: u32, status: Arguments) -> u32 {
+        let Arguments { comm, peer, tag, .. } = self.argument_sets[posted as usize];
+        let has_wildcard = peer == Peer::ANY || tag == Arguments::ANY_TAG;
+        match status.peer.comm_rank().filter(|_| has_wildcard) {
+            Some(source) => self.variant(posted, self.peers.world_rank(comm, source), status.tag, status.bytes),
+            None if status.bytes != 0 => self.variant(posted, peer, tag, status.bytes),
+            None => posted,
         }
     }
 
     /// Gives the receiving half of a send-receive its call's site.
-    fn receiving_half(&mut self, call: u32, part: u32) -> u32 {
-        let Signature { peer, tag, bytes, .. } = self.signatures[part as usize];
+    fn receiving_half(&mut self, call: u32, operand: u32) -> u32 {
+        let Arguments { peer, tag, bytes, .. } = self.argument_sets[operand as usize];
         self.variant(call, peer, tag, bytes)
     }
 
-    fn variant(&mut self, of: u32, peer: i32, tag: i32, bytes: u64) -> u32 {
+    fn variant(&mut self, of: u32, peer: Peer, tag: i32, bytes: u64) -> u32 {
         *self.resolved.entry((of, peer, tag, bytes)).or_insert_with(|| {
-            self.signatures.push(Signature { peer, tag, bytes, ..self.signatures[of as usize] });
-            self.signatures.len() as u32 - 1
+            self.argument_sets.push(Arguments { peer, tag, bytes, ..self.argument_sets[of as usize] });
+            self.argument_sets.len() as u32 - 1
         })
     }
 
     /// After lost calls any request may have been completed. Gives the rows of receives whose source is thus unknown.
-    fn forget_requests(&mut self) -> impl Iterator<Item = u32> {
+    fn forget_requests(&mut self) -> impl Iterator<Item = Row> {
         let mut unresolved = Vec::new();
         for queue in &mut self.requests {
             for (kind, index) in queue.iter().flat_map(|request| request.operations).flatten() {
                 let operation = &mut self.operations.of_mut(kind)[index as usize];
-                let Signature { peer, tag, .. } = self.signatures[operation.signature as usize];
+                let Arguments { peer, tag, .. } = self.argument_sets[operation.arguments as usize];
                 if operation.is_pending() {
                     operation.completed = Operation::FREED;
-                    unresolved.extend((peer == peer::ANY || tag == Signature::ANY_TAG).then_some(operation.started));
+                    unresolved.extend((peer == Peer::ANY || tag == Arguments::ANY_TAG).then_some(operation.started));
                 }
             }
             queue.retain(|request| request.is_persistent);
@@ -358,7 +366,7 @@ impl Pairing<'_> {
         unresolved.into_iter()
     }
 
-    fn note_awaited(&mut self, row: u32, handles: &[u32]) {
+    fn note_awaited(&mut self, row: Row, handles: &[u32]) {
         let mut handles = handles.to_vec();
         handles.sort_unstable();
         handles.dedup();
@@ -371,20 +379,20 @@ impl Pairing<'_> {
 
     /// A probe finds the message that the next receive on its channel takes.
     fn link_probes(&mut self) {
-        let channel = |signature: u32| {
-            let Signature { scope, peer, tag, .. } = self.signatures[signature as usize];
-            (scope, peer, tag)
+        let channel = |arguments: u32| {
+            let Arguments { comm, peer, tag, .. } = self.argument_sets[arguments as usize];
+            (comm, peer, tag)
         };
         let mut next_receive = FxHashMap::default();
         let mut unseen = self.operations.receives.len();
-        for &(row, signature, posted_before) in self.probes.iter().rev() {
+        for &(row, arguments, posted_before) in self.probes.iter().rev() {
             for (index, receive) in self.operations.receives.iter().enumerate().take(unseen).skip(posted_before).rev() {
                 if !receive.is_void() {
-                    next_receive.insert(channel(receive.signature), index as u32);
+                    next_receive.insert(channel(receive.arguments), index as u32);
                 }
             }
             unseen = posted_before;
-            self.operations.probes.extend(next_receive.get(&channel(signature)).map(|&receive| (row, receive)));
+            self.operations.probes.extend(next_receive.get(&channel(arguments)).map(|&receive| (row, receive)));
         }
         self.operations.probes.reverse();
     }

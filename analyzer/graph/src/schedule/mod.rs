@@ -6,7 +6,7 @@
 
 mod walk;
 
-use rankscope_model::{CallRef, Dependency, Ns, Prerequisite, Rank};
+use rankscope_model::{CallRef, Dependency, Ns, Prerequisite, Rank, Row};
 
 use self::walk::Walk;
 use crate::matched::Matched;
@@ -35,7 +35,7 @@ pub struct Schedule<'a, F> {
     run: &'a Matched,
     follows: F,
     /// By rank of this process's share: the rows that other processes need, in order, each with such a process.
-    exports: Vec<Vec<(u32, u32)>>,
+    exports: Vec<Vec<(Row, u32)>>,
     /// By join: how many calls arrive at it here, and how many inputs it has in all.
     own_inputs: Vec<u32>,
     all_inputs: Vec<u32>,

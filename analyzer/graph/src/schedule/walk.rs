@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 
-use rankscope_model::{Arrival, CallRef, Dependency, Ns, Prerequisite, Rank, of_rows, prefetch};
+use rankscope_model::{Arrival, CallRef, Dependency, Ns, Prerequisite, Rank, Row, of_rows, prefetch};
 use rustc_hash::FxHashMap;
 
 use super::{Schedule, Timing, Walked};
@@ -14,16 +14,16 @@ struct ThreadCursor<'a> {
     /// Of the rank in this process's share.
     local_index: usize,
     at: CallRef,
-    end_row: u32,
+    end_row: Row,
     /// What is left of the rank's lists.
     dependencies: &'a [Dependency],
     arrivals: &'a [Arrival],
-    exports: &'a [(u32, u32)],
+    exports: &'a [(Row, u32)],
     /// How many of the call's dependencies are met.
     met: usize,
     sleeps_on: Option<Prerequisite>,
     /// The threads that sleep on this one, by row.
-    sleepers: BinaryHeap<Reverse<(u32, u32)>>,
+    sleepers: BinaryHeap<Reverse<(Row, u32)>>,
 }
 
 #[derive(Clone, Copy)]
@@ -57,7 +57,7 @@ impl<'a, F: Fn(&Dependency) -> bool> Walk<'a, F> {
     pub fn new(schedule: &'a Schedule<'a, F>) -> Self {
         let ranks = &schedule.run.ranks;
         let (mut cursors, mut first_cursors) = (Vec::new(), Vec::new());
-        for ((local_index, rank), number) in ranks.own().iter().enumerate().zip(ranks.share()) {
+        for (local_index, (rank, number)) in ranks.own_numbered().enumerate() {
             first_cursors.push(cursors.len() as u32);
             cursors.extend(rank.threads.iter().map(|rows| ThreadCursor {
                 rank,
@@ -72,13 +72,13 @@ impl<'a, F: Fn(&Dependency) -> bool> Walk<'a, F> {
                 sleepers: BinaryHeap::new(),
             }));
         }
-        let join = |(&own_missing, &all_missing)| Join { time: 0, own_missing, all_missing };
+        let join = |(&own_missing, &all_missing)| Join { time: Ns::ZERO, own_missing, all_missing };
         let mut walk = Self {
             schedule,
             awake: (0..cursors.len() as u32).collect(),
             cursors,
             first_cursors,
-            starts: ranks.own().iter().map(|rank| vec![0; rank.start.len()]).collect(),
+            starts: ranks.own().iter().map(|rank| vec![Ns::ZERO; rank.start.len()]).collect(),
             joins: schedule.own_inputs.iter().zip(&schedule.all_inputs).map(join).collect(),
             received: FxHashMap::default(),
             sleepers: FxHashMap::default(),
@@ -131,11 +131,11 @@ impl<'a, F: Fn(&Dependency) -> bool> Walk<'a, F> {
         if let Some(cursor) = ahead(4).map(|cursor| &self.cursors[cursor]) {
             for row in [cursor.at.row, cursor.at.row + 8] {
                 cursor.rank.prefetch_row(row);
-                prefetch(&self.starts[cursor.local_index], row as usize);
+                prefetch(&self.starts[cursor.local_index], row.index());
                 timing.prefetch(CallRef { row, ..cursor.at });
             }
             [0, 3].into_iter().for_each(|index| prefetch(cursor.dependencies, index));
-            [0, 2, 4].into_iter().for_each(|index| prefetch(&cursor.rank.signatures, index));
+            [0, 2, 4].into_iter().for_each(|index| prefetch(&cursor.rank.argument_sets, index));
             prefetch(cursor.arrivals, 1);
         }
     }
@@ -154,7 +154,7 @@ impl<'a, F: Fn(&Dependency) -> bool> Walk<'a, F> {
 
     /// The cursor of one of this process's calls.
     #[inline(always)]
-    fn lane_of(&self, call: CallRef) -> Option<usize> {
+    fn cursor_of(&self, call: CallRef) -> Option<usize> {
         let first = self.first_cursors[self.schedule.run.ranks.local_index(call.rank)?] as usize;
         let is_first = call.row < self.cursors[first].end_row;
         Some(if is_first { first } else { first + self.cursors[first].rank.thread_of(call.row) })
@@ -166,8 +166,8 @@ impl<'a, F: Fn(&Dependency) -> bool> Walk<'a, F> {
             return (self.joins[join].all_missing == 0).then_some(self.joins[join].time);
         }
         let call = prerequisite.call()?;
-        match self.lane_of(call).map(|cursor| &self.cursors[cursor]) {
-            Some(cursor) => (cursor.at.row >= call.row).then(|| self.starts[cursor.local_index][call.row as usize]),
+        match self.cursor_of(call).map(|cursor| &self.cursors[cursor]) {
+            Some(cursor) => (cursor.at.row >= call.row).then(|| self.starts[cursor.local_index][call.row]),
             None => self.received.get(&prerequisite).copied(),
         }
     }
@@ -176,7 +176,7 @@ impl<'a, F: Fn(&Dependency) -> bool> Walk<'a, F> {
     fn advance(&mut self, index: usize, timing: &mut impl Timing, mut is_forced: bool) {
         let ThreadCursor { rank, local_index, mut at, end_row, dependencies: mut rest, mut met, .. } =
             self.cursors[index];
-        let mut start = self.starts[local_index][at.row as usize];
+        let mut start = self.starts[local_index][at.row];
         let blocker = 'rows: loop {
             while let Some(dependency) = rest.get(met).filter(|dependency| dependency.row == at.row) {
                 if !is_forced && (self.schedule.follows)(dependency) && self.time_of(dependency.prerequisite).is_none()
@@ -187,13 +187,14 @@ impl<'a, F: Fn(&Dependency) -> bool> Walk<'a, F> {
             }
             let dependencies;
             ((dependencies, rest), met, is_forced) = (rest.split_at(met), 0, false);
-            let end = timing.end(rank, at, start, dependencies, |prerequisite| self.time_of(prerequisite).unwrap_or(0));
-            at.row += 1;
+            let end = timing
+                .end(rank, at, start, dependencies, |prerequisite| self.time_of(prerequisite).unwrap_or(Ns::ZERO));
+            at.row.0 += 1;
             self.cursors[index].at = at;
             if at.row == end_row {
                 break None;
             }
-            let measured = rank.start[at.row as usize] - rank.end[at.row as usize - 1];
+            let measured = rank.start[at.row] - rank.end[at.row - 1];
             start = end.saturating_add(timing.gap(rank, at, measured, end));
             self.begin(index, start);
         };
@@ -206,7 +207,7 @@ impl<'a, F: Fn(&Dependency) -> bool> Walk<'a, F> {
             self.wake(sleeper, CallRef { row, ..at }.into());
         }
         let Some(prerequisite) = blocker else { return };
-        match prerequisite.call().and_then(|call| Some((self.lane_of(call)?, call.row))) {
+        match prerequisite.call().and_then(|call| Some((self.cursor_of(call)?, call.row))) {
             Some((other, row)) => self.cursors[other].sleepers.push(Reverse((row, index as u32))),
             None => self.sleepers.entry(prerequisite).or_default().push(index as u32),
         }
@@ -218,7 +219,7 @@ impl<'a, F: Fn(&Dependency) -> bool> Walk<'a, F> {
     fn begin(&mut self, index: usize, start: Ns) {
         let cursor = &mut self.cursors[index];
         let at = cursor.at;
-        self.starts[cursor.local_index][at.row as usize] = start;
+        self.starts[cursor.local_index][at.row] = start;
         while let Some((&(_, process), rest)) = cursor.exports.split_first().filter(|(export, _)| export.0 == at.row) {
             cursor.exports = rest;
             self.updates[process as usize].push((at.into(), start, 1));

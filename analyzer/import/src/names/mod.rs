@@ -12,13 +12,11 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use rankscope_format::record::{Frame, ModuleFile};
-use rankscope_model::{Anomaly, Place, file_name};
+use rankscope_model::{Anomaly, Numbered, Place, file_name};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::module::Modules;
-use rankscope_model::Numbered;
-
 use self::module::{Identity, Module};
 use self::search::{Absence, Search};
 use self::stored::Stored;

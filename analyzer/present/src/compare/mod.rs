@@ -15,7 +15,7 @@ pub const DIFFERENT_RANK_COUNTS: &str =
 fn subject(what: &Subject) -> String {
     match what {
         Subject::Activity(activity) => describe::activity(activity),
-        Subject::Code(location) => location.text.clone(),
+        Subject::Code(location) => describe::location(location),
         Subject::Wait(pattern) => pattern.label().into(),
         Subject::WithSimilar(first) => format!("{}, with like calls there", subject(first)),
     }

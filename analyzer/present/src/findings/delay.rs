@@ -71,7 +71,7 @@ pub fn wording(run: &Run, finding: &Finding, delay: &Delay) -> Wording {
 
 fn late_code(run: &Run, finding: &Finding, code: LateCode) -> String {
     match code {
-        LateCode::Sampled => finding.cause.location.text.clone(),
+        LateCode::Sampled => describe::location(&finding.cause.location),
         LateCode::Between { after, before } if after == before => {
             format!("the code between calls of {}", describe::site(run, before))
         }

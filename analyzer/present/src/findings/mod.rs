@@ -67,7 +67,7 @@ fn idle_threads(run: &Run, finding: &Finding, &IdleThreads { threads, busy, spin
     let Culprit { ranks, location, .. } = &finding.cause;
     Wording {
         title: format!("Threads stand idle: {} is lost while one of them works", amount(run, finding)),
-        evidence: format!("{} runs mostly on one of {threads} threads", location.text),
+        evidence: format!("{} runs mostly on one of {threads} threads", describe::location(location)),
         felt: format!(
             "{}, whose threads are {} busy and {} spinning",
             units::ranks(ranks),

@@ -1,15 +1,15 @@
 //! Where a group of ranks is, and whom it waits for.
 
-use rankscope_analysis::status::{Group, Peer, State, Whereabouts};
+use rankscope_analysis::status::{Group, SharedPeer, State, Whereabouts};
 use rankscope_graph::Run;
-use rankscope_model::Ending;
+use rankscope_model::{Ending, WorldRank};
 use serde::Serialize;
 
 use crate::{describe, units};
 
 #[derive(Serialize)]
 pub struct GroupText<'a> {
-    pub ranks: &'a [u32],
+    pub ranks: &'a [WorldRank],
     pub description: String,
 }
 
@@ -27,9 +27,9 @@ fn state(run: &Run, group: &Whereabouts) -> String {
     let site = describe::site(run, group.site);
     let time = format!("for {}{}", if group.threads > 1 { "up to " } else { "" }, units::duration(group.longest_s));
     let peer = match group.peer {
-        Some(Peer::Rank(peer)) => format!(", peer {peer}"),
-        Some(Peer::Offset(offset)) => format!(", peer rank{offset:+}"),
-        Some(Peer::AnySource) => ", any source".into(),
+        Some(SharedPeer::Rank(peer)) => format!(", peer {peer}"),
+        Some(SharedPeer::Offset(offset)) => format!(", peer rank{offset:+}"),
+        Some(SharedPeer::AnySource) => ", any source".into(),
         None => String::new(),
     };
     let tag = group.tag.map_or(String::new(), |tag| format!(", tag {tag}"));
@@ -44,7 +44,7 @@ fn state(run: &Run, group: &Whereabouts) -> String {
     }
 }
 
-fn awaited(ranks: &[u32], group: &Whereabouts) -> String {
+fn awaited(ranks: &[WorldRank], group: &Whereabouts) -> String {
     match &group.waits_for[..] {
         awaited if group.waits_for_more => format!("; waiting for {}, among others", units::ranks(awaited)),
         [] => String::new(),

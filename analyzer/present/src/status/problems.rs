@@ -2,6 +2,7 @@
 
 use rankscope_analysis::status::{Endpoint, FirstToStop, Party, Problem, ProblemKind, Stop};
 use rankscope_graph::Run;
+use rankscope_model::{SiteId, WorldRank};
 use serde::Serialize;
 
 use crate::{describe, units};
@@ -12,13 +13,13 @@ const STEPS_SHOWN: usize = 6;
 #[derive(Serialize)]
 pub struct ProblemText {
     kind: ProblemKind,
-    ranks: Vec<u32>,
+    ranks: Vec<WorldRank>,
     pub message: String,
 }
 
 #[derive(Serialize)]
 pub struct FirstToStopText {
-    rank: u32,
+    rank: WorldRank,
     certain: bool,
     message: String,
 }
@@ -43,13 +44,13 @@ impl ProblemText {
                 )
             }
             Problem::FirstToStop(first) => first_to_stop(run, *first),
-            Problem::MismatchedCollective { scope, parties } => {
+            Problem::MismatchedCollective { comm, parties } => {
                 let parties: Vec<String> = parties.iter().map(party).collect();
-                format!("Mismatched collective on {}: {}.", describe::scope(run, *scope), parties.join(", but "))
+                format!("Mismatched collective on {}: {}.", describe::comm(run, *comm), parties.join(", but "))
             }
-            Problem::IncompleteCollective { scope, entered, absent } => {
-                let (scope, absent) = (describe::scope(run, *scope), units::ranks(absent));
-                format!("Incomplete collective on {scope}: {}, but not {absent}.", party(entered))
+            Problem::IncompleteCollective { comm, entered, absent } => {
+                let (comm, absent) = (describe::comm(run, *comm), units::ranks(absent));
+                format!("Incomplete collective on {comm}: {}, but not {absent}.", party(entered))
             }
             Problem::NearMiss { receive, send } => near_miss(run, receive, send),
         };
@@ -72,7 +73,7 @@ fn first_to_stop(run: &Run, FirstToStop { rank, how, site, is_in_call }: FirstTo
     format!("Rank {rank} {what} {} {}.", if is_in_call { "in" } else { "after" }, describe::site(run, site))
 }
 
-fn deadlock(run: &Run, cycle: &[(u32, u32)]) -> String {
+fn deadlock(run: &Run, cycle: &[(WorldRank, SiteId)]) -> String {
     let place = |index: usize| describe::site(run, cycle[index].1);
     let step = |index: usize| {
         let is_as_before = index > 0 && place(index - 1) == place(index);
@@ -87,10 +88,10 @@ fn deadlock(run: &Run, cycle: &[(u32, u32)]) -> String {
 }
 
 fn near_miss(run: &Run, receive: &Endpoint, send: &Endpoint) -> String {
-    let (wanted, got) = if receive.scope == send.scope {
+    let (wanted, got) = if receive.comm == send.comm {
         (format!("tag {}", receive.tag), format!("tag {}", send.tag))
     } else {
-        let [wanted, got] = [receive, send].map(|end| describe::scope(run, end.scope));
+        let [wanted, got] = [receive, send].map(|end| describe::comm(run, end.comm));
         (format!("a message on {wanted}"), format!("it on {got}"))
     };
     let [receiving, sending] = [receive, send].map(|end| describe::site(run, end.site));

@@ -9,11 +9,11 @@ use rankscope_analysis::regions::RegionRow;
 use rankscope_analysis::sampled::{FunctionTime, ThreadTeams};
 use rankscope_analysis::slow_transfers::SlowTransfer;
 use rankscope_analysis::summary::{
-    CallPathRow, CauseRow, FunctionRow, Messages, PathRow, RankRow, ScopeRow, TimeSplit, TrafficRow, UsageColumns,
-    WaitRow,
+    CallPathRow, CauseRow, CommunicatorRow, FunctionRow, Messages, PathRow, RankRow, TimeSplit, TrafficRow,
+    UsageColumns, WaitRow,
 };
 use rankscope_analysis::{Details, Summary};
-use rankscope_format::record::ScopeKind;
+use rankscope_format::record::CommunicatorKind;
 use rankscope_graph::{ClockReport, Run};
 use rankscope_model::Job;
 use serde::Serialize;
@@ -50,10 +50,11 @@ pub struct SummaryJson<'a> {
     critical_path: PathJson<'a>,
     code: &'a [FunctionTime],
     call_paths: &'a [CallPathRow],
-    scopes: Vec<ScopeJson>,
+    #[serde(rename = "scopes")]
+    comms: Vec<CommunicatorJson>,
     by_rank: &'a [RankRow],
     rank_matrix: &'a [TrafficRow],
-    host_matrix: &'a [TrafficRow],
+    host_matrix: &'a [TrafficRow<u32>],
     overlap: &'a [OverlapRow],
     distributions: &'a Distributions,
 }
@@ -89,8 +90,8 @@ struct ActivityJson<'a, Row> {
 }
 
 #[derive(Serialize)]
-struct ScopeJson {
-    kind: ScopeKind,
+struct CommunicatorJson {
+    kind: CommunicatorKind,
     name: String,
     ranks: usize,
     #[serde(flatten)]
@@ -106,9 +107,9 @@ impl<'a> SummaryJson<'a> {
         let SummaryText { status, findings, warnings, .. } = SummaryText::of(run, summary);
         let Details { causes, critical_path: path, .. } = details;
         let phase = |phase: &'a Phase| PhaseJson { name: describe::phase(run, phase.kind), phase };
-        let scope = |&ScopeRow { kind, scope, ranks, usage }| ScopeJson {
+        let comm = |&CommunicatorRow { kind, comm, ranks, usage }| CommunicatorJson {
             kind,
-            name: describe::scope(run, scope),
+            name: describe::comm(run, comm),
             ranks,
             usage,
         };
@@ -147,7 +148,7 @@ impl<'a> SummaryJson<'a> {
             },
             code: &details.code,
             call_paths: &details.call_paths,
-            scopes: details.scopes.iter().map(scope).collect(),
+            comms: details.comms.iter().map(comm).collect(),
             by_rank: &details.by_rank,
             rank_matrix: &details.rank_matrix,
             host_matrix: &details.host_matrix,

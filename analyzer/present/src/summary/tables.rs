@@ -62,7 +62,7 @@ impl List {
             vec![duration(wait.time_s), wait.pattern.label().into()]
         });
         self.add("Causes of waiting", &["cost", "direct", "activity"], &details.causes.activities, |row| {
-            let code = row.code.as_ref().map_or(String::new(), |code| format!("{}, in ", code.text));
+            let code = row.code.as_ref().map_or(String::new(), |code| format!("{}, in ", describe::location(code)));
             let what = format!("{code}{}, on {}", describe::activity(&row.what), units::ranks(&row.ranks));
             vec![duration(row.cost_s), duration(row.direct_s), what]
         });
@@ -74,7 +74,7 @@ impl List {
     fn add_code(&mut self, summary: &Summary, details: &Details) {
         let heads = ["time", "most", "on rank", "function and hottest line"];
         let code = |row: &FunctionTime| {
-            vec![duration(row.time_s), duration(row.max_s), row.max_rank.to_string(), row.at.text.clone()]
+            vec![duration(row.time_s), duration(row.max_s), row.max_rank.to_string(), describe::location(&row.at)]
         };
         self.add("Code on the critical path", &heads, &details.critical_path.code, code);
         self.add("Code outside MPI", &heads, &details.code, code);
@@ -100,8 +100,8 @@ impl List {
         self.add("Call paths", &heads("path"), &details.call_paths, |row| {
             usage(&row.usage, call(row.function, row.path.first()) + &further_callers(&row.path))
         });
-        self.add("Communicators, windows and files", &heads("name"), &details.scopes, |row| {
-            usage(&row.usage, describe::scope(run, row.scope))
+        self.add("Communicators, windows and files", &heads("name"), &details.comms, |row| {
+            usage(&row.usage, describe::comm(run, row.comm))
         });
         let mut ranks: Vec<_> = details.by_rank.iter().collect();
         ranks.sort_by(|a, b| b.computing_s.total_cmp(&a.computing_s));
@@ -122,7 +122,12 @@ impl List {
         });
     }
 
-    fn add_busiest_pairs(&mut self, title: &'static str, pairs: &[TrafficRow], name: impl Fn(u32) -> String) {
+    fn add_busiest_pairs<End: Copy>(
+        &mut self,
+        title: &'static str,
+        pairs: &[TrafficRow<End>],
+        name: impl Fn(End) -> String,
+    ) {
         let mut pairs = pairs.to_vec();
         pairs.sort_by_key(|pair| std::cmp::Reverse(pair.bytes));
         self.add(title, &["messages", "bytes", "waiting", "pair"], &pairs, |pair| {
@@ -162,7 +167,7 @@ fn usage(usage: &UsageColumns, name: String) -> Vec<String> {
 }
 
 fn further_callers(path: &[Location]) -> String {
-    path.iter().skip(1).take(2).map(|caller| format!(" ← {}", caller.text)).collect()
+    path.iter().skip(1).take(2).map(|caller| format!(" ← {}", describe::location(caller))).collect()
 }
 
 fn distribution(Distribution { function, at, up_to_bytes, spread, .. }: &Distribution) -> Vec<String> {

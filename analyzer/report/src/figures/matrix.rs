@@ -4,6 +4,7 @@ use anyhow::Result;
 use plotters::style::text_anchor::HPos;
 use rankscope_analysis::Summary;
 use rankscope_analysis::profile::Traffic;
+use rankscope_model::Ns;
 use rankscope_present::units;
 
 use super::{Figure, Sketch};
@@ -30,8 +31,8 @@ impl Measure {
         match self {
             Self::Messages => pair.messages,
             Self::Bytes => pair.bytes,
-            Self::Time => pair.time,
-            Self::Wait => pair.wait,
+            Self::Time => pair.time.0,
+            Self::Wait => pair.wait.0,
         }
     }
 
@@ -39,7 +40,7 @@ impl Measure {
         match self {
             Self::Messages => units::count(amount),
             Self::Bytes => units::bytes(amount),
-            Self::Time | Self::Wait => units::duration(units::seconds(amount)),
+            Self::Time | Self::Wait => units::duration(units::seconds(Ns(amount))),
         }
     }
 
@@ -92,7 +93,7 @@ impl Matrix {
         let bins = ranks.div_ceil(ranks_per_bin);
         let mut amounts = vec![None::<u64>; bins * bins];
         for pair in traffic {
-            let (row, column) = (pair.sender as usize / ranks_per_bin, pair.receiver as usize / ranks_per_bin);
+            let (row, column) = (pair.sender.index() / ranks_per_bin, pair.receiver.index() / ranks_per_bin);
             let cell = &mut amounts[row * bins + column];
             *cell = Some(cell.unwrap_or(0).saturating_add(measure.of(pair)));
         }
@@ -125,7 +126,7 @@ impl Matrix {
                 sketch.text(&self.measure.in_words(amount), ink, HPos::Center, (x + half, y + half));
             }
         }
-        sketch.metadata([self.corner(0, 0), self.corner(self.bins, self.bins)]);
+        sketch.outline([self.corner(0, 0), self.corner(self.bins, self.bins)]);
     }
 
     fn draw_axes(&self, sketch: &mut Sketch) {
@@ -154,12 +155,19 @@ impl Matrix {
 
 #[cfg(test)]
 mod tests {
+    use rankscope_model::WorldRank;
+
     use super::*;
 
     #[test]
     fn many_ranks_are_binned_and_no_byte_is_lost() {
-        let ring =
-            |sender| Traffic { sender, receiver: (sender + 1) % 1000, messages: 1, bytes: 8, ..Traffic::default() };
+        let ring = |rank| Traffic {
+            sender: WorldRank(rank),
+            receiver: WorldRank((rank + 1) % 1000),
+            messages: 1,
+            bytes: 8,
+            ..Traffic::default()
+        };
         let matrix = Matrix::of(1000, &(0..1000).map(ring).collect::<Vec<_>>(), Measure::Bytes);
         assert_eq!((matrix.ranks_per_bin, matrix.bins), (16, 63));
         assert_eq!(matrix.amounts[..3], [Some(15 * 8), Some(8), None]);

@@ -58,7 +58,7 @@ pub fn draw_axes(sketch: &mut Sketch, points: &[(f64, f64)], labels: [Label; 2])
         sketch.text(&labels[0](tick), palette::FAINT, HPos::Center, (x.pixel(tick), BOTTOM_PX + 16));
     }
     for tick in y.ticks() {
-        sketch.metadata([LEFT_PX, RIGHT_PX].map(|x| (x, y.pixel(tick))));
+        sketch.outline([LEFT_PX, RIGHT_PX].map(|x| (x, y.pixel(tick))));
         sketch.text(&labels[1](tick), palette::FAINT, HPos::Right, (LEFT_PX - 8, y.pixel(tick)));
     }
     [x, y]

@@ -38,7 +38,7 @@ impl Sketch {
         self.marks.push((Mark::Box { corners, is_filled: true }, colour));
     }
 
-    pub fn metadata(&mut self, corners: [Point; 2]) {
+    pub fn outline(&mut self, corners: [Point; 2]) {
         self.marks.push((Mark::Box { corners, is_filled: false }, palette::RULE));
     }
 

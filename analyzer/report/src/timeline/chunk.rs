@@ -4,34 +4,32 @@
 //!
 //! | table | columns |
 //! |---|---|
-//! | signatures | site, scope, peer, tag, bytes |
-//! | calls | gap since the last call (the first: since time 0), duration, signature |
+//! | argument sets | site, communicator, peer, tag, bytes |
+//! | calls | gap since the last call (the first: since time 0), duration, argument set |
 //! | waits | step, offset into the call, length, pattern, late rank |
 //! | polls | step, count |
-//! | sent, received | step, the other end's rank and thread, time in flight, the sender's signature |
+//! | sent, received | step, the other end's rank and thread, time in flight, the sender's argument set |
 //! | collectives | step, the operation's number in the run less that of the last row |
 //!
 //! A step is how many calls later than the table's last row this one belongs. A message is in the chunks of both its
 //! ends, so that either can be drawn alone; it flies from the send's entry to the receive's completion.
 
-use std::ops::Range;
-
 use rankscope_graph::Run;
-use rankscope_model::{CallRef, Kind, Operation, Rank};
+use rankscope_model::{CallRef, Kind, Ns, Operation, Rank, Row, Rows, WorldRank, of_rows};
 use rustc_hash::FxHashMap;
 
 use super::lane::Lane;
 
 /// The row and index of each of a rank's sends, completed receives and completed collectives, in order of rows.
 pub struct MessageEnds {
-    sends: Vec<(u32, u32)>,
-    receives: Vec<(u32, u32)>,
-    collectives: Vec<(u32, u32)>,
+    sends: Vec<(Row, u32)>,
+    receives: Vec<(Row, u32)>,
+    collectives: Vec<(Row, u32)>,
 }
 
 impl MessageEnds {
     pub fn of(rank: &Rank) -> Self {
-        let by_row = |kind, row_of: fn(&Operation) -> Option<u32>| {
+        let by_row = |kind, row_of: fn(&Operation) -> Option<Row>| {
             let operations = rank.operations.of(kind).iter().zip(0..);
             let mut ends: Vec<_> =
                 operations.filter_map(|(operation, index)| Some((row_of(operation)?, index))).collect();
@@ -46,19 +44,19 @@ impl MessageEnds {
     }
 }
 
-pub fn encode(run: &Run, lane: &Lane, ends: &MessageEnds, rows: Range<u32>) -> Vec<u8> {
+pub fn encode(run: &Run, lane: &Lane, ends: &MessageEnds, rows: Rows) -> Vec<u8> {
     let mut chunk = Chunk {
         run,
         lane,
         rank: lane.rank(run),
         rows,
-        signatures: Table::new(0),
-        signature_numbers: FxHashMap::default(),
+        argument_sets: Table::new(0),
+        argument_numbers: FxHashMap::default(),
     };
     let calls = chunk.calls();
     let (sent, received) = (chunk.messages(Kind::Send, &ends.sends), chunk.messages(Kind::Receive, &ends.receives));
     let mut bytes = Vec::new();
-    chunk.signatures.write(&mut bytes);
+    chunk.argument_sets.write(&mut bytes);
     calls.write(&mut bytes);
     chunk.waits().write(&mut bytes);
     chunk.polls().write(&mut bytes);
@@ -72,29 +70,29 @@ struct Chunk<'a> {
     run: &'a Run,
     lane: &'a Lane,
     rank: &'a Rank,
-    rows: Range<u32>,
-    signatures: Table<5>,
-    signature_numbers: FxHashMap<(u32, u32), i64>,
+    rows: Rows,
+    argument_sets: Table<5>,
+    argument_numbers: FxHashMap<(WorldRank, u32), i64>,
 }
 
 impl Chunk<'_> {
-    /// This chunk's number for one of a rank's signatures.
+    /// This chunk's number for one of a rank's argument sets.
     #[inline]
-    fn signature(&mut self, rank: u32, index: u32) -> i64 {
-        *self.signature_numbers.entry((rank, index)).or_insert_with(|| {
-            let signature = &self.run.ranks[rank as usize].signatures[index as usize];
-            let (site, scope, bytes) = (signature.site.into(), signature.scope.into(), signature.bytes as i64);
-            self.signatures.push([site, scope, signature.peer.into(), signature.tag.into(), bytes]);
-            self.signatures.rows - 1
+    fn arguments(&mut self, rank: WorldRank, index: u32) -> i64 {
+        *self.argument_numbers.entry((rank, index)).or_insert_with(|| {
+            let arguments = &self.run.ranks[rank].argument_sets[index as usize];
+            let (site, comm, bytes) = (arguments.site.0.into(), arguments.comm.into(), arguments.bytes as i64);
+            self.argument_sets.push([site, comm, arguments.peer.into(), arguments.tag.into(), bytes]);
+            self.argument_sets.rows - 1
         })
     }
 
     fn calls(&mut self) -> Table<3> {
-        let (rank, mut table, mut last_end) = (self.rank, Table::new(self.rows.len()), 0);
+        let (rank, mut table, mut last_end) = (self.rank, Table::new(self.rows.len()), Ns::ZERO);
         for row in self.rows.clone() {
             let times = rank.times(row);
-            let signature = self.signature(self.lane.number, rank.signature[row as usize]);
-            table.push([times.start.wrapping_sub(last_end) as i64, (times.end - times.start) as i64, signature]);
+            let arguments = self.arguments(self.lane.number, rank.arguments[row]);
+            table.push([times.start.signed_since(last_end), (times.end - times.start).0 as i64, arguments]);
             last_end = times.end;
         }
         table
@@ -104,8 +102,14 @@ impl Chunk<'_> {
         let waits = self.rank.waits_of(self.rows.clone());
         let (mut table, mut step) = (Table::new(waits.len()), self.steps());
         for wait in waits {
-            let offset = (wait.from - self.rank.times(wait.row).start) as i64;
-            table.push([step(wait.row), offset, wait.length() as i64, wait.pattern as i64, wait.culprit.rank.into()]);
+            let offset = (wait.from - self.rank.times(wait.row).start).0 as i64;
+            table.push([
+                step(wait.row),
+                offset,
+                wait.length().0 as i64,
+                wait.pattern as i64,
+                wait.culprit.rank.0.into(),
+            ]);
         }
         table
     }
@@ -117,24 +121,24 @@ impl Chunk<'_> {
         table
     }
 
-    fn messages(&mut self, kind: Kind, ends: &[(u32, u32)]) -> Table<5> {
+    fn messages(&mut self, kind: Kind, ends: &[(Row, u32)]) -> Table<5> {
         let ends = self.within(ends, |&(row, _)| row);
         let (run, mut table, mut step) = (self.run, Table::new(ends.len()), self.steps());
         for &(row, index) in ends {
             let Some(message) = run.message(self.lane.number, kind, index) else { continue };
             let Some(completed) = message.receive.completed() else { continue };
-            let arrival = run.ranks[message.receiver as usize].times(completed).end;
-            let flight = arrival.wrapping_sub(run.start(message.sent())) as i64;
+            let arrival = run.ranks[message.receiver].times(completed).end;
+            let flight = arrival.signed_since(run.start(message.sent()));
             let other =
                 if kind == Kind::Send { CallRef { rank: message.receiver, row: completed } } else { message.sent() };
-            let thread = run.ranks[other.rank as usize].thread_of(other.row) as i64;
-            let signature = self.signature(message.sender, message.send.signature);
-            table.push([step(row), other.rank.into(), thread, flight, signature]);
+            let thread = run.ranks[other.rank].thread_of(other.row) as i64;
+            let arguments = self.arguments(message.sender, message.send.arguments);
+            table.push([step(row), other.rank.0.into(), thread, flight, arguments]);
         }
         table
     }
 
-    fn collectives(&self, ends: &[(u32, u32)]) -> Table<2> {
+    fn collectives(&self, ends: &[(Row, u32)]) -> Table<2> {
         let ends = self.within(ends, |&(row, _)| row);
         let (mut table, mut step, mut last) = (Table::new(ends.len()), self.steps(), 0);
         for &(row, index) in ends {
@@ -145,14 +149,13 @@ impl Chunk<'_> {
     }
 
     /// This chunk's part of a list in order of rows.
-    fn within<'b, T>(&self, items: &'b [T], row_of: impl Fn(&T) -> u32) -> &'b [T] {
-        let first_at = |row| items.partition_point(|item| row_of(item) < row);
-        &items[first_at(self.rows.start)..first_at(self.rows.end)]
+    fn within<'b, T>(&self, items: &'b [T], row_of: impl Fn(&T) -> Row) -> &'b [T] {
+        of_rows(items, self.rows.clone(), row_of)
     }
 
-    fn steps(&self) -> impl FnMut(u32) -> i64 + use<> {
+    fn steps(&self) -> impl FnMut(Row) -> i64 + use<> {
         let mut last_row = self.rows.start;
-        move |row| (row - std::mem::replace(&mut last_row, row)).into()
+        move |row| (row.0 - std::mem::replace(&mut last_row, row).0).into()
     }
 }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use rankscope_graph::Run;
-use rankscope_model::Ns;
+use rankscope_model::{Ns, Rows};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -23,13 +23,13 @@ const BATCH_CALLS: usize = 1 << 19;
 #[derive(Serialize, Deserialize)]
 pub struct Kept {
     pub lane: usize,
-    pub rows: Range<u32>,
+    pub rows: Rows,
     pub times: Range<Ns>,
     pub block: String,
 }
 
 impl Kept {
-    pub fn new(run: &Run, lanes: &[Lane], lane: usize, rows: &Range<u32>, block: String) -> Self {
+    pub fn new(run: &Run, lanes: &[Lane], lane: usize, rows: &Rows, block: String) -> Self {
         Self { lane, rows: rows.clone(), times: lanes[lane].times_of(lanes[lane].rank(run), rows), block }
     }
 }
@@ -38,25 +38,25 @@ impl Kept {
 pub fn keep(run: &Run, lanes: &[Lane], worst: &[&WaitChain], start: Ns, mut budget: usize) -> Vec<Kept> {
     let (chunk_calls, own, workers) = (chunk_calls(lanes, budget), Lane::own(run, lanes), run.workers());
     let ends: Vec<OnceLock<MessageEnds>> = run.ranks.all_metadata().map(|_| OnceLock::new()).collect();
-    let encode = |(_, index, rows): &(_, usize, Range<u32>)| {
+    let encode = |(_, index, rows): &(_, usize, Rows)| {
         let lane = &lanes[*index];
-        let ends = ends[lane.number as usize].get_or_init(|| MessageEnds::of(lane.rank(run)));
+        let ends = ends[lane.number].get_or_init(|| MessageEnds::of(lane.rank(run)));
         Kept::new(run, lanes, *index, rows, block::pack(&chunk::encode(run, lane, ends, rows.clone())))
     };
     let most = budget / manifest::MOST_BYTES_PER_CHUNK;
-    let nearest = |all: &mut Vec<((Ns, u32), usize, Range<u32>)>, more| {
+    let nearest = |all: &mut Vec<((Ns, u32), usize, Rows)>, more| {
         all.extend::<Vec<_>>(more);
         all.par_sort_unstable_by_key(|(remoteness, lane, rows)| (*remoteness, *lane, rows.start));
         all.truncate(most);
     };
-    let rate = |(lane, rows): (usize, Range<u32>)| (remoteness(run, &lanes[lane], &rows, worst, start), lane, rows);
+    let rate = |(lane, rows): (usize, Rows)| (remoteness(run, &lanes[lane], &rows, worst, start), lane, rows);
     let mut candidates = Vec::new();
     nearest(&mut candidates, cut(lanes, own.clone(), chunk_calls).map(rate).collect());
     let candidates = workers.merge(candidates, nearest);
 
     let encode_batch = |batch: &[(_, usize, _)]| {
         let owned = batch.par_iter().enumerate().filter(|(_, chunk)| own.contains(&chunk.1));
-        let mut encoded = workers.gather(owned.map(|(place, chunk)| (place, encode(chunk))).collect());
+        let mut encoded = workers.gather(owned.map(|(position, chunk)| (position, encode(chunk))).collect());
         encoded.sort_unstable_by_key(|chunk| chunk.0);
         encoded.into_iter().map(|(_, chunk)| chunk)
     };
@@ -79,24 +79,24 @@ fn chunk_calls(lanes: &[Lane], budget: usize) -> usize {
 }
 
 /// The chunks of the `chosen` lanes.
-pub fn cut(lanes: &[Lane], chosen: Range<usize>, chunk_calls: usize) -> impl Iterator<Item = (usize, Range<u32>)> {
+pub fn cut(lanes: &[Lane], chosen: Range<usize>, chunk_calls: usize) -> impl Iterator<Item = (usize, Rows)> {
     let chunks_of = move |index: usize| {
         let lane = &lanes[index];
         let end = lane.rows.end;
         lane.rows
             .clone()
             .step_by(chunk_calls)
-            .map(move |row| (index, row..end.min(row.saturating_add(chunk_calls as u32))))
+            .map(move |row| (index, Rows::new(row, end.min(row + chunk_calls as u32))))
     };
     chosen.flat_map(chunks_of)
 }
 
 /// In time, then in ranks. A call's end comes before its start, since that is where the late rank arrives.
-fn remoteness(run: &Run, lane: &Lane, rows: &Range<u32>, worst: &[&WaitChain], start: Ns) -> (Ns, u32) {
+fn remoteness(run: &Run, lane: &Lane, rows: &Rows, worst: &[&WaitChain], start: Ns) -> (Ns, u32) {
     let times = lane.times_of(lane.rank(run), rows);
     let distance = |time: Ns| times.start.saturating_sub(time).max(time.saturating_sub(times.end));
     let from_call = |&&WaitChain { call, times: Range { start, end }, .. }: &&WaitChain| {
-        (distance(end).min(distance(start) + 1), call.rank.abs_diff(lane.number))
+        (distance(end).min(distance(start) + Ns(1)), call.rank.0.abs_diff(lane.number.0))
     };
-    worst.iter().map(from_call).min().unwrap_or((distance(start), lane.number))
+    worst.iter().map(from_call).min().unwrap_or((distance(start), lane.number.0))
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rankscope_analysis::Summary;
 use rankscope_graph::Run;
-use rankscope_model::Ns;
+use rankscope_model::{Ns, WorldRank};
 use rankscope_present::units;
 use serde::Serialize;
 
@@ -21,17 +21,17 @@ const BINS: Range<usize> = 32..1 << 14;
 #[derive(Serialize)]
 pub struct GroupEntry {
     label: String,
-    ranks: Vec<u32>,
+    ranks: Vec<WorldRank>,
     #[serde(flatten)]
     times: Span,
     levels: Vec<LevelEntry>,
 }
 
-pub struct Groups(Vec<(String, Vec<u32>)>);
+pub struct Groups(Vec<(String, Vec<WorldRank>)>);
 
 impl Groups {
     pub fn everyone(run: &Run) -> Self {
-        Self(vec![("all ranks".into(), (0..run.ranks.count() as u32).collect())])
+        Self(vec![("all ranks".into(), WorldRank::up_to(run.ranks.count()).collect())])
     }
 
     /// Empty where it would tell nothing, as is the next.
@@ -39,7 +39,7 @@ impl Groups {
         let mut hosts: Vec<_> = summary.job.hosts.iter().map(|name| (name.clone(), Vec::new())).collect();
         let untraced = hosts.len();
         hosts.push(("no trace".into(), Vec::new()));
-        for (rank, number) in run.ranks.all_metadata().zip(0..) {
+        for (rank, number) in run.ranks.all_metadata().zip(WorldRank::in_order()) {
             hosts[if rank.threads.is_empty() { untraced } else { untraced.min(rank.host as usize) }].1.push(number);
         }
         hosts.retain(|(_, ranks)| !ranks.is_empty());
@@ -48,9 +48,10 @@ impl Groups {
 
     /// The busiest first.
     pub fn by_likeness(run: &Run, summary: &Summary) -> Self {
-        let share =
-            |rank: &u32| summary.profile.ranks[*rank as usize].useful as f64 / summary.window.length().max(1) as f64;
-        let mut ranks: Vec<u32> = (0..run.ranks.count() as u32).collect();
+        let share = |rank: &WorldRank| {
+            summary.profile.ranks[*rank].useful.as_f64() / summary.window.length().max(Ns(1)).as_f64()
+        };
+        let mut ranks: Vec<WorldRank> = WorldRank::up_to(run.ranks.count()).collect();
         ranks.sort_by(|one, other| share(other).total_cmp(&share(one)));
         let (mut groups, mut rest) = (Vec::new(), &ranks[..]);
         while let Some(first) = rest.first() {
@@ -64,7 +65,7 @@ impl Groups {
         Self::if_telling(groups, run)
     }
 
-    fn if_telling(groups: Vec<(String, Vec<u32>)>, run: &Run) -> Self {
+    fn if_telling(groups: Vec<(String, Vec<WorldRank>)>, run: &Run) -> Self {
         Self(if (2..run.ranks.count()).contains(&groups.len()) { groups } else { Vec::new() })
     }
 
@@ -81,7 +82,7 @@ impl Groups {
         if bins < BINS.start || self.0.is_empty() {
             return Vec::new();
         }
-        let groups: Vec<&[u32]> = self.0.iter().map(|(_, ranks)| &ranks[..]).collect();
+        let groups: Vec<&[WorldRank]> = self.0.iter().map(|(_, ranks)| &ranks[..]).collect();
         let pyramids = pyramid::summed(run, &groups, activities, extent, bins);
         let entry = |((label, ranks), levels): ((String, _), _)| GroupEntry {
             label: units::shortened(&label),

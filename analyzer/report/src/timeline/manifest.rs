@@ -1,9 +1,9 @@
-//! Block 0, in JSON: the lanes, the names, and which block holds what. `viewer/source.js` and `viewer/rows.js` have the same types.
+//! Block 0, in JSON: the lanes, the names, and which block holds what. `viewer/manifest.js` has the same types.
 
 use anyhow::Result;
 use rankscope_analysis::Summary;
 use rankscope_graph::Run;
-use rankscope_model::{CallRef, Ns, Pattern};
+use rankscope_model::{CallRef, Ns, Pattern, WorldRank};
 use rankscope_present::{describe, units};
 use serde::Serialize;
 
@@ -33,7 +33,8 @@ pub struct Manifest {
     patterns: Vec<&'static str>,
     sites: Vec<SiteEntry>,
     callers: Vec<String>,
-    scopes: Vec<String>,
+    #[serde(rename = "scopes")]
+    comms: Vec<String>,
     pub lanes: Vec<LaneEntry>,
     #[serde(rename = "stories")]
     chains: Vec<Option<WaitChainEntry>>,
@@ -83,7 +84,7 @@ type SiteEntry = (&'static str, usize, Option<usize>);
 
 #[derive(Serialize)]
 pub struct LaneEntry {
-    rank: u32,
+    rank: WorldRank,
     thread: usize,
     #[serde(flatten)]
     times: Span,
@@ -176,8 +177,11 @@ impl Manifest {
             stuck: Activity::Stuck as usize,
             patterns: Pattern::ALL.iter().map(|pattern| pattern.label()).collect(),
             sites: run.sites.iter().zip(activities).map(site_entry).collect(),
-            callers: names(places.iter().map(|&place| run.places[place as usize].to_string()), names_budget / 2),
-            scopes: names((0..run.scopes.len() as u32).map(|scope| describe::scope(run, scope)), names_budget / 4),
+            callers: names(
+                places.iter().map(|&place| describe::location(&(&run.places[place as usize]).into())),
+                names_budget / 2,
+            ),
+            comms: names((0..run.comms.len() as u32).map(|comm| describe::comm(run, comm)), names_budget / 4),
             lanes: lanes.iter().map(lane_entry).collect(),
             chains: chains.iter().map(|chain| chain.as_ref().and_then(chain_entry)).collect(),
             everyone: Vec::new(),
@@ -196,7 +200,7 @@ impl Manifest {
 }
 
 pub fn extent(run: &Run, summary: &Summary) -> std::ops::Range<Ns> {
-    0..run.last_event.max(summary.window.times.end).max(1)
+    Ns::ZERO..run.last_event.max(summary.window.times.end).max(Ns(1))
 }
 
 fn names(all: impl Iterator<Item = String>, budget: usize) -> Vec<String> {

@@ -1,12 +1,11 @@
 //! Chunks that the page lists but does not hold: each is encoded when the viewer asks for it.
 
-use std::ops::Range;
-use std::sync::OnceLock;
-
 use anyhow::Result;
 use rankscope_analysis::Summary;
 use rankscope_analysis::critical_path::CriticalPath;
 use rankscope_graph::Run;
+use rankscope_model::Rows;
+use std::sync::OnceLock;
 
 use super::chunk::{self, MessageEnds};
 use super::detail::{self, Kept};
@@ -20,7 +19,7 @@ pub struct OnDemand<'a> {
     lanes: Vec<Lane>,
     /// The numbers of the page's empty blocks, and the lane and rows that each stands for.
     blocks: Vec<usize>,
-    chunks: Vec<(usize, Range<u32>)>,
+    chunks: Vec<(usize, Rows)>,
     /// By rank.
     ends: Vec<OnceLock<MessageEnds>>,
 }
@@ -47,7 +46,7 @@ impl<'a> OnDemand<'a> {
     pub fn block(&self, number: usize) -> Option<String> {
         let (lane, rows) = &self.chunks[self.blocks.binary_search(&number).ok()?];
         let lane = &self.lanes[*lane];
-        let ends = self.ends[lane.number as usize].get_or_init(|| MessageEnds::of(lane.rank(self.run)));
+        let ends = self.ends[lane.number].get_or_init(|| MessageEnds::of(lane.rank(self.run)));
         Some(block::pack(&chunk::encode(self.run, lane, ends, rows.clone())))
     }
 }

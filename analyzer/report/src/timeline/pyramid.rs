@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use rankscope_graph::Run;
-use rankscope_model::{Ns, Rank};
+use rankscope_model::{Ns, Rank, WorldRank};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -63,17 +63,17 @@ fn levels(rank: &Rank, lane: &Lane, site_activities: &[Activity], bins: usize) -
 /// The levels of groups of ranks, each summing their first threads, where all the time is that of them all.
 pub fn summed(
     run: &Run,
-    groups: &[&[u32]],
+    groups: &[&[WorldRank]],
     site_activities: &[Activity],
     times: &Range<Ns>,
     bins: usize,
 ) -> Vec<Vec<Level>> {
     let mut group_of = vec![0; run.ranks.count()];
-    groups.iter().enumerate().for_each(|(group, ranks)| ranks.iter().for_each(|&rank| group_of[rank as usize] = group));
+    groups.iter().enumerate().for_each(|(group, ranks)| ranks.iter().for_each(|&rank| group_of[rank] = group));
     let empty =
         || groups.iter().map(|ranks| Bins { lanes: ranks.len(), ..Bins::covering(times.clone(), bins) }).collect();
-    let add = |all: &mut Vec<Bins>, rank: &Rank, number: u32| {
-        all[group_of[number as usize]].add(rank, &Lane::new(rank, number, 0), site_activities)
+    let add = |all: &mut Vec<Bins>, rank: &Rank, number: WorldRank| {
+        all[group_of[number]].add(rank, &Lane::new(rank, number, 0), site_activities)
     };
     let absorb = |all: &mut Vec<Bins>, more: Vec<Bins>| {
         for (all, more) in all.iter_mut().zip(more) {
@@ -102,9 +102,9 @@ struct Bins {
 
 impl Bins {
     fn covering(times: Range<Ns>, most_bins: usize) -> Self {
-        let length = times.end - times.start;
-        let bin_ns = length.div_ceil(most_bins as Ns);
-        let bins = length.div_ceil(bin_ns) as usize;
+        let Ns(length) = times.end - times.start;
+        let bin_ns = Ns(length.div_ceil(most_bins as u64));
+        let bins = length.div_ceil(bin_ns.0) as usize;
         Self {
             start: times.start,
             end: times.end,
@@ -118,11 +118,11 @@ impl Bins {
 
     fn add(&mut self, rank: &Rank, lane: &Lane, site_activities: &[Activity]) {
         self.filled = lane.times.start.max(self.start);
-        self.current = ((self.filled - self.start) / self.bin_ns) as usize;
+        self.current = ((self.filled - self.start).0 / self.bin_ns.0) as usize;
         let (mut waits, stuck) =
             (rank.waits_of(lane.rows.clone()).iter().peekable(), lane.stuck.as_ref().map(|_| lane.rows.end - 1));
         for row in lane.rows.clone() {
-            let (times, site) = (rank.times(row), rank.signature_of(row).site as usize);
+            let (times, site) = (rank.times(row), rank.arguments_of(row).site.index());
             let activity = if stuck == Some(row) { Activity::Stuck } else { site_activities[site] };
             self.fill(Activity::Computing, times.start);
             while let Some(wait) = waits.next_if(|wait| wait.row == row) {
@@ -139,7 +139,7 @@ impl Bins {
         while self.filled < until
             && let Some(bin) = self.times.get_mut(self.current)
         {
-            let bin_end = self.start.saturating_add((self.current as Ns + 1).saturating_mul(self.bin_ns));
+            let bin_end = self.start.saturating_add(Ns((self.current as u64 + 1).saturating_mul(self.bin_ns.0)));
             let reached = until.min(bin_end);
             bin[activity as usize] = bin[activity as usize].saturating_add(reached - self.filled);
             self.filled = reached;
@@ -149,10 +149,10 @@ impl Bins {
 
     fn merged(&self) -> Self {
         let sum = |bins: &[Times]| {
-            std::array::from_fn(|activity| bins.iter().map(|bin| bin[activity]).fold(0, Ns::saturating_add))
+            std::array::from_fn(|activity| bins.iter().map(|bin| bin[activity]).fold(Ns::ZERO, Ns::saturating_add))
         };
         let times = self.times.chunks(BINS_MERGED).map(sum).collect();
-        Self { bin_ns: self.bin_ns * BINS_MERGED as Ns, times, ..*self }
+        Self { bin_ns: self.bin_ns * BINS_MERGED as u64, times, ..*self }
     }
 
     fn levels(mut self) -> Vec<Level> {
@@ -173,10 +173,10 @@ impl Bins {
         let bins = &self.times[first..self.times.len().min(first + TILE_BINS)];
         let mut shares = vec![0; Activity::ALL.len() * bins.len()];
         for (index, bin) in bins.iter().enumerate() {
-            let length = self.bin_ns.min(self.end - self.start - (first + index) as Ns * self.bin_ns);
-            let scale = 255.0 / (length as f32 * self.lanes as f32);
-            for (activity, &time) in bin.iter().enumerate().filter(|(_, time)| **time > 0) {
-                shares[activity * bins.len() + index] = (time as f32 * scale + 0.5) as u8;
+            let length = self.bin_ns.min(self.end - self.start - self.bin_ns * (first + index) as u64);
+            let scale = 255.0 / (length.0 as f32 * self.lanes as f32);
+            for (activity, &time) in bin.iter().enumerate().filter(|(_, time)| **time > Ns::ZERO) {
+                shares[activity * bins.len() + index] = (time.0 as f32 * scale + 0.5) as u8;
             }
         }
         shares
@@ -196,16 +196,16 @@ mod tests {
             most_bins in 1..50usize,
         ) {
             let instants: Vec<usize> = stretches.iter().flat_map(|&(activity, length)| vec![activity; length]).collect();
-            let mut bins = Bins::covering(7..7 + instants.len() as Ns, most_bins);
+            let mut bins = Bins::covering(Ns(7)..Ns(7 + instants.len() as u64), most_bins);
             for &(activity, length) in &stretches {
-                bins.fill(Activity::ALL[activity], bins.filled + length as Ns);
+                bins.fill(Activity::ALL[activity], bins.filled + Ns(length as u64));
             }
             prop_assert!(bins.times.len() <= most_bins);
             for level in [&bins, &bins.merged()] {
                 let count = |bin: &[usize]| -> Times {
-                    std::array::from_fn(|activity| bin.iter().filter(|&&at| at == activity).count() as Ns)
+                    std::array::from_fn(|activity| Ns(bin.iter().filter(|&&at| at == activity).count() as u64))
                 };
-                prop_assert_eq!(&level.times, &instants.chunks(level.bin_ns as usize).map(count).collect::<Vec<_>>());
+                prop_assert_eq!(&level.times, &instants.chunks(level.bin_ns.0 as usize).map(count).collect::<Vec<_>>());
             }
         }
     }

@@ -31,12 +31,12 @@ pub struct Packed {
 impl Packed {
     /// In about `budget` bytes. If not all fit, it keeps those that look largest from the `focus` times.
     pub fn new(mut spans: Spans, focus: &[Ns], budget: usize) -> Self {
-        let (most, mut last_end) = (budget / BYTES_PER_SPAN, 0);
+        let (most, mut last_end) = (budget / BYTES_PER_SPAN, Ns::ZERO);
         let is_partial = spans.len() > most;
         if is_partial {
             let smallness = |times: &Range<Ns>| {
                 let distance = focus.iter().map(|time| time.abs_diff(times.start)).min().unwrap_or(times.start);
-                distance as f32 / (times.end - times.start + 1) as f32
+                distance.0 as f32 / (times.end - times.start + Ns(1)).0 as f32
             };
             let mut ranked: Vec<_> = spans.into_iter().map(|span| (smallness(&span.0), span)).collect();
             ranked.select_nth_unstable_by(most, |one, other| one.0.total_cmp(&other.0));
@@ -45,7 +45,7 @@ impl Packed {
         }
         let (mut table, mut bytes) = (Table::new(spans.len()), Vec::new());
         for (Range { start, end }, number) in spans {
-            table.push([start.wrapping_sub(last_end) as i64, (end - start) as i64, number.into()]);
+            table.push([start.signed_since(last_end), (end - start).0 as i64, number.into()]);
             last_end = end;
         }
         table.write(&mut bytes);

@@ -1,9 +1,9 @@
 use rankscope_analysis::Window;
 use rankscope_format::live::Life;
 use rankscope_format::synthetic::Job;
-use rankscope_format::{Function, RankFiles};
+use rankscope_format::{Function, RankFiles, Ticks};
 use rankscope_import::{LoadError, LoadOptions, Mark, Source, nest};
-use rankscope_model::{Region, Track, TrackOwner};
+use rankscope_model::{Region, Row, Rows, Track, TrackOwner, WorldRank};
 use serde_json::{Value, json};
 
 use super::*;
@@ -61,12 +61,12 @@ fn a_chunk_holds_calls_waits_and_both_ends_of_a_message() {
             (0..columns).map(|_| (0..rows).map(|_| next()).collect()).collect::<Vec<Vec<i64>>>()
         })
     };
-    let [signatures, calls, waits, _, _, received] = tables_of(1);
+    let [argument_sets, calls, waits, _, _, received] = tables_of(1);
     assert_eq!(calls[..2], [[0, 99, 119], [1, 420, 1]]);
     assert_eq!(waits.concat(), [1, 0, 400, 0, 0]);
     assert_eq!(received[..4].concat(), [1, 0, 0, 20]);
     let sent_as = received[4][0] as usize;
-    assert_eq!((signatures[3][sent_as], signatures[4][sent_as]), (7, 8));
+    assert_eq!((argument_sets[3][sent_as], argument_sets[4][sent_as]), (7, 8));
     let [.., sent, _] = tables_of(0);
     assert_eq!(sent[..4].concat(), [1, 1, 0, 20]);
 }
@@ -93,8 +93,8 @@ fn a_tight_budget_keeps_the_calls_around_the_worst_ones() {
     assert!((150_000..=200_000).contains(&timeline.size()), "{}", timeline.size());
     assert!(timeline.calls.is_partial());
     let manifest = manifest(&timeline);
-    let stories = manifest["stories"].as_array().unwrap();
-    let worst: Vec<u64> = stories.iter().filter_map(|story| story["call"]["until"].as_u64()).collect();
+    let chains = manifest["chains"].as_array().unwrap();
+    let worst: Vec<u64> = chains.iter().filter_map(|chain| chain["call"]["until"].as_u64()).collect();
     assert!(!worst.is_empty());
     for lane in manifest["lanes"].as_array().unwrap() {
         let stretches = lane["chunks"].as_array().unwrap().chunk_by(|one, next| one["until"] == next["from"]);
@@ -110,21 +110,22 @@ fn a_tight_budget_keeps_the_calls_around_the_worst_ones() {
 fn more_lanes_than_fit_are_thinned_except_the_worst() {
     let (run, mut summary) = one_long_wait(200, 50);
     summary.findings = one_long_wait(2, 50).1.findings;
-    summary.findings[0].worst = Some(CallRef { rank: 199, row: 26 });
+    summary.findings[0].worst = Some(CallRef { rank: WorldRank(199), row: Row(26) });
     let timeline = timeline(&run, &summary, 30_000);
     assert!(timeline.size() <= 30_000);
     assert!(timeline.lanes.kept <= 22 && timeline.lanes.all == 200, "{:?}", timeline.lanes);
     let manifest = manifest(&timeline);
     let rank_of = |lane: &Value| &manifest["lanes"][lane.as_u64().unwrap() as usize]["rank"];
-    let (story, late) = (&manifest["stories"][0], run.ranks[199].waits_of(26..27)[0].culprit.rank);
-    assert_eq!([rank_of(&story["call"]["lane"]), rank_of(&story["chain"][0]["late"])], [&json!(199), &json!(late)]);
+    let (chain, late) =
+        (&manifest["chains"][0], run.ranks[WorldRank(199)].waits_of(Rows::only(Row(26)))[0].culprit.rank);
+    assert_eq!([rank_of(&chain["call"]["lane"]), rank_of(&chain["chain"][0]["late"])], [&json!(199), &json!(late)]);
 }
 
 #[test]
 fn a_group_counts_its_ranks_and_a_stuck_call_is_set_apart() {
     let mut job = Job::new(2);
     job.rank(0).enter(Function::Recv, 100, &[]).peer(1);
-    job.rank(0).live_until(Life { tick: 1000, ..Life::default() });
+    job.rank(0).live_until(Life { tick: Ticks(1000), ..Life::default() });
     job.rank(1).call(Function::Finalize, 500..501);
     let (run, summary) = analyse(job.kill());
     let timeline = timeline(&run, &summary, 1 << 20);
@@ -142,7 +143,8 @@ fn each_thread_has_a_lane() {
     job.rank(0).thread(0);
     job.rank(1).call(Function::Recv, 10..40).peer(0);
     let (run, _) = analyse(job.finish(50));
-    let lanes: Vec<_> = Lane::all(&run).iter().map(|lane| (lane.number, lane.thread, lane.times.clone())).collect();
+    let lanes: Vec<_> =
+        Lane::all(&run).iter().map(|lane| (lane.number.0, lane.thread, lane.times.start.0..lane.times.end.0)).collect();
     assert_eq!(lanes, [(0, 0, 0..51), (0, 1, 20..30), (1, 0, 0..51)]);
 }
 
@@ -155,8 +157,8 @@ fn a_track_that_an_importer_adds_is_summed_selected_and_drawn() {
     let with_a_gpu = || {
         let mut imported = rankscope_import::import(&source, &options)?;
         imported.trace.regions.push(Region { name: "kernel".into(), is_throttled: false });
-        let marks = [(false, 200), (true, 450)].map(|(is_end, time)| Mark { region: 0, is_end, time });
-        let track = Track { owner: TrackOwner::Named("GPU 0".into()), slices: nest(marks, 1000) };
+        let marks = [(false, 200), (true, 450)].map(|(is_end, time)| Mark { region: 0, is_end, time: Ns(time) });
+        let track = Track { owner: TrackOwner::Named("GPU 0".into()), slices: nest(marks, Ns(1000)) };
         imported.trace.ranks.update(vec![Some(track), None], |rank, track| rank.tracks.extend(track));
         Ok::<_, LoadError>(imported)
     };
@@ -164,7 +166,7 @@ fn a_track_that_an_importer_adds_is_summed_selected_and_drawn() {
     let summary = Summary::of(&run, Window::whole(&run));
     let row = &summary.regions[0];
     assert_eq!((row.name.as_str(), row.visits, row.time_s, row.wait_s), ("kernel", 1, 250e-9, 0.0));
-    assert_eq!(Window::whole(&run).in_region(&run, 0).times, 200..450);
+    assert_eq!(Window::whole(&run).in_region(&run, 0).times, Ns(200)..Ns(450));
     let tracks = &manifest(&timeline(&run, &summary, 1 << 20))["tracks"];
     assert_eq!((&tracks[0]["name"], &tracks[0]["rank"], &tracks[1]), (&json!("GPU 0"), &json!(0), &Value::Null));
 }

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use rankscope_graph::Run;
-use rankscope_model::{Ns, Rank, Sample, TrackOwner};
+use rankscope_model::{Ns, Rank, Sample, TrackOwner, WorldRank};
 use rayon::prelude::*;
 use serde::Serialize;
 
@@ -13,13 +13,13 @@ use super::spans::{Packed, Spans, SpansEntry};
 
 const DEEPEST: u32 = 12;
 /// A thread that loses its processor for a moment stays in its function.
-const SAMPLES_BRIDGED: Ns = 8;
+const SAMPLES_BRIDGED: u64 = 8;
 /// Its entry in the manifest, and a few spans.
 const LEAST_BYTES_PER_TRACK: usize = 200;
 
 #[derive(Serialize)]
 pub struct TrackEntry {
-    rank: u32,
+    rank: WorldRank,
     thread: u32,
     /// Of a track that is no thread's.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -93,14 +93,14 @@ fn of_rank(run: &Run, rank: &Rank) -> BTreeMap<(TrackOwner, Option<u32>), Spans>
 
 /// A sample covers the CPU time around it, but never a call.
 fn add_sample(spans: &mut Spans, rank: &Rank, sample: &Sample, name: u32) {
-    let (time, reach) = (sample.time, Ns::from(sample.weight) / 2);
-    let bridged = SAMPLES_BRIDGED * Ns::from(sample.weight);
-    let mut gap = 0..Ns::MAX;
+    let (time, reach) = (sample.time, Ns(sample.weight_ns.into()) / 2);
+    let bridged = Ns(sample.weight_ns.into()) * SAMPLES_BRIDGED;
+    let mut gap = Ns::ZERO..Ns::MAX;
     if let Some(rows) = rank.threads.get(sample.thread as usize) {
-        let rows = rows.start as usize..rows.end as usize;
+        let rows = rows.indices();
         let (starts, ends) = (&rank.start[rows.clone()], &rank.end[rows]);
         let next = starts.partition_point(|&start| start < time);
-        gap = next.checked_sub(1).map_or(0, |last| ends[last])..starts.get(next).copied().unwrap_or(Ns::MAX);
+        gap = next.checked_sub(1).map_or(Ns::ZERO, |last| ends[last])..starts.get(next).copied().unwrap_or(Ns::MAX);
     }
     let (from, until) = (time.saturating_sub(reach).max(gap.start), time.saturating_add(reach).min(gap.end));
     match spans.last_mut() {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use rankscope_analysis::Summary;
 use rankscope_analysis::status::Position;
 use rankscope_graph::Run;
-use rankscope_model::{CallRef, Ns, Rank, Wait};
+use rankscope_model::{CallRef, Ns, Rank, Row, Rows, SiteId, Wait, WorldRank, overlap};
 use rankscope_present::wait_chain;
 
 const MOST_STEPS: usize = 32;
@@ -14,7 +14,7 @@ const LEAST_PASSED_ON: f64 = 0.2;
 
 pub struct WaitChain {
     pub call: CallRef,
-    pub site: u32,
+    pub site: SiteId,
     pub times: Range<Ns>,
     pub steps: Vec<Step>,
 }
@@ -43,13 +43,13 @@ impl WaitChain {
     }
 
     fn of_call(run: &Run, call: CallRef) -> Self {
-        let longest = |rank: &Rank| rank.waits_of(call.row..call.row + 1).iter().copied().max_by_key(Wait::length);
+        let longest = |rank: &Rank| rank.waits_of(Rows::only(call.row)).iter().copied().max_by_key(Wait::length);
         let first = run.ranks.on(call.rank, longest).map(|wait| (call.rank, wait));
-        let next = |(_, wait): &(u32, Wait)| {
+        let next = |(_, wait): &(WorldRank, Wait)| {
             Some((wait.culprit.rank, run.ranks.on(wait.culprit.rank, |late| passed_on(late, wait))?))
         };
         let waits = std::iter::successors(first, next);
-        let step = |(rank, wait): (u32, Wait)| {
+        let step = |(rank, wait): (WorldRank, Wait)| {
             let (waiter, late) = (CallRef { rank, row: wait.row }, wait.culprit);
             let [within, awaited] = [waiter, late].map(|call| look_up(run, call).0);
             let text = wait_chain::waited(run, rank, wait.length(), within, late.rank, awaited);
@@ -64,14 +64,14 @@ impl WaitChain {
         }
         let in_progress =
             |rank: &Rank, _| rank.last_calls.iter().filter(|last| last.in_progress).map(|last| last.row).collect();
-        let in_progress: Vec<Vec<u32>> = run.ranks.map(in_progress);
+        let in_progress: Vec<Vec<Row>> = run.ranks.map(in_progress);
         let stuck = |position: &Position| {
             let (rank, row) = (position.rank, position.row?);
-            in_progress[rank as usize].contains(&row).then_some(CallRef { rank, row })
+            in_progress[rank].contains(&row).then_some(CallRef { rank, row })
         };
         let step = |position: &Position| {
             let (waiter, rank) = (stuck(position)?, *position.waits_for.first()?);
-            let late = CallRef { rank, row: run.ranks.metadata_of_peer(rank as i32)?.threads.first()?.end - 1 };
+            let late = CallRef { rank, row: run.ranks.metadata_of_peer(rank.into())?.threads.first()?.end - 1 };
             let (site, times) = look_up(run, waiter);
             let text = wait_chain::still_waiting(run, waiter.rank, site, rank);
             Some(Step { waiter, times, late, text })
@@ -85,14 +85,14 @@ impl WaitChain {
 }
 
 /// A call's site and times.
-fn look_up(run: &Run, call: CallRef) -> (u32, Range<Ns>) {
-    run.ranks.on(call.rank, |rank| (rank.signature_of(call.row).site, rank.times(call.row)))
+fn look_up(run: &Run, call: CallRef) -> (SiteId, Range<Ns>) {
+    run.ranks.on(call.rank, |rank| (rank.arguments_of(call.row).site, rank.times(call.row)))
 }
 
 /// The late rank's own wait that covers most of this one.
 fn passed_on(late: &Rank, wait: &Wait) -> Option<Wait> {
     let first = late.rows_touching(late.thread_of(wait.culprit.row), &(wait.from..wait.until)).start;
-    let shared = |own: &&Wait| own.until.min(wait.until).saturating_sub(own.from.max(wait.from));
-    let longest = late.waits_of(first..wait.culprit.row).iter().max_by_key(shared);
-    longest.filter(|own| shared(own) as f64 >= LEAST_PASSED_ON * wait.length() as f64).copied()
+    let shared = |own: &&Wait| overlap(&own.times(), wait.times());
+    let longest = late.waits_of(Rows::new(first, wait.culprit.row)).iter().max_by_key(shared);
+    longest.filter(|own| shared(own).as_f64() >= LEAST_PASSED_ON * wait.length().as_f64()).copied()
 }

@@ -11,8 +11,8 @@ pub enum Record {
     Anchor(Anchor),
     Module(Module),
     Site(Site),
-    Scope(Scope),
-    ScopeName { scope: u32, name: String },
+    Communicator(Communicator),
+    CommunicatorName { comm: u32, name: String },
     PingPong(PingPong),
     Finished { blocks: Vec<u32> },
     Totals(Totals),
@@ -71,17 +71,17 @@ pub enum Frame {
 }
 
 #[derive(Deserialize)]
-pub enum ScopeKind {
+pub enum CommunicatorKind {
     Communicator,
     Window,
     File,
 }
 
 #[derive(Deserialize)]
-pub struct Scope {
+pub struct Communicator {
     pub id: u32,
     pub identity: u64,
-    pub kind: ScopeKind,
+    pub kind: CommunicatorKind,
     pub members: Members,
     pub remote: Members,
     pub site: u32,

@@ -4,13 +4,14 @@ use super::records as old;
 use crate::frame::Frame;
 use crate::members::Members;
 use crate::record::{self as new, Record};
+use crate::ticks::Ticks;
 
 impl From<old::Record> for Frame<'_> {
     fn from(record: old::Record) -> Self {
         Self::Record(match record {
             old::Record::Header(old) => Record::Header(header(old)),
             old::Record::Anchor(old::Anchor { tick, monotonic_ns }) => {
-                Record::Anchor(new::Anchor { tick, monotonic_ns })
+                Record::Anchor(new::Anchor { tick: Ticks(tick), monotonic_ns })
             }
             old::Record::Module(old::Module { id, file: old::ModuleFile { path, build_id } }) => {
                 Record::Module(new::Module { id, file: new::ModuleFile { path, build_id } })
@@ -18,10 +19,15 @@ impl From<old::Record> for Frame<'_> {
             old::Record::Site(old::Site { id, function, path }) => {
                 Record::Site(new::Site { id, function, path: path.into_iter().map(stack_frame).collect() })
             }
-            old::Record::Scope(old) => Record::Scope(scope(old)),
-            old::Record::ScopeName { scope, name } => Record::ScopeName { scope, name },
+            old::Record::Communicator(old) => Record::Communicator(comm(old)),
+            old::Record::CommunicatorName { comm, name } => Record::CommunicatorName { comm, name },
             old::Record::PingPong(old::PingPong { partner, sent, answered, received }) => {
-                Record::PingPong(new::PingPong { partner, sent, answered, received })
+                Record::PingPong(new::PingPong {
+                    partner,
+                    sent: Ticks(sent),
+                    answered: Ticks(answered),
+                    received: Ticks(received),
+                })
             }
             old::Record::Finished { blocks } => return Self::End(blocks),
             old::Record::Totals(old) => Record::Totals(totals(old)),
@@ -64,26 +70,47 @@ fn stack_frame(old: old::Frame) -> new::Frame {
     }
 }
 
-fn scope(old::Scope { id, identity, kind, members, remote, site }: old::Scope) -> new::Scope {
+fn comm(old::Communicator { id, identity, kind, members, remote, site }: old::Communicator) -> new::Communicator {
     let kind = match kind {
-        old::ScopeKind::Communicator => new::ScopeKind::Communicator,
-        old::ScopeKind::Window => new::ScopeKind::Window,
-        old::ScopeKind::File => new::ScopeKind::File,
+        old::CommunicatorKind::Communicator => new::CommunicatorKind::Communicator,
+        old::CommunicatorKind::Window => new::CommunicatorKind::Window,
+        old::CommunicatorKind::File => new::CommunicatorKind::File,
     };
-    new::Scope { id, identity, kind, members: Members::of_runs(members.0), remote: Members::of_runs(remote.0), site }
+    new::Communicator {
+        id,
+        identity,
+        kind,
+        members: Members::of_runs(members.0),
+        remote: Members::of_runs(remote.0),
+        site,
+    }
 }
 
 fn totals(old::Totals { by_site, next_block, first_tick, last_tick }: old::Totals) -> new::Totals {
     let total = |(site, old::Total { calls, ticks, bytes, first_end, last_start })| {
-        (site, new::Total { calls, ticks, bytes, first_end, last_start })
+        (
+            site,
+            new::Total {
+                calls,
+                ticks: Ticks(ticks),
+                bytes,
+                first_end: Ticks(first_end),
+                last_start: Ticks(last_start),
+            },
+        )
     };
-    new::Totals { by_site: by_site.into_iter().map(total).collect(), next_block, first_tick, last_tick }
+    new::Totals {
+        by_site: by_site.into_iter().map(total).collect(),
+        next_block,
+        first_tick: first_tick.map(Ticks),
+        last_tick: Ticks(last_tick),
+    }
 }
 
 fn thread_report(old: old::ThreadReport) -> new::ThreadReport {
     let sample = |old::Sample { after, module, svma }| new::Sample { after, module, svma };
     let reading = |old::Scheduling { tick, running_ns, queued_ns, switches }| new::Scheduling {
-        tick,
+        tick: Ticks(tick),
         running_ns,
         queued_ns,
         switches,

@@ -11,6 +11,7 @@ use std::sync::Mutex;
 use std::{fs, io, mem};
 
 use rankscope_clock::Clock;
+use rankscope_format::Ticks;
 use rankscope_format::record::{Frame, Notice, Record, Sample, SamplingState, Scheduling, ThreadReport};
 use rustc_hash::FxHashSet;
 
@@ -55,7 +56,7 @@ struct SampledThread {
     taken: u64,
     samples: Vec<Sample>,
     /// The tick of the last of those.
-    last_sampled: u64,
+    last_sampled: Ticks,
     scheduling: Vec<Scheduling>,
 }
 
@@ -68,7 +69,7 @@ pub struct Sampler {
     ignored: FxHashSet<u32>,
     threads: BTreeMap<u32, SampledThread>,
     /// The kernel's time and our tick at the last beat, which place a sample between them.
-    last_reading: (u64, u64),
+    last_reading: (u64, Ticks),
     kept: u64,
     /// Since the last report.
     lost: u64,
@@ -171,14 +172,14 @@ impl Sampler {
     pub fn drain(&mut self) {
         let (earlier, now) = (self.last_reading, (perf::kernel_time_ns(), self.clock.now()));
         self.last_reading = now;
-        let ticks_per_ns = now.1.saturating_sub(earlier.1) as f64 / now.0.saturating_sub(earlier.0).max(1) as f64;
+        let ticks_per_ns = now.1.saturating_sub(earlier.1).as_f64() / now.0.saturating_sub(earlier.0).max(1) as f64;
         let thinning = self.thinning();
-        let keep = |watched: &mut SampledThread, tick: u64, address| {
+        let keep = |watched: &mut SampledThread, tick: Ticks, address| {
             watched.taken += 1;
             if watched.taken.is_multiple_of(thinning)
                 && let Some(Frame::Code { module, svma }) = lock(self.modules).frame_at(address)
             {
-                let after = tick.wrapping_sub(mem::replace(&mut watched.last_sampled, tick));
+                let after = tick.0.wrapping_sub(mem::replace(&mut watched.last_sampled, tick).0);
                 watched.samples.push(Sample { after, module, svma });
             }
         };
@@ -186,7 +187,9 @@ impl Sampler {
             let (samples, lost) = watched.ring.as_mut().map(Ring::drain).unwrap_or_default();
             self.lost += lost;
             for (time_ns, address) in samples {
-                let tick = now.1.saturating_add_signed(((time_ns as i64 - now.0 as i64) as f64 * ticks_per_ns) as i64);
+                let tick = Ticks(
+                    now.1.0.saturating_add_signed(((time_ns as i64 - now.0 as i64) as f64 * ticks_per_ns) as i64),
+                );
                 keep(watched, tick, address);
             }
         }
@@ -208,7 +211,7 @@ impl Sampler {
         for (&thread, watched) in &mut self.threads {
             let (samples, scheduling) = (mem::take(&mut watched.samples), mem::take(&mut watched.scheduling));
             self.kept += samples.len() as u64;
-            watched.last_sampled = 0;
+            watched.last_sampled = Ticks::ZERO;
             reports.push(ThreadReport { thread, period_ns, samples, scheduling });
         }
         self.storage.record_with_events(&Record::Threads(reports));

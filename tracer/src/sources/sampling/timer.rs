@@ -7,6 +7,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 use rankscope_clock::Clock;
+use rankscope_format::Ticks;
 
 /// Of CPU time. These timers fire only on the kernel's tick, which may be this long.
 pub const PERIOD_NS: u64 = 10_000_000;
@@ -26,7 +27,7 @@ extern "C" fn on_signal(_: c_int, _: *mut libc::siginfo_t, context: *mut c_void)
     #[cfg(target_arch = "aarch64")]
     let address = registers.pc;
     let values =
-        [crate::runtime::background::own_thread_id().into(), CLOCK.get().map_or(0, |clock| clock.now()), address];
+        [crate::runtime::background::own_thread_id().into(), CLOCK.get().map_or(0, |clock| clock.now().0), address];
     let sample = &SAMPLES[WRITTEN.fetch_add(1, Ordering::Relaxed) % CAPACITY];
     sample.iter().zip(values).for_each(|(word, value)| word.store(value, Ordering::Release));
 }
@@ -48,14 +49,14 @@ pub fn install(clock: Clock) -> io::Result<()> {
 }
 
 /// Returns how many samples were overwritten before they could be read.
-pub fn drain(mut visit: impl FnMut(u32, u64, usize)) -> u64 {
+pub fn drain(mut visit: impl FnMut(u32, Ticks, usize)) -> u64 {
     let end = WRITTEN.load(Ordering::Acquire);
     let start = READ.swap(end, Ordering::Relaxed);
     let lost = (end - start).saturating_sub(CAPACITY);
     for index in start + lost..end {
         let [thread, tick, address] = &SAMPLES[index % CAPACITY];
         if let address @ 1.. = address.swap(0, Ordering::Acquire) {
-            visit(thread.load(Ordering::Relaxed) as u32, tick.load(Ordering::Relaxed), address as usize);
+            visit(thread.load(Ordering::Relaxed) as u32, Ticks(tick.load(Ordering::Relaxed)), address as usize);
         }
     }
     lost as u64

@@ -5,11 +5,10 @@
 //! named as the launcher's exec agent, which sets what is missing.
 
 use std::collections::BTreeMap;
-use std::env;
 use std::ffi::OsString;
-use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
+use std::{env, fs};
 
 use anyhow::Result;
 

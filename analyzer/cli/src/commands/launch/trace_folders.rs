@@ -8,6 +8,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use rankscope_abi::launcher;
 use rankscope_format::{folder, os_text, secrets};
 use rankscope_import::programs;
 
@@ -76,8 +77,9 @@ fn is_taken(trace: &Path) -> bool {
 
 /// As in `srun trace-analyze run -o trace -- ./app`.
 fn is_rank_of_a_job() -> bool {
-    let sizes = ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS", "PALS_LOCAL_SIZE"];
-    sizes.iter().any(|size| std::env::var(size).is_ok_and(|size| size != "1"))
+    // PALS tells only how many ranks share the host.
+    launcher::job_sizes().iter().any(|&(_, size)| size > 1)
+        || std::env::var("PALS_LOCAL_SIZE").is_ok_and(|size| size != "1")
 }
 
 fn first_free(wanted: PathBuf) -> Result<PathBuf> {

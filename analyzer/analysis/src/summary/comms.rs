@@ -3,10 +3,9 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use rankscope_format::Signature;
-use rankscope_format::record::ScopeKind;
+use rankscope_format::record::CommunicatorKind;
 use rankscope_graph::Run;
-use rankscope_model::{Ns, Rank, Wait};
+use rankscope_model::{Arguments, Ns, Rank, Row, SiteId, Wait};
 use rustc_hash::FxHashMap;
 
 use super::UsageColumns;
@@ -14,20 +13,20 @@ use crate::profile::{self, Counter, Usage};
 use crate::window::Window;
 
 #[derive(Clone, Debug)]
-pub struct ScopeRow {
-    pub kind: ScopeKind,
-    /// The first of the scopes in this row.
-    pub scope: u32,
+pub struct CommunicatorRow {
+    pub kind: CommunicatorKind,
+    /// The first of the communicators in this row.
+    pub comm: u32,
     pub ranks: usize,
     pub usage: UsageColumns,
 }
 
-impl ScopeRow {
-    /// Unnamed scopes of one size from one line are one row, as are the openings of one file.
-    pub(crate) fn likeness(run: &Run, number: u32) -> (ScopeKind, &str, usize, u32) {
-        let scope = &run.scopes[number as usize];
-        let site = if scope.name.is_empty() { scope.site } else { 0 };
-        (scope.kind, &scope.name, scope.members.len() + scope.remote.len(), site)
+impl CommunicatorRow {
+    /// Unnamed communicators of one size from one line are one row, as are the openings of one file.
+    pub(crate) fn likeness(run: &Run, number: u32) -> (CommunicatorKind, &str, usize, SiteId) {
+        let comm = &run.comms[number as usize];
+        let site = if comm.name.is_empty() { comm.site } else { SiteId::TRACER };
+        (comm.kind, &comm.name, comm.members.len() + comm.remote.len(), site)
     }
 
     pub(super) fn all(run: &Run, window: &Window) -> Vec<Self> {
@@ -36,7 +35,7 @@ impl ScopeRow {
         for (number, usage) in usages
             .into_iter()
             .flatten()
-            .filter(|&(scope, usage)| scope != Signature::NO_SCOPE && usage != Usage::default())
+            .filter(|&(comm, usage)| comm != Arguments::NO_COMM && usage != Usage::default())
         {
             let row = alike.entry(Self::likeness(run, number)).or_insert((number, Usage::default()));
             row.0 = row.0.min(number);
@@ -46,7 +45,7 @@ impl ScopeRow {
         alike.sort_by_key(|&(_, (number, usage))| (Reverse(usage.time), number));
         let row = |((kind, _, ranks, _), (number, usage)): (_, (u32, Usage))| Self {
             kind,
-            scope: number,
+            comm: number,
             ranks,
             usage: usage.into(),
         };
@@ -55,33 +54,33 @@ impl ScopeRow {
 }
 
 fn of_rank(rank: &Rank, window: &Window) -> FxHashMap<u32, Usage> {
-    let mut counter = ByScope { rank, window, subjects: profile::subjects(rank), usages: FxHashMap::default() };
+    let mut counter = ByCommunicator { rank, window, subjects: profile::subjects(rank), usages: FxHashMap::default() };
     profile::count(rank, window, &mut counter);
     counter.usages
 }
 
-struct ByScope<'a> {
+struct ByCommunicator<'a> {
     rank: &'a Rank,
     window: &'a Window,
     subjects: Vec<u32>,
     usages: FxHashMap<u32, Usage>,
 }
 
-impl Counter for ByScope<'_> {
-    fn call(&mut self, row: u32, times: Range<Ns>) {
+impl Counter for ByCommunicator<'_> {
+    fn call(&mut self, row: Row, times: Range<Ns>) {
         self.at_start(row, None, Usage::of_call(self.window, times));
     }
 
     #[inline]
-    fn at_start(&mut self, row: u32, subject: Option<u32>, usage: Usage) {
-        let subject = subject.unwrap_or(self.subjects[row as usize]);
-        *self.usages.entry(self.rank.signatures[subject as usize].scope).or_default() += usage;
+    fn at_start(&mut self, row: Row, subject: Option<u32>, usage: Usage) {
+        let subject = subject.unwrap_or(self.subjects[row]);
+        *self.usages.entry(self.rank.argument_sets[subject as usize].comm).or_default() += usage;
     }
 
     fn wait(&mut self, wait: &Wait) {
         self.at_start(wait.row, None, Usage { wait: self.window.overlap(wait.times()), ..Usage::default() });
     }
 
-    /// Totals do not record their scope.
-    fn total(&mut self, _site: u32, _usage: Usage) {}
+    /// Totals do not record their communicator.
+    fn total(&mut self, _site: SiteId, _usage: Usage) {}
 }
