@@ -46,7 +46,7 @@ const CHECKS: &[Check] = &[
         needs: &[],
     },
     Check { command: "npm run lint", needs: &["npm"] },
-    // Apart, or the other crates' test dependencies would change the features of polars' and build it again.
+    // Run separately: together, the other crates' test dependencies would change polars' features and rebuild it.
     Check { command: "cargo test --release --package trace-analyze --features tables", needs: &[] },
     Check {
         command: "cargo test --release --workspace --exclude trace-analyze --exclude rankscope-tables \
@@ -56,7 +56,7 @@ const CHECKS: &[Check] = &[
     Check { command: "npm test", needs: &["npm", "chromium", "mpicc", "mpirun"] },
 ];
 
-/// Runs all checks even after a failure, so that one run shows everything that needs mending.
+/// Runs all checks even after a failure, so that one run shows everything that needs fixing.
 pub fn run() -> Result<()> {
     packages::install(PACKAGES)?;
     packages::install(BROWSER_PACKAGES)?;
@@ -119,7 +119,7 @@ pub fn install_node_modules() -> Result<()> {
     shell::run(&mut at_root("npm ci --no-audit --no-fund"))
 }
 
-/// A command of plain words, to run at the top of the repository.
+/// A command line without quoting, to run at the top of the repository.
 pub fn at_root(line: &str) -> Command {
     let (program, arguments) = line.split_once(' ').unwrap_or((line, ""));
     let mut command = Command::new(program);

@@ -1,4 +1,4 @@
-//! The project's chores, run as `cargo xtask TASK`.
+//! The project's development tasks, run as `cargo xtask TASK`.
 
 mod applications;
 mod bench;

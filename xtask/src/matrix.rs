@@ -43,7 +43,7 @@ fn install(is_wanted: impl Fn(&Member) -> bool) -> Result<()> {
     install_privately(&MPI4PY)
 }
 
-/// conda-forge comes first, because its builds have Fortran.
+/// Installs under `target/`, without root. conda-forge is preferred, because its builds have Fortran.
 pub fn install_privately(wanted: &Packages) -> Result<()> {
     let prefix = wanted.prefix();
     let finished = prefix.join("installed");

@@ -11,6 +11,7 @@ use crate::shell;
 /// A Debian package that a task needs.
 pub struct Package {
     name: &'static str,
+    /// The package is not needed if this program is on `PATH`.
     substitute: Option<&'static str>,
 }
 
@@ -32,7 +33,7 @@ impl Package {
     }
 }
 
-/// Installs those that are missing or, without the right to, prints the command that does.
+/// Installs those that are missing or, without root, prints the command that would.
 pub fn install(packages: &[Package]) -> Result<()> {
     let missing: Vec<&str> =
         packages.iter().filter(|package| package.is_missing()).map(|package| package.name).collect();

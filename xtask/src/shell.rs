@@ -16,7 +16,7 @@ pub fn run(command: &mut Command) -> Result<()> {
     Ok(())
 }
 
-/// Runs the tests of `tests/suite` that these arguments of the test runner choose.
+/// Runs the tests of `tests/suite` that are selected by these arguments to the test runner.
 pub fn run_suite(choice: &[&str]) -> Result<()> {
     run(workspace::cargo().args(["test", "--release", "--package=rankscope-tests", "--test=suite", "--"]).args(choice))
 }

@@ -1,14 +1,14 @@
 //! Running one workload untraced, under Rankscope and under EZTrace.
 //!
-//! The three take turns, so that a slow spell of the machine hits them alike, and the least of each
-//! figure is kept, since noise only ever adds.
+//! The three are interleaved, so that a slow period of the machine affects them alike. The minimum of each
+//! figure is kept, since noise only adds time.
 
 use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result};
 
-use super::rig::{Rig, bytes_in, decode_ms, forget_names, wall_ms};
+use super::harness::{Harness, bytes_in, decode_ms, remove_stored_names, wall_ms};
 use super::workloads::{Metric, WORKLOADS, Workload};
 use crate::shell;
 
@@ -23,7 +23,7 @@ pub struct Row {
     pub untraced: Option<f64>,
     pub rankscope: f64,
     /// EZTrace's figure or, for a variant, ours on the plain workload.
-    pub peer: Option<f64>,
+    pub baseline: Option<f64>,
 }
 
 /// What one tracer cost.
@@ -41,36 +41,36 @@ struct Timing {
     call_ns: f64,
 }
 
-impl Rig {
+impl Harness {
     pub fn measure(&self, workload: &Workload) -> Result<Vec<Row>> {
         shell::empty_folder(&self.folder)?;
         let compile = |workload: &Workload| self.compile(&format!("tests/benchmarks/{}", workload.source));
         let (plain, program) = (&compile(&WORKLOADS[0])?, &compile(workload)?);
         let untraced = |program: &Path| anyhow::Ok(Timing::of(&mut self.mpi.launch(RANKS, program))?.call_ns);
-        let (mut untraced_ns, mut peer_untraced_ns) = (f64::INFINITY, f64::INFINITY);
-        let (mut ours, mut peer) = (Costs::WORST, Costs::WORST);
+        let (mut untraced_ns, mut baseline_untraced_ns) = (f64::INFINITY, f64::INFINITY);
+        let (mut ours, mut baseline) = (Costs::WORST, Costs::WORST);
         for _ in 0..REPEATS {
             untraced_ns = untraced_ns.min(untraced(program)?);
             ours = ours.least(self.under_rankscope(program)?);
             if workload.is_variant() {
-                peer_untraced_ns = peer_untraced_ns.min(untraced(plain)?);
-                peer = peer.least(self.under_rankscope(plain)?);
+                baseline_untraced_ns = baseline_untraced_ns.min(untraced(plain)?);
+                baseline = baseline.least(self.under_rankscope(plain)?);
             } else {
-                peer_untraced_ns = untraced_ns;
-                peer = peer.least(self.under_eztrace(program)?);
+                baseline_untraced_ns = untraced_ns;
+                baseline = baseline.least(self.under_eztrace(program)?);
             }
         }
         let added_mib = self.added_mib(program)?;
         shell::empty_folder(&self.folder)?;
 
-        let row = |metric, rankscope, peer| Row { metric, untraced: None, rankscope, peer: Some(peer) };
+        let row = |metric, rankscope, baseline| Row { metric, untraced: None, rankscope, baseline: Some(baseline) };
         Ok(vec![
-            Row { untraced: Some(untraced_ns), ..row(Metric::CallNs, ours.call_ns, peer.call_ns) },
-            row(Metric::AddedNs, ours.call_ns - untraced_ns, peer.call_ns - peer_untraced_ns),
-            row(Metric::BytesPerCall, ours.bytes_per_call, peer.bytes_per_call),
-            row(Metric::SummaryMs, ours.summary_ms, peer.summary_ms),
-            row(Metric::ReportMs, ours.report_ms, peer.report_ms),
-            Row { peer: None, ..row(Metric::AddedMib, added_mib, 0.0) },
+            Row { untraced: Some(untraced_ns), ..row(Metric::CallNs, ours.call_ns, baseline.call_ns) },
+            row(Metric::AddedNs, ours.call_ns - untraced_ns, baseline.call_ns - baseline_untraced_ns),
+            row(Metric::BytesPerCall, ours.bytes_per_call, baseline.bytes_per_call),
+            row(Metric::SummaryMs, ours.summary_ms, baseline.summary_ms),
+            row(Metric::ReportMs, ours.report_ms, baseline.report_ms),
+            Row { baseline: None, ..row(Metric::AddedMib, added_mib, 0.0) },
         ])
     }
 
@@ -90,12 +90,12 @@ impl Rig {
         let timing = Timing::of(&mut self.traced(&self.mpi.launch(RANKS, program), &trace)?)?;
         let bytes_per_call = bytes_in(&trace)? as f64 / timing.calls;
         let summary_ms = wall_ms(self.analyze().arg("summary").arg(&trace))?;
-        forget_names(&trace)?;
+        remove_stored_names(&trace)?;
         let report_ms = wall_ms(self.analyze().arg(&trace).arg("report.html"))?;
         Ok(Costs { call_ns: timing.call_ns, bytes_per_call, summary_ms, report_ms })
     }
 
-    /// EZTrace has no analysis, so merely decoding its trace stands against both of ours.
+    /// EZTrace has no analysis, so the time to decode its trace is the baseline for both `summary` and the report.
     fn under_eztrace(&self, program: &Path) -> Result<Costs> {
         let output = self.folder.join("trace");
         let timing = Timing::of(&mut self.eztraced(RANKS, program, &output)?)?;

@@ -1,13 +1,13 @@
 //! `cargo xtask bench`: what Rankscope costs, beside an untraced run and EZTrace.
 
 mod commands;
+mod harness;
 mod jobs;
 mod machine;
 mod measure;
 mod pauses;
 mod predictions;
 mod report;
-mod rig;
 mod scale;
 mod serve;
 mod table;
@@ -17,8 +17,8 @@ use anyhow::{Context, Result, bail};
 use rankscope_machine::{Mpi, find_program, workspace};
 
 use crate::packages::{self, Package};
+use harness::Harness;
 use measure::REPEATS;
-use rig::Rig;
 use workloads::{WORKLOADS, Workload};
 
 const PACKAGES: &[Package] = &[
@@ -32,10 +32,10 @@ const PACKAGES: &[Package] = &[
     Package::named("otf2-tools").unless_on_path("otf2-print"),
 ];
 
-type Part = fn(&Rig) -> Result<()>;
+type Benchmark = fn(&Harness) -> Result<()>;
 
-/// The benchmarks that are not a workload beside EZTrace.
-const PARTS: &[(&str, Part)] = &[
+/// The benchmarks other than `WORKLOADS`.
+const OTHER_BENCHMARKS: &[(&str, Benchmark)] = &[
     ("pauses", pauses::pauses),
     ("predictions", predictions::predictions),
     ("sampling", predictions::sampling),
@@ -45,24 +45,27 @@ const PARTS: &[(&str, Part)] = &[
     ("scale", scale::scale),
     ("distributed", scale::distributed),
     ("billion", scale::billion),
-    // Last, since it puts the build with polars in the place of the one without.
+    // Last, since it replaces `trace-analyze` with a build that includes polars.
     ("commands", commands::commands),
 ];
 
-/// Measures the named workloads and parts, or all of them.
+/// Measures the named benchmarks, or all of them.
 pub fn run(names: &[&str]) -> Result<()> {
-    let known: Vec<&str> =
-        WORKLOADS.iter().map(|workload| workload.name).chain(PARTS.iter().map(|part| part.0)).collect();
+    let known: Vec<&str> = WORKLOADS
+        .iter()
+        .map(|workload| workload.name)
+        .chain(OTHER_BENCHMARKS.iter().map(|benchmark| benchmark.0))
+        .collect();
     if let Some(name) = names.iter().find(|name| !known.contains(name)) {
         bail!("there is no benchmark `{name}`; choose from {}", known.join(", "));
     }
     let is_wanted = |name: &str| names.is_empty() || names.contains(&name);
     let workloads: Vec<&Workload> = WORKLOADS.iter().filter(|workload| is_wanted(workload.name)).collect();
     packages::install(PACKAGES)?;
-    for peer in ["eztrace", "otf2-print"] {
-        find_program(peer).with_context(|| format!("put {peer} on PATH to compare with it"))?;
+    for program in ["eztrace", "otf2-print"] {
+        find_program(program).with_context(|| format!("put {program} on PATH to compare with it"))?;
     }
-    let rig = Rig {
+    let harness = Harness {
         mpi: Mpi::from_debian("openmpi").context("the benchmarks need Debian's Open MPI")?,
         trace_analyze: workspace::build_trace_analyze()?,
         folder: workspace::target().join("bench"),
@@ -75,7 +78,7 @@ pub fn run(names: &[&str]) -> Result<()> {
     }
     for workload in workloads {
         println!("\n{}: {}\n", workload.name, workload.description);
-        table::print_workload(&rig.measure(workload)?, workload);
+        table::print_workload(&harness.measure(workload)?, workload);
     }
-    PARTS.iter().filter(|(name, _)| is_wanted(name)).try_for_each(|(_, part)| part(&rig))
+    OTHER_BENCHMARKS.iter().filter(|(name, _)| is_wanted(name)).try_for_each(|(_, benchmark)| benchmark(&harness))
 }

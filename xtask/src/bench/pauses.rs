@@ -6,61 +6,61 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
+use super::harness::{Harness, least_of};
 use super::jobs::{self, Job};
-use super::rig::{Rig, least_of};
 use super::table::{print_heading, print_line};
 use crate::shell;
 
-const TURNS: usize = 9;
-const APPLICATION_TURNS: usize = 3;
+const ROUNDS: usize = 9;
+const APPLICATION_ROUNDS: usize = 3;
 const RANKS: usize = 2;
 /// In the order in which `pauses.c` prints them.
 const MOMENTS: [&str; 4] = ["`MPI_Init`", "the first call", "the longest of a million calls", "`MPI_Finalize`"];
 
-pub fn pauses(rig: &Rig) -> Result<()> {
-    shell::empty_folder(&rig.folder)?;
-    print_felt(rig)?;
-    println!("\nThe pauses that the tracer records of itself, the least of {APPLICATION_TURNS} runs.\n");
+pub fn pauses(harness: &Harness) -> Result<()> {
+    shell::empty_folder(&harness.folder)?;
+    print_call_times(harness)?;
+    println!("\nThe pauses that the tracer records of itself, the least of {APPLICATION_ROUNDS} runs.\n");
     print_heading("", ["pauses", "all together, ms", "the longest, ms"]);
-    for job in jobs::applications(rig)? {
-        let least = least_of(APPLICATION_TURNS, || {
-            let pauses = recorded_ms(rig, &job)?;
+    for job in jobs::applications(harness)? {
+        let least = least_of(APPLICATION_ROUNDS, || {
+            let pauses = recorded_ms(harness, &job)?;
             Ok(vec![pauses.len() as f64, pauses.iter().sum(), pauses.into_iter().fold(0.0, f64::max)])
         })?;
         print_line(job.name, [least[0].to_string(), format!("{:.2}", least[1]), format!("{:.2}", least[2])]);
     }
-    shell::empty_folder(&rig.folder)
+    shell::empty_folder(&harness.folder)
 }
 
-fn print_felt(rig: &Rig) -> Result<()> {
-    let (program, output) = (rig.compile("tests/benchmarks/pauses.c")?, rig.folder.join("trace"));
-    let untraced = || rig.mpi.launch(RANKS, &program);
-    let least = least_of(TURNS, || {
-        let plain = felt_ms(untraced())?;
-        let ours = felt_ms(rig.traced(&untraced(), &output)?)?;
-        Ok([plain, ours, felt_ms(rig.eztraced(RANKS, &program, &output)?)?].concat())
+fn print_call_times(harness: &Harness) -> Result<()> {
+    let (program, output) = (harness.compile("tests/benchmarks/pauses.c")?, harness.folder.join("trace"));
+    let untraced = || harness.mpi.launch(RANKS, &program);
+    let least = least_of(ROUNDS, || {
+        let plain = call_times_ms(untraced())?;
+        let ours = call_times_ms(harness.traced(&untraced(), &output)?)?;
+        Ok([plain, ours, call_times_ms(harness.eztraced(RANKS, &program, &output)?)?].concat())
     })?;
-    println!("\nIn ms, as the first of {RANKS} ranks feels them: the least of {TURNS} runs in turn.\n");
+    println!("\nIn ms, as the first of {RANKS} ranks feels them: the least of {ROUNDS} runs in turn.\n");
     print_heading("", ["untraced", "Rankscope", "EZTrace"]);
     for (index, moment) in MOMENTS.into_iter().enumerate() {
-        let [plain, ours, peer] = [0, 1, 2].map(|side| least[side * MOMENTS.len() + index]);
+        let [plain, ours, eztrace] = [0, 1, 2].map(|side| least[side * MOMENTS.len() + index]);
         let traced = |ms: f64| format!("{ms:.2} ({:+.2})", ms - plain);
-        print_line(moment, [format!("{plain:.2}"), traced(ours), traced(peer)]);
+        print_line(moment, [format!("{plain:.2}"), traced(ours), traced(eztrace)]);
     }
     Ok(())
 }
 
-fn felt_ms(mut job: Command) -> Result<Vec<f64>> {
+fn call_times_ms(mut job: Command) -> Result<Vec<f64>> {
     let output = shell::read(&mut job)?;
     let times = output.lines().find_map(|line| line.strip_prefix("ms: "));
     times.with_context(|| format!("no times in:\n{output}"))?.split(' ').map(|time| Ok(time.parse()?)).collect()
 }
 
 /// The OTF2 export lists each pause as `BUFFER_FLUSH LOCATION START Stop Time: END`, in nanoseconds.
-fn recorded_ms(rig: &Rig, job: &Job) -> Result<Vec<f64>> {
-    let trace = rig.folder.join("trace");
-    shell::read(&mut rig.traced(&job.untraced(rig), &trace)?)?;
-    shell::read(rig.analyze().args(["export", "trace", "--format=otf2", "--output=trace/otf2"]))?;
+fn recorded_ms(harness: &Harness, job: &Job) -> Result<Vec<f64>> {
+    let trace = harness.folder.join("trace");
+    shell::read(&mut harness.traced(&job.untraced(harness), &trace)?)?;
+    shell::read(harness.analyze().args(["export", "trace", "--format=otf2", "--output=trace/otf2"]))?;
     let mut printer = Command::new("otf2-print").arg(trace.join("otf2/traces.otf2")).stdout(Stdio::piped()).spawn()?;
     let (mut pauses, mut started) = (Vec::new(), HashSet::new());
     for line in BufReader::new(printer.stdout.take().context("its output is piped")?).lines() {

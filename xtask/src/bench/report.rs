@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 
-use super::rig::Rig;
+use super::harness::Harness;
 use crate::{checks, packages, shell};
 
-pub fn report(rig: &Rig) -> Result<()> {
+pub fn report(harness: &Harness) -> Result<()> {
     packages::install(checks::BROWSER_PACKAGES)?;
     checks::install_node_modules()?;
-    shell::run(checks::at_root("node tests/browser/bench.js").env("TRACE_ANALYZE", &rig.trace_analyze))
+    shell::run(checks::at_root("node tests/browser/bench.js").env("TRACE_ANALYZE", &harness.trace_analyze))
 }

@@ -8,24 +8,24 @@ use std::{fs, thread};
 use anyhow::{Result, ensure};
 use rankscope_machine::{Wrap, workspace};
 
-use super::rig::{Rig, least_of};
+use super::harness::{Harness, least_of};
 use super::table::{print_heading, print_line};
 use crate::shell;
 
 const MILLION: u64 = 1_000_000;
-const WATCHED_EVERY: Duration = Duration::from_millis(5);
+const POLL_INTERVAL: Duration = Duration::from_millis(5);
 const COLUMNS: [&str; 5] = ["ranks", "calls", "seconds", "heap, GiB", "against the row above"];
 
 /// The synthetic job of `format/examples/ring.rs`.
-fn ring(rig: &Rig, ranks: u64, calls: u64) -> Result<PathBuf> {
-    let trace = rig.folder.join("ring");
-    shell::empty_folder(&rig.folder)?;
+fn ring(harness: &Harness, ranks: u64, calls: u64) -> Result<PathBuf> {
+    let trace = harness.folder.join("ring");
+    shell::empty_folder(&harness.folder)?;
     let example = ["run", "--release", "--package=rankscope-format", "--example=ring", "--"];
     shell::read(workspace::cargo().args(example).args([ranks, calls].map(|it| it.to_string())).arg(&trace))?;
     Ok(trace)
 }
 
-/// Of a process and all below it, in GiB: the largest anonymous memory that any holds.
+/// The largest anonymous memory, in GiB, of a process or any of its descendants.
 fn heap_gib(process: &str) -> f64 {
     let read = |file: &str| fs::read_to_string(format!("/proc/{process}/{file}")).unwrap_or_default();
     let kb = |line: &str| line.strip_prefix("RssAnon:")?.trim().strip_suffix(" kB")?.parse::<f64>().ok();
@@ -33,8 +33,8 @@ fn heap_gib(process: &str) -> f64 {
     read(&format!("task/{process}/children")).split_whitespace().map(heap_gib).fold(own, f64::max)
 }
 
-/// The seconds and the peak of the heap.
-fn watch(command: &Command) -> Result<Vec<f64>> {
+/// Runs the command, and returns its time in seconds and its peak heap in GiB.
+fn time_and_peak_heap(command: &Command) -> Result<Vec<f64>> {
     let mut limited = Command::new("sh");
     limited.args(["-c", r#"ulimit -n 1024 && exec "$@""#, "sh"]).wrap(command).stdout(Stdio::null());
     let (start, mut child, mut peak) = (Instant::now(), limited.spawn()?, 0.0f64);
@@ -44,26 +44,26 @@ fn watch(command: &Command) -> Result<Vec<f64>> {
             return Ok(vec![start.elapsed().as_secs_f64(), peak]);
         }
         peak = peak.max(heap_gib(&child.id().to_string()));
-        thread::sleep(WATCHED_EVERY);
+        thread::sleep(POLL_INTERVAL);
     }
 }
 
-fn summary(rig: &Rig, trace: &Path) -> Command {
-    let mut command = rig.analyze();
+fn summary(harness: &Harness, trace: &Path) -> Command {
+    let mut command = harness.analyze();
     command.arg("summary").arg(trace);
     command
 }
 
-/// Gives the seconds.
+/// Returns the command's time in seconds.
 fn print_row(label: &str, [ranks, calls]: [u64; 2], command: &Command, above_s: Option<f64>) -> Result<f64> {
-    let figures = least_of(if calls > 10 * MILLION { 1 } else { 3 }, || watch(command))?;
+    let figures = least_of(if calls > 10 * MILLION { 1 } else { 3 }, || time_and_peak_heap(command))?;
     let ratio = above_s.map_or(String::new(), |above_s| format!("{:.1}", figures[0] / above_s));
     let [seconds, heap] = [0, 1].map(|index| format!("{:.2}", figures[index]));
     print_line(label, [ranks.to_string(), format!("{} million", calls as f64 / 1e6), seconds, heap, ratio]);
     Ok(figures[0])
 }
 
-pub fn scale(rig: &Rig) -> Result<()> {
+pub fn scale(harness: &Harness) -> Result<()> {
     println!("\n`summary` of a ring. Ten times the calls or ranks should cost at most twelve times the time.\n");
     print_heading("", COLUMNS);
     let more_calls = [[64, MILLION], [64, 10 * MILLION], [64, 100 * MILLION]];
@@ -72,37 +72,39 @@ pub fn scale(rig: &Rig) -> Result<()> {
     {
         let mut above_s = None;
         for size @ [ranks, calls] in sizes {
-            above_s = Some(print_row(label, size, &summary(rig, &ring(rig, ranks, calls)?), above_s)?);
+            above_s = Some(print_row(label, size, &summary(harness, &ring(harness, ranks, calls)?), above_s)?);
         }
     }
-    shell::empty_folder(&rig.folder)
+    shell::empty_folder(&harness.folder)
 }
 
-pub fn distributed(rig: &Rig) -> Result<()> {
+pub fn distributed(harness: &Harness) -> Result<()> {
     println!("\n`summary --distributed` of a ring, with one thread a process, and the largest heap of any.\n");
     print_heading("", COLUMNS);
     for size @ [ranks, calls] in [[4096, 10 * MILLION], [16, MILLION]] {
-        let (trace, mut above_s) = (ring(rig, ranks, calls)?, None);
+        let (trace, mut above_s) = (ring(harness, ranks, calls)?, None);
         for processes in [1, 2, 8] {
-            let mut job = rig.mpi.launch(processes, &rig.trace_analyze);
+            let mut job = harness.mpi.launch(processes, &harness.trace_analyze);
             job.args(["--distributed", "summary"]).arg(&trace).env("RAYON_NUM_THREADS", "1");
             above_s = Some(print_row(&format!("N = {processes}"), size, &job, above_s)?);
         }
     }
-    shell::empty_folder(&rig.folder)
+    shell::empty_folder(&harness.folder)
 }
 
 /// A real job, recorded here.
-pub fn billion(rig: &Rig) -> Result<()> {
+pub fn billion(harness: &Harness) -> Result<()> {
     const RANKS: u64 = 10;
-    shell::empty_folder(&rig.folder)?;
-    let (program, trace) = (rig.compile("tests/benchmarks/self_message.c")?, rig.folder.join("trace"));
+    shell::empty_folder(&harness.folder)?;
+    let (program, trace) = (harness.compile("tests/benchmarks/self_message.c")?, harness.folder.join("trace"));
     println!("\n`summary` of ranks that each message themselves. The last row needs 60 GB in TMPDIR.\n");
     print_heading("", COLUMNS);
     let mut above_s = None;
     for millions in [10, 100] {
-        shell::read(&mut rig.traced(rig.mpi.launch(RANKS as usize, &program).arg(millions.to_string()), &trace)?)?;
-        above_s = Some(print_row("", [RANKS, RANKS * millions * MILLION], &summary(rig, &trace), above_s)?);
+        shell::read(
+            &mut harness.traced(harness.mpi.launch(RANKS as usize, &program).arg(millions.to_string()), &trace)?,
+        )?;
+        above_s = Some(print_row("", [RANKS, RANKS * millions * MILLION], &summary(harness, &trace), above_s)?);
     }
-    shell::empty_folder(&rig.folder)
+    shell::empty_folder(&harness.folder)
 }

@@ -8,12 +8,12 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 
-use super::rig::{Rig, ms_since};
+use super::harness::{Harness, ms_since};
 
 /// From the command's start until its page has arrived, and until a chunk of calls has too.
-pub fn page_and_chunk_ms(rig: &Rig, trace: &Path) -> Result<[f64; 2]> {
+pub fn page_and_chunk_ms(harness: &Harness, trace: &Path) -> Result<[f64; 2]> {
     let start = Instant::now();
-    let mut server = rig.analyze().arg("serve").arg(trace).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+    let mut server = harness.analyze().arg("serve").arg(trace).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
     let times = visit(&mut server, start);
     server.kill()?;
     server.wait()?;
@@ -37,7 +37,7 @@ fn visit(server: &mut Child, start: Instant) -> Result<[f64; 2]> {
     Ok([page_ms, fetch(&format!("blocks/{chunk}"))?.0])
 }
 
-/// The page holds its blocks with a space after each, and leaves those empty that the server is to make.
+/// The page holds its blocks with a space after each, and an empty block is one to fetch from the server.
 fn first_chunk(page: &str) -> Option<usize> {
     let (_, blocks) = page.split_once("<script id=\"blocks\"")?.1.split_once('>')?;
     blocks.split(' ').position(str::is_empty)

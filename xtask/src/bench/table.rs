@@ -16,15 +16,15 @@ pub fn print_line(label: &str, cells: impl IntoIterator<Item = impl Display>) {
 }
 
 pub fn print_workload(rows: &[Row], workload: &Workload) {
-    let peer = if workload.is_variant() { "plain C" } else { "EZTrace" };
-    print_heading("", ["untraced", "Rankscope", peer, "ratio", "target"]);
+    let baseline = if workload.is_variant() { "plain C" } else { "EZTrace" };
+    print_heading("", ["untraced", "Rankscope", baseline, "ratio", "target"]);
     for row in rows {
         let limit = workload.targets.iter().find(|(metric, _)| *metric == row.metric);
         let cells = [
             row.untraced.map(figure),
             Some(figure(row.rankscope)),
-            row.peer.map(figure),
-            row.peer.map(|peer| format!("{:.3}", row.rankscope / peer)),
+            row.baseline.map(figure),
+            row.baseline.map(|baseline| format!("{:.3}", row.rankscope / baseline)),
             limit.map(|(_, limit)| judge(row, *limit)),
         ];
         print_line(label(row.metric), cells.map(Option::unwrap_or_default));
@@ -49,8 +49,8 @@ fn figure(value: f64) -> String {
 fn judge(row: &Row, limit: Limit) -> String {
     let (most, target) = match limit {
         Limit::Absolute(most) => (most, format!("≤ {most}")),
-        Limit::TimesPeer(ratio) | Limit::TimesPlain(ratio) => {
-            (ratio * row.peer.unwrap_or(f64::NAN), format!("ratio ≤ {ratio:.2}"))
+        Limit::TimesEztrace(ratio) | Limit::TimesPlain(ratio) => {
+            (ratio * row.baseline.unwrap_or(f64::NAN), format!("ratio ≤ {ratio:.2}"))
         }
     };
     format!("{target}: {}", if row.rankscope <= most { "met" } else { "MISSED" })
@@ -62,9 +62,9 @@ mod tests {
 
     #[test]
     fn a_target_is_met_up_to_its_limit_and_missed_beyond() {
-        let row = Row { metric: Metric::AddedNs, untraced: None, rankscope: 30.0, peer: Some(120.0) };
-        assert_eq!(judge(&row, Limit::TimesPeer(0.25)), "ratio ≤ 0.25: met");
-        assert_eq!(judge(&row, Limit::TimesPeer(0.2)), "ratio ≤ 0.20: MISSED");
+        let row = Row { metric: Metric::AddedNs, untraced: None, rankscope: 30.0, baseline: Some(120.0) };
+        assert_eq!(judge(&row, Limit::TimesEztrace(0.25)), "ratio ≤ 0.25: met");
+        assert_eq!(judge(&row, Limit::TimesEztrace(0.2)), "ratio ≤ 0.20: MISSED");
         assert_eq!(judge(&row, Limit::Absolute(30.0)), "≤ 30: met");
         assert_eq!(judge(&row, Limit::Absolute(8.0)), "≤ 8: MISSED");
     }

@@ -1,4 +1,4 @@
-//! What is measured, and the targets that it is held to.
+//! What is measured, and the targets that it should meet.
 
 /// A program in `tests/benchmarks/` that runs on one rank and reports through `benchmark.h`.
 pub struct Workload {
@@ -15,7 +15,7 @@ pub enum Metric {
     BytesPerCall,
     SummaryMs,
     ReportMs,
-    /// At the peak of a run ten times as long.
+    /// Added to the peak memory of a run ten times as long.
     AddedMib,
 }
 
@@ -23,8 +23,9 @@ pub enum Metric {
 #[derive(Clone, Copy)]
 pub enum Limit {
     Absolute(f64),
-    TimesPeer(f64),
-    /// Against the first workload's figure, measured in turn with this one.
+    /// A multiple of EZTrace's figure.
+    TimesEztrace(f64),
+    /// A multiple of the first workload's figure, from runs interleaved with this one's.
     TimesPlain(f64),
 }
 
@@ -35,7 +36,7 @@ const fn variant(name: &'static str, source: &'static str, description: &'static
     Workload { name, description, source, targets: LIKE_PLAIN }
 }
 
-const fn hard_paths(name: &'static str, source: &'static str, description: &'static str) -> Workload {
+const fn many_call_paths(name: &'static str, source: &'static str, description: &'static str) -> Workload {
     Workload { name, description, source, targets: &[(Metric::AddedNs, Limit::TimesPlain(5.0)), MEMORY] }
 }
 
@@ -45,10 +46,10 @@ pub const WORKLOADS: &[Workload] = &[
         description: "one rank, MPI_Irecv + MPI_Send + MPI_Wait to itself",
         source: "self_message.c",
         targets: &[
-            (Metric::AddedNs, Limit::TimesPeer(0.2)),
+            (Metric::AddedNs, Limit::TimesEztrace(0.2)),
             (Metric::BytesPerCall, Limit::Absolute(6.0)),
-            (Metric::SummaryMs, Limit::TimesPeer(1.0)),
-            (Metric::ReportMs, Limit::TimesPeer(2.0)),
+            (Metric::SummaryMs, Limit::TimesEztrace(1.0)),
+            (Metric::ReportMs, Limit::TimesEztrace(2.0)),
             MEMORY,
         ],
     },
@@ -56,20 +57,20 @@ pub const WORKLOADS: &[Workload] = &[
         name: "failed-poll",
         description: "one rank, MPI_Test on a receive that is not ready",
         source: "failed_poll.c",
-        targets: &[(Metric::AddedNs, Limit::TimesPeer(0.2)), MEMORY],
+        targets: &[(Metric::AddedNs, Limit::TimesEztrace(0.2)), MEMORY],
     },
     variant("fortran", "self_message.f90", "self-message through `use mpi_f08`"),
     variant("helper", "helper.c", "self-message in a helper that is called from eight places"),
     variant("threads", "threads.c", "four threads at once, in CPU time"),
     variant("waitall", "waitall.c", "MPI_Waitall on 1,000 requests, per operation"),
     variant("new-tags", "new_tags.c", "self-message with a tag that never repeats"),
-    hard_paths("variable-frames", "variable_frames.c", "self-message under two frames of 20,000 sizes"),
-    hard_paths("recursion", "recursion.c", "self-message at each of 600 levels of a recursion"),
-    hard_paths("bisection", "bisection.c", "self-message at the 1,024 leaves of a binary recursion"),
+    many_call_paths("variable-frames", "variable_frames.c", "self-message under two frames of 20,000 sizes"),
+    many_call_paths("recursion", "recursion.c", "self-message at each of 600 levels of a recursion"),
+    many_call_paths("bisection", "bisection.c", "self-message at the 1,024 leaves of a binary recursion"),
 ];
 
 impl Workload {
-    /// Whether it is held against the first workload, and not against EZTrace.
+    /// Whether it is compared with the first workload, and not with EZTrace.
     pub fn is_variant(&self) -> bool {
         self.targets.iter().any(|(_, limit)| matches!(limit, Limit::TimesPlain(_)))
     }

@@ -51,7 +51,8 @@ pub fn run(cargo_flags: &[&str]) -> Result<()> {
     Ok(())
 }
 
-/// Not zig's linker, which would put its own unwinder into the library, beside the application's libgcc.
+/// Installs an old glibc to link against. Zig's linker offers one too, but would put its own unwinder into the
+/// library, beside the application's libgcc.
 fn install_sysroot(prefix: &Path) -> Result<PathBuf> {
     let sysroot = prefix.join(format!("{ARCH}-conda-linux-gnu/sysroot"));
     if !sysroot.exists() {
@@ -69,7 +70,7 @@ impl Build<'_> {
             format!("-Clink-arg=--sysroot={sysroot}"),
             format!("-Clink-arg=-B{sysroot}/usr/lib64"),
             format!("-L{sysroot}/usr/lib64"),
-            // This machine's libgcc, which is not shipped, wants this machine's glibc.
+            // The build machine's libgcc, which is not shipped, refers to symbols of a newer glibc.
             "-Clink-arg=-Wl,--allow-shlib-undefined".into(),
         ];
         cargo.env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f")).env("CFLAGS", format!("--sysroot={sysroot}"));

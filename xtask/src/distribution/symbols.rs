@@ -1,4 +1,4 @@
-//! What the packaged command and its library ask of the system.
+//! Checks which shared libraries and glibc versions the packaged command and its library need.
 
 use std::path::Path;
 use std::process::Command;

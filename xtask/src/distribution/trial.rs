@@ -58,7 +58,7 @@ fn trace_lammps(home: &Path, prefix: &str) -> Result<()> {
     Ok(fs::remove_dir_all(home.join(".cache/rankscope"))?)
 }
 
-/// With nothing of this environment, and as `nobody` in place of root.
+/// Runs with a clean environment, and as `nobody` if we are root.
 fn unprivileged(home: &Path, program: impl AsRef<OsStr>) -> Command {
     let mut command = Command::new("setpriv");
     if packages::is_root() {

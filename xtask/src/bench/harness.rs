@@ -10,14 +10,14 @@ use rankscope_machine::{Mpi, Wrap, workspace};
 
 use crate::shell;
 
-pub struct Rig {
+pub struct Harness {
     pub mpi: Mpi,
     pub trace_analyze: PathBuf,
     /// Scratch space, and the working folder of what is started here.
     pub folder: PathBuf,
 }
 
-impl Rig {
+impl Harness {
     /// Builds a source file, given from the top of the repository, and returns the program.
     pub fn compile(&self, source: &str) -> Result<PathBuf> {
         let source = workspace::root().join(source);
@@ -57,8 +57,8 @@ pub fn decode_ms(output: &Path) -> Result<f64> {
     wall_ms(Command::new("otf2-print").arg("--silent").arg(trace.join("eztrace_log.otf2")))
 }
 
-/// Makes the next command on this trace a first run, with nothing stored.
-pub fn forget_names(trace: &Path) -> Result<()> {
+/// Removes the stored function names, so that the next command on this trace must resolve them again.
+pub fn remove_stored_names(trace: &Path) -> Result<()> {
     shell::read(Command::new("rm").arg("-f").arg(trace.join("names.json"))).map(drop)
 }
 
@@ -72,10 +72,10 @@ pub fn ms_since(start: Instant) -> f64 {
     start.elapsed().as_secs_f64() * 1e3
 }
 
-/// The least of each figure over several turns, since noise only ever adds.
-pub fn least_of(turns: usize, mut turn: impl FnMut() -> Result<Vec<f64>>) -> Result<Vec<f64>> {
-    let first = turn()?;
-    (1..turns).try_fold(first, |least, _| Ok(least.into_iter().zip(turn()?).map(|(a, b)| a.min(b)).collect()))
+/// The minimum of each figure over several rounds, since noise only adds time.
+pub fn least_of(rounds: usize, mut round: impl FnMut() -> Result<Vec<f64>>) -> Result<Vec<f64>> {
+    let first = round()?;
+    (1..rounds).try_fold(first, |least, _| Ok(least.into_iter().zip(round()?).map(|(a, b)| a.min(b)).collect()))
 }
 
 pub fn bytes_in(folder: &Path) -> Result<u64> {
