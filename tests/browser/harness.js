@@ -17,7 +17,7 @@ const OPEN_MPI_SETTINGS = {
   OMPI_MCA_rmaps_base_oversubscribe: "1",
 };
 
-/** Has `record` make a trace, in a folder that goes when the tests end. */
+/** Calls `record` to make a trace, in a folder that is removed when the tests end. */
 function reportOf(record) {
   const cwd = mkdtempSync(join(tmpdir(), "rankscope-browser-"));
   process.on("exit", () => rmSync(cwd, { recursive: true }));
@@ -55,7 +55,7 @@ export const traceRing = (ranks, calls) =>
     run(TRACE_ANALYZE, "trace", "report.html");
   });
 
-/** The times that a text names, in seconds. */
+/** The times in a text, in seconds. */
 export function timesIn(text) {
   const unit = { s: 1, ms: 1e-3, µs: 1e-6, ns: 1e-9 };
   return [...text.replace("−", "-").matchAll(/(-?[\d.]+) (\S?s)\b/g)].map(([, number, name]) => number * unit[name]);
@@ -70,21 +70,21 @@ export function launchChromium() {
 export const withReport = (browser, file, options, use) =>
   withAddress(browser, pathToFileURL(file).href, { offline: true, ...options }, use);
 
-/** Gives `use` the open report, then fails if the page complained or asked for anything but itself. */
+/** Gives `use` the open report, then fails if the page logged an error or requested any other resource. */
 export async function withAddress(browser, address, options, use) {
   const page = await browser.newPage({ viewport: { width: 1280, height: 900 }, ...options });
-  const troubles = [];
-  page.on("console", (message) => message.type() === "error" && troubles.push(message.text()));
-  page.on("pageerror", (error) => troubles.push(error.message));
+  const errors = [];
+  page.on("console", (message) => message.type() === "error" && errors.push(message.text()));
+  page.on("pageerror", (error) => errors.push(error.message));
   page.on("request", (request) => {
-    if (!request.url().startsWith(address) && !request.url().startsWith("blob:")) troubles.push(request.url());
+    if (!request.url().startsWith(address) && !request.url().startsWith("blob:")) errors.push(request.url());
   });
   try {
     await page.goto(address);
     await use(page, new Timeline(page));
   } finally {
     await page.close();
-    assert.deepEqual(troubles, []);
+    assert.deepEqual(errors, []);
   }
 }
 

@@ -63,7 +63,7 @@ test("names from the trace stay text", () =>
     assert.equal(await page.locator("img").count(), 0);
   }));
 
-test("a message that is never received is not called absent", () =>
+test("a message that is never received is reported as unmatched", () =>
   withReport(browser, traceProgram("unreceived.c", { ranks: 1 }).file, {}, async (page) => {
     assert.match(await page.locator("body").innerText(), /lacks the other end of 1 point-to-point operation/);
   }));

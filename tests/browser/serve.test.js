@@ -24,7 +24,7 @@ async function statusOf(path, headers = {}) {
   return response.resume().statusCode;
 }
 
-test("only the printed address, under a local name, gives anything", async () => {
+test("the server answers only at the printed address, under a local host name", async () => {
   assert.match(address.href, /^http:\/\/127\.0\.0\.1:\d+\/[0-9a-f]{32}\/$/);
   assert.equal(await statusOf(""), 200);
   assert.equal(await statusOf("", { host: "localhost:9000" }), 200);

@@ -92,10 +92,10 @@ test("tables sort and filter, and the matrix changes its measure", () =>
     assert.equal(await page.getByRole("img", { name: "Matrix of messages" }).locator("i").count(), 2);
     assert.match(await page.locator("#view .legend").textContent(), /up to 40$/);
 
-    const sheet = page.locator('[data-sheet="Functions"]');
-    await sheet.locator("summary").click();
-    await sheet.getByRole("button", { name: "bytes" }).click();
-    assert.equal(await sheet.locator("td").first().textContent(), "MPI_Isend");
+    const card = page.locator('[data-table="Functions"]');
+    await card.locator("summary").click();
+    await card.getByRole("button", { name: "bytes" }).click();
+    assert.equal(await card.locator("td").first().textContent(), "MPI_Isend");
   }));
 
 test("a figure is saved as SVG and as PNG", () =>

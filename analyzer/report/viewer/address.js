@@ -11,13 +11,13 @@
  * @property {number} top The first row in view.
  * @property {CallEntry} [selected]
  * @property {Span} [measured]
- * @property {number} [story]
+ * @property {number} [chainIndex] Indexes the manifest's wait chains.
  * @property {string} query
- * @property {string[]} hidden Layers.
+ * @property {string[]} hidden The layers that are switched off.
  */
 
 /** @param {Bookmark} bookmark */
-export function toHash({ span, grouping, open, top, selected, measured, story, query, hidden }) {
+export function toHash({ span, grouping, open, top, selected, measured, chainIndex, query, hidden }) {
   /** @param {Span | undefined} it */
   const times = (it) => it && `${Math.round(it.from)}_${Math.round(it.until)}`;
   const fields = {
@@ -27,7 +27,7 @@ export function toHash({ span, grouping, open, top, selected, measured, story, q
     top: top > 0 && String(top),
     call: selected && `${times(selected)}_${selected.lane}`,
     measure: times(measured),
-    story: story?.toString(),
+    story: chainIndex?.toString(),
     find: query,
     hide: hidden.join("_"),
   };
@@ -35,7 +35,7 @@ export function toHash({ span, grouping, open, top, selected, measured, story, q
 }
 
 /**
- * Leaves out whatever makes no sense, since anyone can edit an address.
+ * Ignores invalid fields, since anyone can edit an address.
  * @param {string} hash
  * @param {number} lanes
  * @returns {Bookmark}
@@ -56,7 +56,7 @@ export function fromHash(hash, lanes) {
     top: numbers("top")[0] || 0,
     selected: call && lane < lanes ? { ...call, lane } : undefined,
     measured: span(numbers("measure")),
-    story: numbers("story").find(Number.isFinite),
+    chainIndex: numbers("story").find(Number.isFinite),
     query: fields.get("find") ?? "",
     hidden: words("hide"),
   };

@@ -1,4 +1,4 @@
-// Sums over bins of time, which core has filled. See `core/src/bins/`.
+// Sums the time bins of a view over a range. `analyzer/analysis/src/bins/` fills the bins.
 
 /** @typedef {"count" | "ns" | "bytes"} Unit */
 /** @typedef {{labels: string[], at: number[], cells: number[]}} BinnedRow */
@@ -18,8 +18,8 @@
 /** @typedef {{labels: string[], at: number[], values: number[]}} Summed */
 
 /**
- * The bins that a time range touches, and at least one. All of them bring the one past the last edge,
- * which holds start-up and shut-down.
+ * The bins that a time range touches, and at least one. A range that touches all of them also gets the extra
+ * bin after the last edge, which holds start-up and shut-down.
  * @param {number[]} edges
  * @param {number} fromNs
  * @param {number} toNs

@@ -1,4 +1,4 @@
-// Decoded blocks, for a drawing loop that cannot wait: it gets what is ready, and hears when more is.
+// A cache of decoded blocks. `get` never waits: it starts reading a missing block, and `onReady` is called later.
 
 /** @import { Source } from "./source.js" */
 

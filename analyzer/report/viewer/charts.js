@@ -1,4 +1,4 @@
-// The pictures of the views: stacked columns, histograms and the matrix.
+// The charts of the views: stacked columns, histograms and the matrix.
 
 import { make } from "./markup.js";
 import { bytes, count, duration } from "./units.js";
@@ -17,7 +17,7 @@ const legend = (keys) =>
   make("ul", { className: "legend" }, keys.map(([className, label]) => make("li", { className }, [label])));
 
 /** @type {(view: View, row: Summed) => string} */
-const inWords = ({ heads, columns }, { labels, values }) =>
+const tooltipOf = ({ heads, columns }, { labels, values }) =>
   [
     heads.map((head, index) => `${head} ${labels[index]}`).join(", "),
     ...columns.map(([head, unit], index) => `${head}: ${FORMATS[unit](values[index])}`),
@@ -42,13 +42,13 @@ function columns(stacks, colours, ariaLabel) {
 
 /** @type {(view: View, rows: Summed[]) => HTMLElement[]} */
 export function balance(view, rows) {
-  // Of neighbours that share a column, the busiest is the one that matters.
+  // Where several ranks share a column, it shows the one that computes most.
   const step = Math.ceil(rows.length / MOST_COLUMNS);
   const stacks = [];
   for (let first = 0; first < rows.length; first += step) {
     const row = rows.slice(first, first + step).reduce((a, b) => (b.values[0] > a.values[0] ? b : a));
     const [computing, inMpi, waiting] = row.values;
-    stacks.push({ title: inWords(view, row), parts: [computing, waiting, inMpi - waiting] });
+    stacks.push({ title: tooltipOf(view, row), parts: [computing, waiting, inMpi - waiting] });
   }
   /** @type {[string, string][]} */
   const keys = [["computing", "computing"], ["waiting", "waiting"], ["point-to-point", "the rest of MPI"]];
@@ -58,15 +58,15 @@ export function balance(view, rows) {
 
 /**
  * @param {Summed[]} rows Of one call path.
- * @param {number[]} powers Of two, in nanoseconds: the same for all paths, so that they line up.
+ * @param {number[]} powers Each column's log₂ of nanoseconds. All call paths use the same, so that they line up.
  */
 export function histogram(rows, powers) {
   const stacks = powers.map((power) => {
     const calls = rows.find((row) => row.at[0] === power)?.values[0] ?? 0;
     return { title: `${duration(2 ** power)} to ${duration(2 ** (power + 1))}: ${count(calls)}`, parts: [calls] };
   });
-  const inBrief = stacks.filter(({ parts }) => parts[0] > 0).map(({ title }) => title);
-  return columns(stacks, ["point-to-point"], inBrief.join("; "));
+  const nonEmpty = stacks.filter(({ parts }) => parts[0] > 0).map(({ title }) => title);
+  return columns(stacks, ["point-to-point"], nonEmpty.join("; "));
 }
 
 /** @type {(view: View, rows: Summed[], column: number) => HTMLElement[]} */
@@ -77,7 +77,7 @@ export function matrix(view, rows, column) {
   const limits = Array.from({ length: SHADES }, (_, shade) => Math.floor((most * (shade + 1)) / SHADES));
   const cells = rows.map((row) => {
     const shade = limits.filter((limit) => limit < row.values[column]).length;
-    const cell = make("i", { className: `amount-${Math.min(shade + 1, SHADES)}`, title: inWords(view, row) });
+    const cell = make("i", { className: `amount-${Math.min(shade + 1, SHADES)}`, title: tooltipOf(view, row) });
     cell.style.gridArea = `${row.at[0] + 1} / ${row.at[1] + 1}`;
     return cell;
   });

@@ -31,7 +31,7 @@ export function decodeChunk(bytes) {
 /** @param {Uint8Array} bytes */
 export function tableReader(bytes) {
   let at = 0;
-  // Signed LEB128, by multiplying: shifts stop at 32 bits.
+  // Signed LEB128. It multiplies, because JavaScript's shifts work on only 32 bits.
   const readNumber = () => {
     for (let value = 0, scale = 1; at < bytes.length; scale *= 128) {
       const byte = bytes[at++];

@@ -1,4 +1,4 @@
-// Turns wheel, pointer and keys on the timeline into what they mean.
+// Handles wheel, pointer and keyboard events on the timeline.
 
 import { element } from "./markup.js";
 import { HEAD_PX, LEAST_DRAG_PX } from "./viewport.js";
@@ -33,7 +33,7 @@ export class Controls {
     canvas.addEventListener("pointerup", () => {
       if (!this.#drag || this.#drag.hasMoved) return;
       if (this.#drag.measures) viewer.measured = undefined;
-      viewer.during(this.#drag.measures ? Promise.resolve() : guide.click(this.#drag));
+      viewer.busyUntil(this.#drag.measures ? Promise.resolve() : guide.click(this.#drag));
     });
     canvas.addEventListener("lostpointercapture", () => (this.#drag = undefined));
     canvas.addEventListener("pointerleave", () => {
@@ -80,9 +80,9 @@ export class Controls {
     const { view, pointer, selected } = viewer;
     const [hasFocus, key] = [event.target === viewer.canvas, event.key.toLowerCase()];
     const isTyping = event.target instanceof Element && event.target.matches("input:not([type=checkbox]), select");
-    // A pointer that rests on the timeline borrows only the letters.
-    const isMeant = !isTyping && (hasFocus || (pointer && key.length === 1));
-    if (event.ctrlKey || event.metaKey || event.altKey || !isMeant) return;
+    // Without focus, only character keys act, and only while the pointer is over the timeline.
+    const isForTimeline = !isTyping && (hasFocus || (pointer && key.length === 1));
+    if (event.ctrlKey || event.metaKey || event.altKey || !isForTimeline) return;
     const { from, until } = selected ?? view;
     const x = pointer?.x ?? view.xOf((from + until) / 2);
     /** @type {Record<string, (() => unknown) | undefined>} */
@@ -108,6 +108,6 @@ export class Controls {
     const action = actions[key];
     if (!action) return;
     event.preventDefault();
-    viewer.during(Promise.resolve(action()));
+    viewer.busyUntil(Promise.resolve(action()));
   }
 }

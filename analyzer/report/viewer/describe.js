@@ -1,10 +1,10 @@
-// Words for what is in view and under the pointer.
+// The text of the status line, the tooltip and the details panel.
 
 import { firstAtLeast, rowsOf } from "./chunk.js";
 import { laneName } from "./rows.js";
 import { commonest, spanAt, spansIn } from "./spans.js";
 import { bytes, count, duration, instant } from "./units.js";
-import { holds } from "./viewport.js";
+import { contains } from "./viewport.js";
 
 /** @import { Chunk, Messages } from "./chunk.js" */
 /** @import { Lane, Manifest, Span } from "./manifest.js" */
@@ -13,11 +13,14 @@ import { holds } from "./viewport.js";
 /** @import { Viewport } from "./viewport.js" */
 
 /** @typedef {{lines: string[], span?: Span, isCall?: boolean}} Description The first line is the heading. */
-/** @typedef {{label: string, rank: number, thread?: number, time: number, isEnd?: boolean}} Link To a call's edge. */
+/**
+ * A link to the start or the end of a call.
+ * @typedef {{label: string, rank: number, thread?: number, time: number, isEnd?: boolean}} Link
+ */
 
 const MOST_MESSAGES = 4;
 const MOST_LINKS = 26;
-/** How far beside a thin call the pointer still means it. */
+/** A pointer this close to a call counts as being on it. */
 const REACH_PX = 2;
 
 /** @type {(lane: Lane, callStart: number) => boolean} */
@@ -79,11 +82,11 @@ function describeTrack({ trackNames }, { track, spans }, time, nsPerPx) {
  */
 export function describeAt(manifest, scene, time, nsPerPx) {
   const { lane, exact } = scene;
-  if (!holds(lane, time)) return undefined;
-  const part = exact.find((it) => holds(it, time));
+  if (!contains(lane, time)) return undefined;
+  const part = exact.find((it) => contains(it, time));
   const description =
     part ? describeExact(manifest, scene, part, time, nsPerPx) : describeShares(manifest, scene, time);
-  if (lane.lost && holds(lane.lost, time)) description.lines.push("The trace lacks some calls around here.");
+  if (lane.lost && contains(lane.lost, time)) description.lines.push("The trace lacks some calls around here.");
   return description;
 }
 
@@ -101,7 +104,7 @@ function sharesAt({ activities }, raster, time, ranks = 1) {
 
 /** @type {(manifest: Manifest, scene: LaneScene, time: number) => Description} */
 function describeShares(manifest, { lane, raster, coarse }, time) {
-  const isCoarse = coarse.some((span) => holds(span, time));
+  const isCoarse = coarse.some((span) => contains(span, time));
   const hint = isCoarse ? "This file does not hold the calls here." : "Zoom in for the calls.";
   return { lines: [`Shares of time on ${laneName(lane)}`, ...sharesAt(manifest, raster, time), hint] };
 }

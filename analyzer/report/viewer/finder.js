@@ -1,16 +1,16 @@
-// Finds calls that need not be in view: at a time, beside another, or by name.
+// Finds calls that need not be in view: by time, next to another call, or by name.
 
 import { decodeChunk, firstAtLeast } from "./chunk.js";
 import { decodeSpans, spanAt } from "./spans.js";
-import { holds } from "./viewport.js";
+import { contains } from "./viewport.js";
 
 /** @import { Chunk } from "./chunk.js" */
 /** @import { CallEntry, Manifest, Span, Track } from "./manifest.js" */
 /** @import { Source } from "./source.js" */
 
 /** @typedef {CallEntry & {chunk: Chunk, call: number}} FoundCall */
-/** @typedef {{sites: boolean[], names: boolean[]}} Matches By site, and by the number of a track's span. */
-/** @typedef {Span & {order: number, lane?: number, track?: Track}} Hit Hits at one time come by `order`. */
+/** @typedef {{sites: boolean[], names: boolean[]}} Matches Which call sites and track names match the query. */
+/** @typedef {Span & {order: number, lane?: number, track?: Track}} Hit `order` breaks ties in time. */
 
 /** @type {(manifest: Manifest, query: string) => Matches} */
 export function matchesOf({ sites, callers, trackNames }, query) {
@@ -33,15 +33,15 @@ export class Finder {
   }
 
   /**
-   * The call that goes on at a time, or else the next one. Nothing where the file holds only shares.
+   * The call in progress at a time, or else the next one. Undefined where the report holds no single calls.
    * @param {number} lane
    * @param {number} time
-   * @param {boolean} [looksBack] Takes the last one to have begun instead.
+   * @param {boolean} [looksBack] Takes the last call that began before that time instead.
    * @returns {Promise<FoundCall | undefined>}
    */
   async callAt(lane, time, looksBack = false) {
     const { chunks } = this.manifest.lanes[lane];
-    const at = chunks.findIndex((entry) => holds(entry, time));
+    const at = chunks.findIndex((entry) => contains(entry, time));
     const following = chunks[at + 1]?.from === chunks[at]?.until ? 1 : 0;
     for (const entry of at < 0 ? [] : chunks.slice(at, at + 1 + following)) {
       const chunk = decodeChunk(await this.source.read(entry.block));
@@ -56,7 +56,7 @@ export class Finder {
    * The first match that comes after a hit.
    * @param {Matches} matches
    * @param {Pick<Hit, "from" | "order">} after
-   * @param {() => boolean} isWanted Ends a long search.
+   * @param {() => boolean} isWanted The search stops once this returns false.
    */
   async next({ sites, names }, after, isWanted) {
     const { lanes, tracks } = this.manifest;

@@ -1,4 +1,4 @@
-// Takes the reader to things: a finding, a call, a message's other end, the next match of a search.
+// Navigation: moves the view to a finding, a call, a message's other end, the next match of a search.
 
 import { describeCall, linksOf } from "./describe.js";
 import { Finder, matchesOf } from "./finder.js";
@@ -28,40 +28,40 @@ export class Guide {
     this.finder = new Finder(source, viewer.manifest);
   }
 
-  /** @param {number} number */
-  async tell(number) {
+  /** @param {number} chainIndex */
+  async showWaitChain(chainIndex) {
     const { viewer } = this;
-    const story = viewer.manifest.stories[number];
-    if (!story) return;
-    this.#reveal(story.chain.flatMap(({ lane, late }) => [lane, late]));
-    viewer.view.show(story.call, 1);
+    const waitChain = viewer.manifest.stories[chainIndex];
+    if (!waitChain) return;
+    this.#reveal(waitChain.chain.flatMap(({ lane, late }) => [lane, late]));
+    viewer.view.show(waitChain.call, 1);
     viewer.canvas.focus({ preventScroll: true });
-    await this.select(story.call, number);
+    await this.select(waitChain.call, chainIndex);
     element("#timeline").scrollIntoView({ block: "start" });
   }
 
   /**
    * @param {CallEntry} call
-   * @param {number} [story]
+   * @param {number} [chainIndex]
    */
-  async select({ lane, from, until }, story) {
+  async select({ lane, from, until }, chainIndex) {
     const { viewer } = this;
     this.#reveal([lane]);
     const selected = (viewer.selected = { lane, from, until });
-    viewer.story = story;
+    viewer.chainIndex = chainIndex;
     viewer.moveCursor(viewer.rows.ofLane[lane]);
     const found = await this.finder.callAt(lane, (from + until) / 2);
     if (viewer.selected !== selected) return;
-    if (!found) return showDetails([NOT_HELD], [], story);
+    if (!found) return showDetails([NOT_HELD], [], chainIndex);
     const { lines } = describeCall(viewer.manifest, viewer.manifest.lanes[lane], found.chunk, found.call);
     /** @param {Link} link */
-    const button = (link) => ({ label: link.label, action: () => viewer.during(this.#follow(link)) });
-    showDetails(lines, linksOf(found.chunk, found.call).map(button), story);
+    const button = (link) => ({ label: link.label, action: () => viewer.busyUntil(this.#follow(link)) });
+    showDetails(lines, linksOf(found.chunk, found.call).map(button), chainIndex);
   }
 
-  /** @param {string[]} [lines] To show instead. */
+  /** @param {string[]} [lines] To show in the details panel instead. */
   deselect(lines = []) {
-    this.viewer.selected = this.viewer.story = undefined;
+    this.viewer.selected = this.viewer.chainIndex = undefined;
     showDetails(lines);
     this.viewer.redraw();
   }
@@ -111,16 +111,16 @@ export class Guide {
   search(query) {
     const { viewer } = this;
     [this.query, this.#hit] = [query, undefined];
-    const matches = query && this.#rankSought() === undefined ? matchesOf(viewer.manifest, query) : undefined;
-    const isFutile = matches && !matches.sites.includes(true) && !matches.names.includes(true);
+    const matches = query && this.#rankInQuery() === undefined ? matchesOf(viewer.manifest, query) : undefined;
+    const matchesNothing = matches && !matches.sites.includes(true) && !matches.names.includes(true);
     viewer.painter.matches = matches;
-    element("#found").textContent = isFutile ? "Nothing has that name." : "";
+    element("#found").textContent = matchesNothing ? "Nothing has that name." : "";
     viewer.redraw();
   }
 
   async nextMatch() {
     const { viewer, query } = this;
-    const [rank, { matches }] = [this.#rankSought(), viewer.painter];
+    const [rank, { matches }] = [this.#rankInQuery(), viewer.painter];
     const lanes = viewer.rows.ranks.get(rank ?? -1)?.lanes;
     if (lanes) {
       this.#reveal(lanes.slice(0, 1));
@@ -143,7 +143,7 @@ export class Guide {
     return this.deselect();
   }
 
-  #rankSought() {
+  #rankInQuery() {
     const digits = /^(?:rank\s*)?(\d+)$/i.exec(this.query)?.[1];
     return digits === undefined ? undefined : Number(digits);
   }

@@ -1,9 +1,14 @@
 // The timeline viewer. It draws; it does not analyse.
 //
-// Data flows from a `source`, as its `manifest` says, through decoded `blocks` (`chunk`s of calls, tiles of shares,
-// `spans`) into a `scene` of `raster`s for the `rows` in the `viewport`. The `viewer` has the `painter`, `overlay` and
-// `overview` draw it with a `pen`, and `describe` puts it in words for the `panel`. The `controls` and the `toolbar`
-// move the view, or ask the `guide`, whose `finder` reads calls that are out of sight.
+// Reading:  `source` supplies numbered blocks, `manifest` says what each holds, and `blocks` caches them decoded.
+//           A block holds single calls (`chunk`), named intervals (`spans`) or a tile of the pyramid.
+// Drawing:  `viewer` holds the state. For each frame it builds a `scene`, with a `raster` for each of the `rows` in
+//           the `viewport`. `painter`, `overlay` and `overview` draw it, using `pen`. `describe` writes the text that
+//           `panel` shows.
+// Input:    `controls` and `toolbar` move the view, directly or through `guide`. `finder` searches calls out of view.
+//
+// A lane is one thread of one rank. Its pyramid holds each activity's share of the time, in bins of several widths,
+// and is drawn where single calls are too many, or missing from the report.
 
 import { Controls } from "./controls.js";
 import { Guide } from "./guide.js";

@@ -1,17 +1,21 @@
-// What `src/timeline/manifest.rs` says about the blocks. All times are nanoseconds.
-// It holds only types, so the page does not carry it.
+// The types of the manifest that `src/timeline/manifest.rs` writes. All times are nanoseconds.
+// This file has no code, so it is not embedded in the page.
 
 /** @typedef {{from: number, until: number}} Span */
 /** @typedef {Span & {calls: number, block: number}} ChunkEntry */
 /** @typedef {Span & {lane: number}} CallEntry */
 /** @typedef {{binNs: number, firstBlock: number}} Level */
 /** @typedef {{block: number, isPartial: boolean}} SpansEntry */
-/** @typedef {Span & {label: string, ranks: number[], levels: Level[]}} Group Its shares are of all its ranks' time. */
+/** @typedef {Span & {label: string, ranks: number[], levels: Level[]}} Group Its pyramid covers all its ranks. */
 /**
- * Sampled if it has no depth. One with a name belongs to no thread, and is listed under the first.
+ * A row of sampled functions if `depth` is null, and otherwise of the regions at that depth.
+ * A track with a `name` belongs to no thread, and is listed under the rank's first thread.
  * @typedef {SpansEntry & {rank: number, thread: number, name?: string, depth: number | null}} Track
  */
-/** @typedef {{call: CallEntry, chain: (CallEntry & {late: number})[]}} Story Each link is a wait for lane `late`. */
+/**
+ * A call and the waits that led to it. Each entry of `chain` is a wait for the lane `late`.
+ * @typedef {{call: CallEntry, chain: (CallEntry & {late: number})[]}} WaitChain
+ */
 
 /**
  * One thread of one rank.
@@ -20,7 +24,7 @@
  * @property {number} thread
  * @property {number} from
  * @property {number} until
- * @property {Span | null} lost Calls were lost somewhere in this stretch.
+ * @property {Span | null} lost Calls were lost somewhere in this interval.
  * @property {Span | null} stuck The call that never returned.
  * @property {Level[]} levels Finest first. Bins start at `from`.
  * @property {ChunkEntry[]} chunks In order of time. Where there is none, only shares are known.
@@ -38,17 +42,17 @@
  * @property {number} stuck
  * @property {string[]} patterns
  * @property {[name: string, activity: number, caller: number | null][]} sites
- * @property {string[]} callers May lack its last entries, as may `scopes`.
- * @property {string[]} scopes
+ * @property {string[]} callers May be truncated to save space, as may `scopes` and `trackNames`.
+ * @property {string[]} scopes Names of communicators, windows and files.
  * @property {Lane[]} lanes
- * @property {Group[]} everyone At most one.
+ * @property {Group[]} everyone The group of all ranks, or empty.
  * @property {Group[]} hosts
  * @property {Group[]} alike
  * @property {Track[]} tracks
- * @property {string[]} trackNames May lack its last entries.
- * @property {SpansEntry} path Its numbers are lanes.
+ * @property {string[]} trackNames
+ * @property {SpansEntry} path The critical path. Each span's number is a lane.
  * @property {SpansEntry | null} iterations
- * @property {(Story | null)[]} stories By finding, and last that of the calls that never returned.
+ * @property {(WaitChain | null)[]} stories One for each finding, then one for the calls that never returned.
  */
 
 export {};

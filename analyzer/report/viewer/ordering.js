@@ -8,7 +8,7 @@ const SIZES = { ns: 1, µs: 1e3, ms: 1e6, s: 1e9, kB: 1e3, MB: 1e6, GB: 1e9, TB:
 const collator = new Intl.Collator("en", { numeric: true });
 
 /**
- * What "1,024", "3.5 ms" or "12%" is worth beside others of its kind. A dash is worth least.
+ * The number by which to sort a text such as "1,024", "3.5 ms" or "12%". A dash sorts lowest.
  * @param {string} text
  */
 export function valueOf(text) {

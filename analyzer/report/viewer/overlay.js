@@ -1,29 +1,29 @@
-// Draws what joins the rows: messages, collectives, the critical path, a chain of waits, and the reader's marks.
+// Draws on top of the rows: collectives, the critical path, a wait chain, and the measured interval.
 
 import { firstAtLeast } from "./chunk.js";
 import { spanAt, spansIn } from "./spans.js";
 import { duration } from "./units.js";
 import { HEAD_PX, clamp, intersection, isEmpty } from "./viewport.js";
 
-/** @import { Span, Story } from "./manifest.js" */
+/** @import { Span, WaitChain } from "./manifest.js" */
 /** @import { Pen } from "./pen.js" */
 /** @import { Rows } from "./rows.js" */
-/** @import { Joint } from "./scene.js" */
+/** @import { CollectiveExits } from "./scene.js" */
 /** @import { Spans } from "./spans.js" */
 
-/** With more legs in view, the lines between them would hide the rows. */
-const MOST_JOINED_LEGS = 60;
-/** Collectives closer together than this would blur into a curtain. */
-const LEAST_JOINT_GAP_PX = 12;
+/** With more segments of the critical path in view, the vertical lines between them would hide the rows. */
+const MOST_JOINED_SEGMENTS = 60;
+/** The lines of collectives closer together than this could not be told apart. */
+const LEAST_COLLECTIVE_GAP_PX = 12;
 
-/** @type {(pen: Pen, joints: Joint[]) => void} */
-export function drawCollectives({ context, view }, joints) {
+/** @type {(pen: Pen, collectives: CollectiveExits[]) => void} */
+export function drawCollectives({ context, view }, collectives) {
   context.beginPath();
-  const times = joints.map((joint) => joint[0].time);
-  for (const joint of joints) {
-    const near = times.filter((time) => Math.abs(time - joint[0].time) < LEAST_JOINT_GAP_PX * view.nsPerPx);
+  const times = collectives.map((exits) => exits[0].time);
+  for (const exits of collectives) {
+    const near = times.filter((time) => Math.abs(time - exits[0].time) < LEAST_COLLECTIVE_GAP_PX * view.nsPerPx);
     if (near.length > 2) continue;
-    joint.forEach(({ row, time }, member) => {
+    exits.forEach(({ row, time }, member) => {
       const x = clamp(view.xOf(time), -view.width, 2 * view.width);
       context[member > 0 ? "lineTo" : "moveTo"](x, view.topOf(row) + view.barHeight / 2);
     });
@@ -35,28 +35,29 @@ export function drawCollectives({ context, view }, joints) {
 }
 
 /**
- * Underlines the row that the path is on.
- * @type {(pen: Pen, rows: Rows, legs: Spans) => void}
+ * Underlines the row that the critical path is on.
+ * @type {(pen: Pen, rows: Rows, segments: Spans) => void}
  */
-export function drawPath(pen, rows, legs) {
+export function drawPath(pen, rows, segments) {
   const { context, view } = pen;
-  const [[first, end], thickness] = [spansIn(legs, view), view.laneHeight > 16 ? 3 : 2];
-  const areJoined = end - first <= MOST_JOINED_LEGS;
-  /** @param {number} leg */
-  const yOf = (leg) => view.topOf(rows.ofLane[legs.number[leg]]) + view.barHeight;
+  const [[first, end], thickness] = [spansIn(segments, view), view.laneHeight > 16 ? 3 : 2];
+  const areJoined = end - first <= MOST_JOINED_SEGMENTS;
+  /** @param {number} segment */
+  const yOf = (segment) => view.topOf(rows.ofLane[segments.number[segment]]) + view.barHeight;
   context.fillStyle = pen.colour("ink");
-  for (let leg = first; leg < end; ) {
-    const [[x, width], y] = [pen.across(spanAt(legs, leg)), yOf(leg)];
+  for (let segment = first; segment < end; ) {
+    const [[x, width], y] = [pen.across(spanAt(segments, segment)), yOf(segment)];
     context.fillRect(x, y, Math.max(width, 1), thickness);
-    if (areJoined && legs.until[leg - 1] === legs.from[leg]) context.fillRect(x - 0.25, y, 0.5, yOf(leg - 1) - y);
-    // Of the legs within one pixel, the first stands for all.
-    leg = areJoined ? leg + 1 : Math.max(leg + 1, firstAtLeast(legs.until, legs.from[leg] + view.nsPerPx));
+    const from = segments.from[segment];
+    if (areJoined && segments.until[segment - 1] === from) context.fillRect(x - 0.25, y, 0.5, yOf(segment - 1) - y);
+    // Of the segments within one pixel, only the first is drawn.
+    segment = areJoined ? segment + 1 : Math.max(segment + 1, firstAtLeast(segments.until, from + view.nsPerPx));
   }
 }
 
 /**
  * Frames each wait, numbered as in the text, with an arrow to its end from the late rank.
- * @type {(pen: Pen, rows: Rows, story: Story) => void}
+ * @type {(pen: Pen, rows: Rows, waitChain: WaitChain) => void}
  */
 export function drawChain(pen, { ofLane }, { chain }) {
   const { context, view } = pen;

@@ -1,13 +1,16 @@
-// The whole run in one bar, with the part in view framed. Dragging the frame pans; dragging elsewhere chooses anew.
+// The whole run in one bar, with the part in view framed. Dragging the frame pans; dragging elsewhere picks a range.
 
 import { MARGIN_PX, Pen } from "./pen.js";
 import { rasterOf } from "./scene.js";
-import { LEAST_DRAG_PX, Viewport, holds } from "./viewport.js";
+import { LEAST_DRAG_PX, Viewport, contains } from "./viewport.js";
 
 /** @import { Data } from "./scene.js" */
 
 export class Overview {
-  /** @type {{x: number, time: number, grip: number | undefined} | undefined} `grip` is how far into the frame. */
+  /**
+   * `offsetNs` is the time from the frame's start to the pointer, if the frame itself is being dragged.
+   * @type {{x: number, time: number, offsetNs: number | undefined} | undefined}
+   */
   #drag;
 
   /**
@@ -23,17 +26,17 @@ export class Overview {
     this.pen = new Pen(canvas, data.manifest, this.whole);
     canvas.addEventListener("pointerdown", ({ offsetX: x, pointerId }) => {
       const time = this.whole.timeAt(x);
-      const isOnFrame = holds(view, time) && view.length < this.whole.length * 0.9;
-      this.#drag = { x, time, grip: isOnFrame ? time - view.from : undefined };
+      const isOnFrame = contains(view, time) && view.length < this.whole.length * 0.9;
+      this.#drag = { x, time, offsetNs: isOnFrame ? time - view.from : undefined };
       canvas.setPointerCapture(pointerId);
       if (!isOnFrame) view.centre(time);
       onChange();
     });
     canvas.addEventListener("pointermove", ({ offsetX }) => {
       if (!this.#drag || Math.abs(offsetX - this.#drag.x) < LEAST_DRAG_PX) return;
-      const [{ time, grip }, now] = [this.#drag, this.whole.timeAt(offsetX)];
-      if (grip === undefined) view.show({ from: Math.min(time, now), until: Math.max(time, now) });
-      else view.centre(now - grip + view.length / 2);
+      const [{ time, offsetNs }, now] = [this.#drag, this.whole.timeAt(offsetX)];
+      if (offsetNs === undefined) view.show({ from: Math.min(time, now), until: Math.max(time, now) });
+      else view.centre(now - offsetNs + view.length / 2);
       onChange();
     });
     canvas.addEventListener("lostpointercapture", () => (this.#drag = undefined));

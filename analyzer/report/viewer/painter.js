@@ -33,7 +33,7 @@ export class Painter {
     this.view = pen.view;
   }
 
-  /** The room that the rows' names need. */
+  /** The width that the rows' names need. */
   labelsWidth() {
     /** @param {Row} row */
     const size = (row) => row.label.length + 2 * row.indent;
@@ -82,7 +82,7 @@ export class Painter {
     const { pen, view } = this;
     const [[first, end], top, height] = [spansIn(iterations, view), STRIP.top - 16, 14];
     pen.text("iterations", MARGIN_PX, top + height / 2, "faint");
-    // Where they are too close to tell apart, every tenth or hundredth stands for the others.
+    // Where they are too close to tell apart, they are drawn in groups of 10, 100 and so on.
     const every = 10 ** Math.max(Math.ceil(Math.log10(((end - first) * LEAST_ITERATION_PX) / view.plotWidth)), 0);
     for (let row = first; row < end; row++) {
       if (iterations.number[row] % every !== 0) continue;
@@ -128,7 +128,7 @@ export class Painter {
   }
 
   /**
-   * Veils all but the calls that the search matches.
+   * Fades everything but the calls that the search matches.
    * @param {ExactPart} part
    * @param {number} row
    */
@@ -146,7 +146,8 @@ export class Painter {
   }
 
   /**
-   * Names what is wide enough: computation by its sampled function, and a call inside its wait if that is longer.
+   * Labels the calls and the computation that are wide enough. Computation gets the name of its most sampled function.
+   * A call's label goes on its wait or on its transfer, whichever is wider.
    * @param {ExactPart} part
    * @param {LaneScene} scene
    */

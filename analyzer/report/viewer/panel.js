@@ -1,4 +1,4 @@
-// The timeline's words on the page: the tooltip, and the details beneath.
+// Shows the tooltip, and the details panel beneath the timeline.
 
 import { element, make } from "./markup.js";
 
@@ -26,15 +26,15 @@ const beside = (pointer, size, room) =>
   pointer + size + 2 * TOOLTIP_GAP_PX < room ? pointer + TOOLTIP_GAP_PX : Math.max(pointer - TOOLTIP_GAP_PX - size, 0);
 
 /**
- * @param {string[]} lines None hides the details.
+ * @param {string[]} lines If empty, the panel is hidden.
  * @param {{label: string, action: () => void}[]} [buttons]
- * @param {number} [story] Its chain of waits and source lines are copied from the top of the page.
+ * @param {number} [chainIndex] That wait chain's text and source lines are copied from the top of the page.
  */
-export function showDetails(lines, buttons = [], story = undefined) {
+export function showDetails(lines, buttons = [], chainIndex = undefined) {
   const [heading, ...rest] = lines;
   const text = make("p", {}, [`${heading}\n${rest.join(" · ")}`]);
   const links = buttons.map(({ label, action }) => make("button", { type: "button", onclick: action }, [label]));
-  const account = document.querySelector(`.account [data-account="${story}"]`)?.cloneNode(true);
+  const account = document.querySelector(`.account [data-account="${chainIndex}"]`)?.cloneNode(true);
   element("#details").replaceChildren(text, ...links, account ?? "");
   element("#details").hidden = lines.length === 0;
 }

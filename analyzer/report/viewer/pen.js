@@ -1,4 +1,4 @@
-// The strokes that the timeline's canvases are drawn with.
+// Drawing primitives for the timeline's canvases: text, stacked bars and arrows.
 
 import { clamp } from "./viewport.js";
 
@@ -15,7 +15,7 @@ const HATCH_PX = 7;
 const ARROWHEAD_PX = 8;
 
 export class Pen {
-  /** @type {Record<string, string>} Asking the style sheet each time would be slow. */
+  /** @type {Record<string, string>} Cached, since reading the style sheet is slow. */
   #colours = {};
   /** @type {Uint32Array[]} By activity: plain and hatched. */
   #pixels = [];
@@ -67,7 +67,7 @@ export class Pen {
   };
 
   /**
-   * Writes the first of some texts that fits a box, or else as much of the last as makes sense.
+   * Writes the first of `texts` that fits the box. If none does, truncates the last, provided that 8 letters fit.
    * @param {string[]} texts
    * @param {Box} box
    * @param {string} colour
@@ -134,7 +134,7 @@ export class Pen {
     const [shafts, heads] = [new Path2D(), new Path2D()];
     const headPx = Math.min(ARROWHEAD_PX, view.laneHeight / 2) * Math.sqrt(width);
     for (const { fromRow, sent, toRow, arrived } of arrows) {
-      // Off the middle, to spare the labels and to keep a message to oneself in sight.
+      // Off-centre, so that arrows miss the labels and a rank's message to itself stays visible.
       const inset = (toRow >= fromRow ? 0.2 : -0.2) * view.barHeight;
       const [x0, y0] = [view.xOf(sent), view.topOf(fromRow) + view.barHeight / 2 + inset];
       const [x1, y1] = [view.xOf(arrived), view.topOf(toRow) + view.barHeight / 2 - inset];

@@ -1,5 +1,5 @@
-// One lane as columns of pixels, each with every activity's share of its time. Exact calls and the pyramid's bins
-// both end up here, so a lane looks the same on either side of the zoom at which one takes over from the other.
+// One lane as columns of pixels, each with every activity's share of its time. Single calls and the pyramid's bins
+// are both converted to this form, so a lane looks the same when zooming switches from one to the other.
 
 import { callsIn, firstAtLeast } from "./chunk.js";
 
@@ -72,7 +72,7 @@ export class Raster {
    * @param {Uint8Array} tile A row of bins for each activity.
    * @param {number} tileFrom
    * @param {number} binNs
-   * @param {Span} span Only bins' time within it is added.
+   * @param {Span} span Bins are clipped to it.
    */
   addTile(tile, tileFrom, binNs, span) {
     const bins = tile.length / this.shares.length;

@@ -10,7 +10,7 @@ import { count } from "./units.js";
  * @typedef {object} Row It shows a lane, a group or a track.
  * @property {string} label
  * @property {number} indent
- * @property {string} [key] Only if it unfolds.
+ * @property {string} [key] Present only if the row can be unfolded.
  * @property {number} [lane]
  * @property {Group} [group]
  * @property {Track} [track]
@@ -60,7 +60,7 @@ export class Rows {
   }
 
   /**
-   * Unfolds what hides a rank, and the rank too if asked. `build` must follow.
+   * Unfolds a rank's group, and the rank itself if `withInside`. Call `build` afterwards.
    * @param {number} rank
    * @param {boolean} withInside
    */

@@ -1,8 +1,8 @@
-// What one frame shows: for each lane in view, exact calls where they are few enough and at hand, else shares.
+// What one frame shows: for each lane in view, single calls if they are few and loaded, or else the pyramid.
 
 import { callsIn, firstAtLeast } from "./chunk.js";
 import { Raster } from "./raster.js";
-import { holds, intersection, isEmpty } from "./viewport.js";
+import { contains, intersection, isEmpty } from "./viewport.js";
 
 /** @import { Chunk } from "./chunk.js" */
 /** @import { ChunkEntry, Group, Lane, Manifest, Span, Track } from "./manifest.js" */
@@ -17,10 +17,10 @@ import { holds, intersection, isEmpty } from "./viewport.js";
  * @property {{get(block: number): Uint8Array | undefined}} tiles
  * @property {{get(block: number): Spans | undefined}} spans
  * @property {Rows} rows
- * @property {Span} [selected] A call. However crowded the view, every lane is exact where it ends.
+ * @property {Span} [selected] The selected call. Around its end, every lane shows single calls however many there are.
  */
 
-/** @typedef {Span & {chunk: Chunk, entry: ChunkEntry}} ExactPart What is in view of a chunk. */
+/** @typedef {Span & {chunk: Chunk, entry: ChunkEntry}} ExactPart The part of a chunk that is in view. */
 
 /**
  * @typedef {object} LaneScene
@@ -35,7 +35,7 @@ import { holds, intersection, isEmpty } from "./viewport.js";
 
 /** @typedef {{index: number, track: Track, spans: Spans}} TrackScene */
 /** @typedef {{fromRow: number, sent: number, toRow: number, arrived: number}} Arrow */
-/** @typedef {{row: number, time: number}[]} Joint Where the members of one collective leave it. */
+/** @typedef {{row: number, time: number}[]} CollectiveExits Where the members of one collective leave it. */
 
 /**
  * @typedef {object} Scene
@@ -45,15 +45,15 @@ import { holds, intersection, isEmpty } from "./viewport.js";
  * @property {Raster} [strip] All ranks together.
  * @property {Spans} [iterations]
  * @property {Arrow[] | null} arrows Null if there are too many.
- * @property {Joint[]} joints None if there are too many.
+ * @property {CollectiveExits[]} collectives Empty if there are too many.
  */
 
-/** Over all lanes. With more in view, the pyramid is used for as long as it is sharp. */
+/** With more calls in view over all lanes, the pyramid is used, unless its bins are wider than the next limit. */
 const MOST_CALLS = 100_000;
 const WIDEST_SHARP_BIN_PX = 2;
 /** More would hide the lanes. */
 const MOST_ARROWS = 400;
-const MOST_JOINTS = 100;
+const MOST_COLLECTIVES = 100;
 
 /**
  * @param {Data} data
@@ -72,9 +72,9 @@ export function compose(data, view, columns) {
     if (group) groups.push({ index, group, raster: rasterOf(data, group, view, columns) });
     if (spans) tracks.push({ index, track, spans });
   }
-  const [strip, arrows, joints] = [stripOf(data, lanes, view, columns), findArrows(data, lanes), findJoints(lanes)];
+  const [strip, arrows] = [stripOf(data, lanes, view, columns), findArrows(data, lanes)];
   const iterations = manifest.iterations ? data.spans.get(manifest.iterations.block) : undefined;
-  return { lanes, groups, tracks, strip, iterations, arrows, joints };
+  return { lanes, groups, tracks, strip, iterations, arrows, collectives: findCollectives(lanes) };
 }
 
 /** @type {(data: Data, lane: Lane, view: Viewport, columns: number) => Omit<LaneScene, "index">} */
@@ -84,7 +84,7 @@ function composeLane(data, lane, view, columns) {
   const entries = lane.chunks.filter((entry) => !isEmpty(intersection(entry, span)));
   const isCrowded = entries.reduce((sum, entry) => sum + entry.calls, 0) * (end - first) > MOST_CALLS;
   const prefersShares = isCrowded && lane.levels[0].binNs <= WIDEST_SHARP_BIN_PX * view.nsPerPx;
-  const wanted = entries.filter((entry) => !prefersShares || (data.selected && holds(entry, data.selected.until)));
+  const wanted = entries.filter((entry) => !prefersShares || (data.selected && contains(entry, data.selected.until)));
   const exact = wanted.flatMap((entry) => {
     const chunk = data.chunks.get(entry.block);
     return chunk ? [{ ...intersection(entry, span), chunk, entry }] : [];
@@ -105,7 +105,7 @@ export function rasterOf(data, group, view, columns) {
 }
 
 /**
- * With every rank in view, their own rasters are sharper than the group's pyramid.
+ * The bar of all ranks. If every rank is in view, it averages their rasters, which are finer than the group's pyramid.
  * @type {(data: Data, shown: LaneScene[], view: Span, columns: number) => Raster | undefined}
  */
 function stripOf(data, shown, view, columns) {
@@ -122,20 +122,20 @@ function stripOf(data, shown, view, columns) {
 }
 
 /** @param {LaneScene[]} shown */
-function findJoints(shown) {
-  /** @type {Map<number, Joint>} */
-  const joints = new Map();
+function findCollectives(shown) {
+  /** @type {Map<number, CollectiveExits>} */
+  const byInstance = new Map();
   for (const { index, exact } of shown) {
     for (const part of exact) {
       const [{ calls, collectives }, [first, end]] = [part.chunk, callsIn(part.chunk, part)];
       for (let row = firstAtLeast(collectives.call, first); collectives.call[row] < end; row++) {
-        const joint = joints.get(collectives.instance[row]) ?? [];
-        joint.push({ row: index, time: calls.end[collectives.call[row]] });
-        if (joints.set(collectives.instance[row], joint).size > MOST_JOINTS) return [];
+        const exits = byInstance.get(collectives.instance[row]) ?? [];
+        exits.push({ row: index, time: calls.end[collectives.call[row]] });
+        if (byInstance.set(collectives.instance[row], exits).size > MOST_COLLECTIVES) return [];
       }
     }
   }
-  return [...joints.values()];
+  return [...byInstance.values()];
 }
 
 /**
@@ -175,7 +175,7 @@ function findArrows({ manifest, rows }, shown) {
   /** @type {(lane: number, time: number) => boolean} */
   const isShown = (lane, time) => {
     const scene = byRow.get(rows.ofLane[lane]);
-    return scene?.lane === manifest.lanes[lane] && scene.exact.some((part) => holds(part, time));
+    return scene?.lane === manifest.lanes[lane] && scene.exact.some((part) => contains(part, time));
   };
   for (const { index, exact } of shown) {
     for (const part of exact) {

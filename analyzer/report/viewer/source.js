@@ -7,7 +7,7 @@
  */
 
 /**
- * @param {string} text Deflated blocks in base64, with a space after each. An empty one is asked of the server.
+ * @param {string} text Deflated blocks in base64, with a space after each. An empty one is fetched from `serve`.
  * @returns {Source}
  */
 export function embeddedSource(text) {

@@ -1,4 +1,4 @@
-// Stretches of time that each carry a number. `src/timeline/spans.rs` describes the bytes.
+// Time intervals that each have a number, such as a name's index. `src/timeline/spans.rs` describes the bytes.
 
 import { firstAtLeast, tableReader } from "./chunk.js";
 

@@ -75,7 +75,7 @@ export class Tab {
 }
 
 /**
- * From the least to the greatest in the whole run.
+ * The histograms' columns, as log₂ of nanoseconds: from the shortest call in the whole run to the longest.
  * @param {View} view
  */
 function powersOf({ rows }) {

@@ -1,4 +1,4 @@
-// A table that sorts by a click on a head and filters as one types.
+// A table that sorts by a click on a column heading and filters as one types.
 
 import { make } from "./markup.js";
 import { arrange, valueOf } from "./ordering.js";
@@ -12,7 +12,7 @@ export class Table {
   /** @type {Cell[][]} */
   #rows = [];
   #filter = make("input", { type: "search", placeholder: "Filter", ariaLabel: "Filter the rows" });
-  #tally = make("span", { className: "note" });
+  #rowCount = make("span", { className: "note" });
   #body = make("tbody");
 
   /**
@@ -27,7 +27,7 @@ export class Table {
       return make("th", { className: column < labels ? "label" : "" }, [make("button", { onclick }, [head])]);
     });
     const table = make("table", {}, [make("thead", {}, [make("tr", {}, this.heads)]), this.#body]);
-    this.elements = [this.#filter, this.#tally, make("div", { className: "scroll" }, [table])];
+    this.elements = [this.#filter, this.#rowCount, make("div", { className: "scroll" }, [table])];
     this.#filter.addEventListener("input", () => this.#draw());
   }
 
@@ -57,8 +57,8 @@ export class Table {
     const draw = (cell, column) => drawCell(cell, column === order?.column ? most : 0);
     this.#body.replaceChildren(...shown.map((row) => make("tr", {}, row.map(draw))));
     const all = this.#rows.length;
-    const tally = shown.length < all ? `${count(shown.length)} of ${count(all)} rows` : "";
-    this.#tally.textContent = all ? tally : "Nothing in this range.";
+    const rowCount = shown.length < all ? `${count(shown.length)} of ${count(all)} rows` : "";
+    this.#rowCount.textContent = all ? rowCount : "Nothing in this range.";
   }
 }
 
@@ -75,10 +75,10 @@ function drawCell({ text, value, draw }, most) {
 }
 
 /**
- * Puts a `Table` in the place of one that the page came with, whose first column is its label.
+ * Replaces one of the page's static tables with a `Table`. The first column must be the label.
  * @param {HTMLTableElement} plain
  */
-export function enliven(plain) {
+export function makeSortable(plain) {
   const [heads, ...rows] = Array.from(plain.rows, (row) => Array.from(row.cells, (cell) => cell.textContent ?? ""));
   const table = new Table(heads, 1);
   table.show(rows.map((row) => row.map((text, column) => ({ text, value: column ? valueOf(text) : undefined }))));

@@ -1,4 +1,4 @@
-// The controls around the timeline, and the page's address, which keeps what they and the view are set to.
+// The controls around the timeline. Saves their state and the view in the page's URL, and restores them from it.
 
 import { fromHash, toHash } from "./address.js";
 import { element } from "./markup.js";
@@ -13,7 +13,7 @@ export class Toolbar {
   #search = /** @type {HTMLInputElement} */ (element("#search"));
   #grouping = /** @type {HTMLSelectElement} */ (element("#grouping"));
   #layers = Array.from(element(".tools").querySelectorAll("input")).filter((input) => input.type === "checkbox");
-  #settling = 0;
+  #settleTimer = 0;
   #drawn = "";
   #announced = "";
 
@@ -26,8 +26,8 @@ export class Toolbar {
     this.viewer = viewer;
     this.guide = guide;
     viewer.showWholeRun();
-    this.usualGrouping = rows.grouping;
-    this.untouched = this.#hash();
+    this.defaultGrouping = rows.grouping;
+    this.defaultHash = this.#hash();
 
     if (manifest.hosts.length > 0) this.#grouping.add(new Option("by host", "hosts"));
     if (manifest.alike.length > 0) this.#grouping.add(new Option("by likeness", "alike"));
@@ -38,13 +38,14 @@ export class Toolbar {
     });
     this.#layers.forEach((box) => box.addEventListener("change", () => this.#applyLayers()));
     this.#search.addEventListener("input", () => guide.search(this.#search.value.trim()));
-    this.#search.addEventListener("keydown", ({ key }) => key === "Enter" && viewer.during(guide.nextMatch()));
+    this.#search.addEventListener("keydown", ({ key }) => key === "Enter" && viewer.busyUntil(guide.nextMatch()));
     element("#whole-run").addEventListener("click", () => viewer.showWholeRun());
-    manifest.stories.forEach((story, number) => {
-      const button = story && element(`[data-story="${number}"]`);
-      if (button) Object.assign(button, { hidden: false, onclick: () => viewer.during(guide.tell(number)) });
+    manifest.stories.forEach((waitChain, index) => {
+      const button = waitChain && element(`[data-chain="${index}"]`);
+      const onclick = () => viewer.busyUntil(guide.showWaitChain(index));
+      if (button) Object.assign(button, { hidden: false, onclick });
     });
-    viewer.addEventListener("draw", () => this.#awaitRest());
+    viewer.addEventListener("draw", () => this.#saveOnceSettled());
     addEventListener("hashchange", () => this.#restore());
     this.#restore();
   }
@@ -55,36 +56,36 @@ export class Toolbar {
   }
 
   #hash() {
-    const { view, rows, selected, measured, story, hidden } = this.viewer;
+    const { view, rows, selected, measured, chainIndex, hidden } = this.viewer;
     const layout = { grouping: rows.grouping, open: [...rows.open], top: view.visibleLanes[0], hidden: [...hidden] };
-    return toHash({ span: view, selected, measured, story, query: this.guide.query, ...layout });
+    return toHash({ span: view, selected, measured, chainIndex, query: this.guide.query, ...layout });
   }
 
   #restore() {
     const { viewer, guide } = this;
     const saved = fromHash(location.hash, viewer.manifest.lanes.length);
     const isOffered = Array.from(this.#grouping.options).some((option) => option.value === saved.grouping);
-    this.#grouping.value = viewer.rows.grouping = (isOffered && saved.grouping) || this.usualGrouping;
+    this.#grouping.value = viewer.rows.grouping = (isOffered && saved.grouping) || this.defaultGrouping;
     this.#layers.forEach((box) => (box.checked = !saved.hidden.includes(box.name)));
     this.#applyLayers();
     guide.search((this.#search.value = saved.query));
     [viewer.rows.open, viewer.measured, viewer.cursor] = [new Set(saved.open), saved.measured, undefined];
     viewer.layOut();
     viewer.scroller.scrollTop = saved.top * viewer.view.laneHeight;
-    if (saved.selected) viewer.during(guide.select(saved.selected, saved.story));
+    if (saved.selected) viewer.busyUntil(guide.select(saved.selected, saved.chainIndex));
     else guide.deselect();
     if (!saved.span) return viewer.showWholeRun();
     viewer.view.show(saved.span);
     return element("#timeline").scrollIntoView();
   }
 
-  #awaitRest() {
+  #saveOnceSettled() {
     const hash = this.#hash();
     if (hash === this.#drawn) return;
     this.#drawn = hash;
-    clearTimeout(this.#settling);
-    this.#settling = setTimeout(() => {
-      history.replaceState(null, "", hash === this.untouched ? location.href.split("#")[0] : hash);
+    clearTimeout(this.#settleTimer);
+    this.#settleTimer = setTimeout(() => {
+      history.replaceState(null, "", hash === this.defaultHash ? location.href.split("#")[0] : hash);
       // Times are those of the manifest: the time axis has its 0 at `origin`.
       const detail = { fromNs: Math.round(this.viewer.view.from), toNs: Math.round(this.viewer.view.until) };
       if (JSON.stringify(detail) === this.#announced) return;

@@ -27,8 +27,8 @@ export class Viewer extends EventTarget {
   selected;
   /** @type {number | undefined} The row that the keys act on. */
   cursor;
-  /** @type {number | undefined} */
-  story;
+  /** @type {number | undefined} The wait chain that is shown. */
+  chainIndex;
   /** @type {Span | undefined} */
   measured;
   /** @type {{x: number, y: number} | undefined} On the canvas, while it hovers there. */
@@ -63,7 +63,7 @@ export class Viewer extends EventTarget {
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);
   }
 
-  /** After the rows have changed. */
+  /** Call this after the rows have changed. */
   layOut() {
     const { rows, view } = this;
     rows.build();
@@ -93,7 +93,7 @@ export class Viewer extends EventTarget {
    * The timeline counts as busy until a task ends.
    * @param {Promise<unknown>} task
    */
-  async during(task) {
+  async busyUntil(task) {
     this.#tasks++;
     this.redraw();
     await task.catch(showFailure);
@@ -137,13 +137,13 @@ export class Viewer extends EventTarget {
   /** @param {Scene} scene */
   #drawOverlay(scene) {
     const { pen, rows, view, hidden, pointer, selected, cursor } = this;
-    const [{ context }, story] = [pen, this.manifest.stories[this.story ?? -1]];
-    const legs = !hidden.has("path") && this.spans.get(this.manifest.path.block);
+    const [{ context }, waitChain] = [pen, this.manifest.stories[this.chainIndex ?? -1]];
+    const segments = !hidden.has("path") && this.spans.get(this.manifest.path.block);
     context.strokeStyle = pen.colour("ink");
-    if (!hidden.has("collectives")) drawCollectives(pen, scene.joints);
-    if (!hidden.has("messages")) pen.arrows(scene.arrows ?? [], `${pen.colour("ink")}${story ? "60" : "c0"}`, 1);
-    if (legs) drawPath(pen, rows, legs);
-    if (story) drawChain(pen, rows, story);
+    if (!hidden.has("collectives")) drawCollectives(pen, scene.collectives);
+    if (!hidden.has("messages")) pen.arrows(scene.arrows ?? [], `${pen.colour("ink")}${waitChain ? "60" : "c0"}`, 1);
+    if (segments) drawPath(pen, rows, segments);
+    if (waitChain) drawChain(pen, rows, waitChain);
     if (this.measured) drawMeasure(pen, this.measured);
 
     const hovered = pointer && this.describe(pointer);
@@ -152,7 +152,7 @@ export class Viewer extends EventTarget {
     context.strokeStyle = pen.colour("ink");
     context.lineWidth = 2;
     if (pointer && hovered?.span) context.strokeRect(...pen.box(hovered.span, view.laneAt(pointer.y)));
-    if (selected && !story?.chain.length) context.strokeRect(...pen.box(selected, rows.ofLane[selected.lane]));
+    if (selected && !waitChain?.chain.length) context.strokeRect(...pen.box(selected, rows.ofLane[selected.lane]));
     context.fillStyle = pen.colour("ink");
     if (cursor !== undefined) context.fillRect(view.left, view.topOf(cursor), 3, view.barHeight);
   }

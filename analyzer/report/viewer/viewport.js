@@ -5,7 +5,7 @@
 /** Above the lanes lie the time axis, the iterations and the strip of all ranks. */
 export const HEAD_PX = 72;
 export const STRIP = { top: 36, height: 26 };
-/** A pointer that moves less has only clicked. */
+/** A shorter movement is a click, not a drag. */
 export const LEAST_DRAG_PX = 3;
 const SHORTEST_NS = 20;
 const LANE_PX = { least: 8, named: 19, most: 40, all: 480 };
@@ -120,7 +120,7 @@ export class Viewport {
   }
 
   /**
-   * Round times in view, counted from `origin`.
+   * The ticks of the time axis: round times in view, counted from `origin`.
    * @param {number} origin
    * @param {number} leastGapPx
    */
@@ -159,4 +159,4 @@ export const intersection = (one, other) => ({
 export const isEmpty = (span) => span.until <= span.from;
 
 /** @type {(span: Span, time: number) => boolean} */
-export const holds = (span, time) => span.from <= time && time <= span.until;
+export const contains = (span, time) => span.from <= time && time <= span.until;

@@ -5,7 +5,7 @@ import { element, make } from "./markup.js";
 import { offerToSave } from "./saving.js";
 import { embeddedSource, readFirstBlock } from "./source.js";
 import { Tab } from "./tab.js";
-import { enliven } from "./table.js";
+import { makeSortable } from "./table.js";
 import { duration } from "./units.js";
 
 /** @import { Bins } from "./bins.js" */
@@ -70,8 +70,8 @@ class Views {
 }
 
 document.querySelectorAll("figure").forEach(offerToSave);
-document.querySelectorAll("[data-sheet]").forEach((sheet) => {
-  sheet.addEventListener("toggle", () => sheet.querySelectorAll("table").forEach(enliven), { once: true });
+document.querySelectorAll("[data-table]").forEach((card) => {
+  card.addEventListener("toggle", () => card.querySelectorAll("table").forEach(makeSortable), { once: true });
 });
 
 const ready = readFirstBlock(embeddedSource(part("#bins").textContent ?? "")).then((/** @type {Bins} */ bins) => {

@@ -16,7 +16,7 @@ test("times past 32 bits and negative numbers are exact", () => {
   assert.deepEqual([...signatures.peer, ...signatures.tag, ...signatures.bytes], [-2, -1, 64]);
 });
 
-test("a cut chunk is an error", () => {
+test("a truncated chunk is an error", () => {
   assert.throws(() => decodeChunk(encodeChunk({ calls: [[1000, 5, 0]] }).slice(0, 3)), /ends too early/);
 });
 

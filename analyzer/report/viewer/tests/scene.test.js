@@ -21,7 +21,7 @@ test("the strip is the mean of the ranks", () => {
   assert.deepEqual(percents({ raster: compose(data, view, 5).strip }, WAITING), [25, 50, 25, 0, 0]);
 });
 
-test("a message is one arrow, whichever of its ends are at hand", () => {
+test("a message is one arrow, whichever of its ends are loaded", () => {
   for (const coarseLanes of [[], [0], [1]]) {
     const { data, view } = sample();
     coarseLanes.forEach((lane) => (data.manifest.lanes[lane].chunks = []));
@@ -53,7 +53,7 @@ test("a crowded view uses the pyramid, except around the selected call", () => {
   assert.deepEqual(exactParts({ from: 100, until: 600 }), [1, 1]);
 });
 
-test("the pointer is told of the call or the computation under it", () => {
+test("the tooltip describes the call or the computation under the pointer", () => {
   const { data, view } = sample();
   const at = (time) => describeAt(data.manifest, compose(data, view, 5).lanes[1], time, 1);
   assert.deepEqual(at(300).lines, [
