@@ -31,7 +31,7 @@ export class Guide {
   /** @param {number} chainIndex */
   async showWaitChain(chainIndex) {
     const { viewer } = this;
-    const waitChain = viewer.manifest.stories[chainIndex];
+    const waitChain = viewer.manifest.chains[chainIndex];
     if (!waitChain) return;
     this.#reveal(waitChain.chain.flatMap(({ lane, late }) => [lane, late]));
     viewer.view.show(waitChain.call, 1);

@@ -52,7 +52,7 @@
  * @property {string[]} trackNames
  * @property {SpansEntry} path The critical path. Each span's number is a lane.
  * @property {SpansEntry | null} iterations
- * @property {(WaitChain | null)[]} stories One for each finding, then one for the calls that never returned.
+ * @property {(WaitChain | null)[]} chains One for each finding, then one for the calls that never returned.
  */
 
 export {};

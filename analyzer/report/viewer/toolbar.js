@@ -40,7 +40,7 @@ export class Toolbar {
     this.#search.addEventListener("input", () => guide.search(this.#search.value.trim()));
     this.#search.addEventListener("keydown", ({ key }) => key === "Enter" && viewer.busyUntil(guide.nextMatch()));
     element("#whole-run").addEventListener("click", () => viewer.showWholeRun());
-    manifest.stories.forEach((waitChain, index) => {
+    manifest.chains.forEach((waitChain, index) => {
       const button = waitChain && element(`[data-chain="${index}"]`);
       const onclick = () => viewer.busyUntil(guide.showWaitChain(index));
       if (button) Object.assign(button, { hidden: false, onclick });

@@ -137,7 +137,7 @@ export class Viewer extends EventTarget {
   /** @param {Scene} scene */
   #drawOverlay(scene) {
     const { pen, rows, view, hidden, pointer, selected, cursor } = this;
-    const [{ context }, waitChain] = [pen, this.manifest.stories[this.chainIndex ?? -1]];
+    const [{ context }, waitChain] = [pen, this.manifest.chains[this.chainIndex ?? -1]];
     const segments = !hidden.has("path") && this.spans.get(this.manifest.path.block);
     context.strokeStyle = pen.colour("ink");
     if (!hidden.has("collectives")) drawCollectives(pen, scene.collectives);

@@ -35,7 +35,6 @@ pub struct Manifest {
     callers: Vec<String>,
     scopes: Vec<String>,
     pub lanes: Vec<LaneEntry>,
-    #[serde(rename = "stories")]
     chains: Vec<Option<WaitChainEntry>>,
     pub everyone: Vec<GroupEntry>,
     pub hosts: Vec<GroupEntry>,
