@@ -36,7 +36,6 @@ pub struct Manifest {
     #[serde(rename = "scopes")]
     comms: Vec<String>,
     pub lanes: Vec<LaneEntry>,
-    #[serde(rename = "stories")]
     chains: Vec<Option<WaitChainEntry>>,
     pub everyone: Vec<GroupEntry>,
     pub hosts: Vec<GroupEntry>,

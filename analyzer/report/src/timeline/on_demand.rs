@@ -1,11 +1,12 @@
 //! Chunks that the page lists but does not hold: each is encoded when the viewer asks for it.
 
+use std::sync::OnceLock;
+
 use anyhow::Result;
 use rankscope_analysis::Summary;
 use rankscope_analysis::critical_path::CriticalPath;
 use rankscope_graph::Run;
 use rankscope_model::Rows;
-use std::sync::OnceLock;
 
 use super::chunk::{self, MessageEnds};
 use super::detail::{self, Kept};
