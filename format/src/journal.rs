@@ -172,7 +172,7 @@ mod tests {
             file.set_len(layout.slot_at(2)).unwrap();
             file.write_all_at(&layout.first_words(true), 0).unwrap();
             let entry = |generation| {
-                layout.totals_entry(generation, &Totals { last_tick: Ticks(generation), ..Totals::default() })
+                layout.totals_entry(generation, &Totals { last_tick: crate::Ticks(generation), ..Totals::default() })
             };
             let [(older_at, older), (newer_at, newer)] = [1, 2].map(|generation| entry(generation).unwrap());
             file.write_all_at(&older, older_at as u64).unwrap();
