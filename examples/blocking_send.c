@@ -14,7 +14,7 @@ static void give(int partner) {
         MPI_Isend(block, BLOCK, MPI_DOUBLE, partner, 0, MPI_COMM_WORLD, &request);
     else
         MPI_Send(block, BLOCK, MPI_DOUBLE, partner, 0, MPI_COMM_WORLD);  // WAITING
-    work_ms(STEP_MS);
+    work_ms(STEP_MS * 2 / 3);
     if (fixed) MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 

@@ -3,8 +3,6 @@
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
 
-use serde::{Deserialize, Serialize};
-
 use crate::item::{Arguments, CommRank, DEFINE, FIRST_KNOWN, HANDLE, MARK, OPERAND, POLLS, PollRun, PollSite};
 use crate::limits;
 use crate::ticks::Ticks;
@@ -30,7 +28,7 @@ pub struct Events {
 
 /// A request that a call starts or completes, or something that it receives. A call that makes a handle is its own
 /// last operand.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Operand {
     pub call: u32,
     pub arguments: u32,
@@ -44,7 +42,7 @@ impl Operand {
 
 /// Marks a row as failed polls. A spin's row covers all its time. Polls spread through work began at `from`,
 /// and their row holds only the time inside MPI, gathered at the end.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Polls {
     pub call: u32,
     pub spinning: bool,
@@ -58,8 +56,8 @@ pub struct Mark {
     pub tick: Ticks,
     pub region: u32,
     pub is_end: bool,
-    /// Which of the rank's threads of calls.
-    pub lane: u32,
+    /// Indexes [`crate::RankTrace::thread_ends`].
+    pub thread_index: u32,
 }
 
 impl Events {
@@ -144,7 +142,12 @@ impl Events {
                 }
                 MARK => {
                     let (region, tick) = (take(bytes)?, (now + Ticks(take(bytes)?)).min(limits::TICK));
-                    self.marks.push(Mark { tick, region: (region >> 1) as u32, is_end: region & 1 != 0, lane: 0 });
+                    self.marks.push(Mark {
+                        tick,
+                        region: (region >> 1) as u32,
+                        is_end: region & 1 != 0,
+                        thread_index: 0,
+                    });
                     continue;
                 }
                 DEFINE => {

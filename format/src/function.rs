@@ -134,18 +134,18 @@ const ROLES: usize = Role::statuses as usize + 1;
 pub const MAX_ARGUMENTS: usize = 13;
 
 #[derive(Clone, Copy, Debug)]
-pub struct Row {
+pub struct FunctionInfo {
     pub name: &'static str,
     pub class: Class,
     pub form: Form,
     /// Counts are `MPI_Count`, not `int`.
     pub large_count: bool,
-    pub arguments: usize,
+    pub argument_count: usize,
     is_io: bool,
     positions: [Option<u8>; ROLES],
 }
 
-impl Row {
+impl FunctionInfo {
     const fn new(name: &'static str, class: Class, roles: &[Option<Role>], large_count: bool) -> Self {
         let mut positions = [None; ROLES];
         let mut position = 0;
@@ -162,7 +162,7 @@ impl Row {
         };
         let is_io = matches!(name.as_bytes(), [_, _, _, _, b'F', b'i', b'l', b'e', b'_', ..]);
         let large_count = large_count || positions[Role::partitions as usize].is_some();
-        Self { name, class, form, large_count, is_io, arguments: roles.len(), positions }
+        Self { name, class, form, large_count, is_io, argument_count: roles.len(), positions }
     }
 
     #[inline(always)]
@@ -213,14 +213,14 @@ macro_rules! define_functions {
             pub const EXPORTED: &[Function] = &[$($(Function::$name, $(Function::$large,)?)*)*];
         }
 
-        const ROWS: &[Row; Function::COUNT] = &{
+        const INFOS: &[FunctionInfo; Function::COUNT] = &{
             // All but the last row are overwritten.
-            let mut rows = [Row::new("(unknown)", Class::Other, &[], false); Function::COUNT];
-            rows[Function::Tracer as usize] = Row::new("(tracer)", Class::Tracer, &[], false);
+            let mut rows = [FunctionInfo::new("(unknown)", Class::Other, &[], false); Function::COUNT];
+            rows[Function::Tracer as usize] = FunctionInfo::new("(tracer)", Class::Tracer, &[], false);
             $($(
                 let roles: &[Option<Role>] = &[$(role!($role)),*];
-                rows[Function::$name as usize] = Row::new(concat!("MPI_", stringify!($name)), class!($class), roles, false);
-                $(rows[Function::$large as usize] = Row::new(concat!("MPI_", stringify!($large)), class!($class), roles, true);)?
+                rows[Function::$name as usize] = FunctionInfo::new(concat!("MPI_", stringify!($name)), class!($class), roles, false);
+                $(rows[Function::$large as usize] = FunctionInfo::new(concat!("MPI_", stringify!($large)), class!($class), roles, true);)?
             )*)*
             rows
         };
@@ -233,17 +233,17 @@ impl Function {
     pub const COUNT: usize = Function::Unknown as usize + 1;
 
     #[inline(always)]
-    pub const fn row(self) -> &'static Row {
-        &ROWS[self as usize]
+    pub const fn info(self) -> &'static FunctionInfo {
+        &INFOS[self as usize]
     }
 
     pub const fn name(self) -> &'static str {
-        self.row().name
+        self.info().name
     }
 
     #[inline(always)]
     pub const fn class(self) -> Class {
-        self.row().class
+        self.info().class
     }
 
     /// Whether members of one collective may call these two, as they may `MPI_Bcast` and `MPI_Bcast_c`.
@@ -255,12 +255,12 @@ impl Function {
     /// Whether it returns at once if there is nothing to find.
     #[inline(always)]
     pub fn is_poll(self) -> bool {
-        self.row().has(Role::flag) || matches!(self, Self::Testsome | Self::Request_get_status_some)
+        self.info().has(Role::flag) || matches!(self, Self::Testsome | Self::Request_get_status_some)
     }
 
     #[inline]
     pub fn is_io(self) -> bool {
-        self.row().is_io
+        self.info().is_io
     }
 
     pub fn named(name: &str) -> Option<Self> {

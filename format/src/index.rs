@@ -73,10 +73,10 @@ impl Index {
 }
 
 impl IndexedBlock {
-    /// `start` is the offset in the file from which the envelope's place counts.
+    /// `start` is the offset in the file from which the envelope's range counts.
     fn new(start: u64, envelope: &Envelope, block: &StoredBlock) -> Option<Self> {
         let (first_tick, last_tick) = block.ticks.clone().or_else(|| Some(block.decode()?.1))?.into_inner();
-        let (offset, length) = (start + envelope.place.start as u64, envelope.place.len() as u32);
+        let (offset, length) = (start + envelope.range.start as u64, envelope.range.len() as u32);
         Some(Self { offset, length, thread: block.thread, sequence: block.sequence, first_tick, last_tick })
     }
 

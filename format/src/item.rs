@@ -29,7 +29,7 @@ pub(crate) const OPERAND: u64 = 2;
 ///
 /// A call's own arguments say what it sends or, if it only receives, from whom. Its operands say what
 /// else it receives, or which requests it starts or completes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Arguments {
     /// The function and call path: a [`crate::record::Site`].
     pub site: u32,

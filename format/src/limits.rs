@@ -6,7 +6,7 @@ use crate::ticks::Ticks;
 pub const RANKS: u32 = 1 << 22;
 /// Ranks whose file may be absent. Each still costs memory, and nothing on disk vouches for it.
 pub const MISSING_RANKS: usize = 1 << 18;
-/// Threads of one rank that are inside MPI's care at the same time.
+/// Threads of one rank that can be in MPI at once.
 pub const THREADS: u32 = 1 << 12;
 /// CPUs that one rank may run on. Linux supports 8,192.
 pub const CPUS: usize = 1 << 14;

@@ -7,8 +7,6 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use serde::{Deserialize, Serialize};
-
 use crate::item::{Arguments, CommRank, MAX_POLL_SITES, PollRun, PollSite};
 use crate::ticks::Ticks;
 
@@ -39,7 +37,7 @@ pub(crate) const AWAITED: usize = AWAITED_COUNT + 1;
 pub(crate) const MAX_AWAITED: usize = HEADER_WORDS - AWAITED;
 
 /// The latest sign that a rank was alive.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Life {
     pub tick: Ticks,
     pub unix_ms: u64,

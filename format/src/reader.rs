@@ -2,8 +2,6 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use serde::{Deserialize, Serialize};
-
 use crate::events::Events;
 use crate::frame::{self, BadStart, Frame, StoredBlock};
 use crate::item::{Arguments, CommRank};
@@ -49,7 +47,7 @@ pub struct Gap {
 }
 
 /// Where a thread was when its slot was last written.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct LastCall {
     pub row: u32,
     /// False if the thread had just left the call: a failed poll.
@@ -150,19 +148,20 @@ pub fn read_rank(files: &RankFiles) -> Result<RankTrace, ReadError> {
     }
     trace.is_behind = files.is_behind && !trace.finished;
     trace.events.expect(threads.values().flat_map(|source| &source.blocks).map(StoredBlock::stored_bytes).sum());
-    let (mut buffer, mut lanes) = (Vec::new(), HashMap::new());
+    let (mut buffer, mut indexes) = (Vec::new(), HashMap::new());
     for (thread, source) in threads {
-        let (lane, first_row, first_mark) = (trace.thread_ends.len(), trace.events.len(), trace.events.marks.len());
+        let (thread_index, first_row, first_mark) =
+            (trace.thread_ends.len(), trace.events.len(), trace.events.marks.len());
         trace.add_thread(thread, &source, &mut buffer);
-        if trace.thread_ends.len() > lane {
-            lanes.insert(thread, (lane, first_row..trace.events.len()));
-            trace.events.marks[first_mark..].iter_mut().for_each(|mark| mark.lane = lane as u32);
+        if trace.thread_ends.len() > thread_index {
+            indexes.insert(thread, (thread_index, first_row..trace.events.len()));
+            trace.events.marks[first_mark..].iter_mut().for_each(|mark| mark.thread_index = thread_index as u32);
         } else {
             trace.events.marks.truncate(first_mark);
         }
     }
     trace.events.trim();
-    trace.os_threads = collector.finish(&trace.events, &lanes);
+    trace.os_threads = collector.finish(&trace.events, &indexes);
     Ok(trace)
 }
 

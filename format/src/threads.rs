@@ -11,8 +11,8 @@ use crate::ticks::Ticks;
 /// A thread of the operating system.
 #[derive(Default)]
 pub struct OsThread {
-    /// Which of the rank's threads of calls it wrote, if it called MPI.
-    pub lane: Option<usize>,
+    /// Indexes [`crate::RankTrace::thread_ends`], if it called MPI.
+    pub thread_index: Option<usize>,
     /// Only those taken outside MPI calls, in order.
     pub samples: Vec<TakenSample>,
     pub scheduling: Vec<Scheduling>,
@@ -50,12 +50,12 @@ impl Collector {
         thread.scheduling.extend(report.scheduling);
     }
 
-    /// `lanes` gives each stream's place among the threads of calls, and its rows.
-    pub fn finish(self, events: &Events, lanes: &HashMap<u32, (usize, Range<usize>)>) -> Vec<OsThread> {
+    /// `indexes` gives each stream's place among the threads of calls, and its rows.
+    pub fn finish(self, events: &Events, indexes: &HashMap<u32, (usize, Range<usize>)>) -> Vec<OsThread> {
         let join = |(id, mut thread): (u32, OsThread)| {
-            if let Some((lane, rows)) = self.streams.get(&id).and_then(|stream| lanes.get(stream)) {
+            if let Some((thread_index, rows)) = self.streams.get(&id).and_then(|stream| indexes.get(stream)) {
                 let (starts, ends) = (&events.start[rows.clone()], &events.end[rows.clone()]);
-                thread.lane = Some(*lane);
+                thread.thread_index = Some(*thread_index);
                 thread.samples.retain(|sample| {
                     starts.get(ends.partition_point(|&end| end <= sample.tick)).is_none_or(|&start| start > sample.tick)
                 });

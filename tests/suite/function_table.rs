@@ -98,13 +98,13 @@ fn every_row_agrees_with_the_prototypes() {
     let (mpis, mut faults) = (matrix_mpis(), Vec::new());
     for (name, mpi) in &mpis {
         for (function, parameters) in prototypes(&Sandbox::new(), mpi) {
-            let Some(row) = Function::named(&function).map(Function::row) else { continue };
+            let Some(row) = Function::named(&function).map(Function::info) else { continue };
             unseen.remove(row.name);
             let have_type = |(roles, expected): (&[Role], &str)| {
                 let mut positions = roles.iter().filter_map(|&role| row.position(role));
                 positions.all(|at| declared_type(&parameters[usize::from(at)]) == expected)
             };
-            if row.arguments != parameters.len() || !role_types(row.large_count).into_iter().all(have_type) {
+            if row.argument_count != parameters.len() || !role_types(row.large_count).into_iter().all(have_type) {
                 faults.push(format!("{name}: {function}({})", parameters.join(", ")));
             }
         }

@@ -1,6 +1,5 @@
 //! Other tools' formats: OTF2 in and out, Perfetto out. `docs/exchange.md` says what each carries.
 
-mod by_row;
 mod export;
 mod import;
 mod nesting;

@@ -65,7 +65,7 @@ fn synchronisations(run: &Aligned) -> Vec<(u32, Ns)> {
     let first_left = run.over_arrivals(Ns::MAX, left, |first, more| *first = more.min(*first));
     let synchronisation = |((instance, first_left), join): ((&Instance, Ns), u32)| {
         let last_entered = run.entered(Prerequisite::of_join(join));
-        let is_blocking = instance.function.row().form == Form::Blocking;
+        let is_blocking = instance.function.info().form == Form::Blocking;
         (instance.is_whole && is_blocking && first_left >= last_entered).then_some((instance.comm, last_entered))
     };
     run.collectives.iter().zip(first_left).zip(0..).filter_map(synchronisation).collect()

@@ -13,9 +13,9 @@ use crate::ticks::TickScale;
 const BUSY: f64 = 0.1;
 
 pub fn add_samples(rank: &mut Rank, mut threads: Vec<OsThread>, numbering: &Numbering, scale: TickScale) {
-    threads.sort_by_key(|thread| thread.lane.unwrap_or(usize::MAX));
+    threads.sort_by_key(|thread| thread.thread_index.unwrap_or(usize::MAX));
     for (thread, number) in threads.iter().zip(0..) {
-        let rows = rank.threads.get(thread.lane.unwrap_or(0)).cloned().unwrap_or_default();
+        let rows = rank.threads.get(thread.thread_index.unwrap_or(0)).cloned().unwrap_or_default();
         for sample in &thread.samples {
             let time = scale.ns(sample.tick);
             let next = rows.start + rank.end[rows.indices()].partition_point(|&end| end <= time) as u32;
@@ -41,7 +41,7 @@ pub fn add_samples(rank: &mut Rank, mut threads: Vec<OsThread>, numbering: &Numb
         }
     }
     rank.samples.sort_by_key(|sample| sample.time);
-    let main = threads.first().filter(|thread| thread.lane == Some(0));
+    let main = threads.first().filter(|thread| thread.thread_index == Some(0));
     rank.queued = main
         .iter()
         .flat_map(|thread| &thread.scheduling)
@@ -53,9 +53,11 @@ pub fn add_samples(rank: &mut Rank, mut threads: Vec<OsThread>, numbering: &Numb
 pub fn add_regions(rank: &mut Rank, marks: &[events::Mark], numbering: &Numbering, scale: TickScale, end: Ns) {
     let threads = rank.threads.len();
     let numbered = |mark: &events::Mark, region| Mark { region, is_end: mark.is_end, time: scale.ns(mark.tick) };
-    for same in marks.chunk_by(|a, b| a.lane == b.lane).filter(|same| (same[0].lane as usize) < threads) {
+    for same in
+        marks.chunk_by(|a, b| a.thread_index == b.thread_index).filter(|same| (same[0].thread_index as usize) < threads)
+    {
         let known = same.iter().filter_map(|mark| Some(numbered(mark, *numbering.regions.get(&mark.region)?)));
-        rank.tracks.push(Track { owner: TrackOwner::Thread(same[0].lane), slices: nest(known, end) });
+        rank.tracks.push(Track { owner: TrackOwner::Thread(same[0].thread_index), slices: nest(known, end) });
     }
     // Any thread may pause the rank, and any other resume it.
     let pauses = marks.iter().filter(|mark| mark.region == Region::PAUSE);

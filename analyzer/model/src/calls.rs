@@ -1,7 +1,7 @@
 //! What is known of a call besides its times. These are the format's types in the run's terms: its sites and
 //! communicators, world ranks and nanoseconds.
 
-use rankscope_format::{Arguments as Stored, CommRank};
+use rankscope_format::{Arguments as Stored, CommRank, limits};
 use serde::{Deserialize, Serialize};
 
 use crate::ids::{Row, SiteId, WorldRank};
@@ -46,7 +46,11 @@ impl Peer {
     /// A constant stays itself. A rank is no world rank, and only [`Self::comm_rank`] gives it back.
     #[inline]
     pub fn untranslated(rank: CommRank) -> Self {
-        Self(if rank.0 < 0 { rank.0 } else { Self::FIRST_UNTRANSLATED + rank.0 })
+        match rank.0 {
+            number @ 0.. => Self(Self::FIRST_UNTRANSLATED + number.min(limits::RANKS as i32)),
+            number if number < Self::OUTSIDE.0 => Self::NONE,
+            constant => Self(constant),
+        }
     }
 
     #[inline]

@@ -1,7 +1,7 @@
 //! Numbers that stand for things. Each kind has a type of its own, which indexes a list directly.
 
 use std::hash::Hash;
-use std::ops::{Add, Index, IndexMut, Range, Sub};
+use std::ops::{Add, AddAssign, Index, IndexMut, Range, Sub};
 
 use derive_more::Display;
 use rustc_hash::FxBuildHasher;
@@ -84,6 +84,13 @@ impl Add<u32> for Row {
     #[inline]
     fn add(self, rows: u32) -> Self {
         Self(self.0 + rows)
+    }
+}
+
+impl AddAssign<u32> for Row {
+    #[inline]
+    fn add_assign(&mut self, rows: u32) {
+        self.0 += rows;
     }
 }
 

@@ -142,3 +142,21 @@ impl<F: Fn(&mut Formatter) -> fmt::Result> Display for Written<F> {
         self.0(out)
     }
 }
+
+/// Each column says whether it holds numbers, and has its head as the first cell.
+pub fn query_rows(columns: impl IntoIterator<Item = (bool, Vec<String>)>, left_out: usize) -> String {
+    let mut lines = vec![String::new()];
+    for (is_numeric, cells) in columns {
+        lines.resize(cells.len(), String::new());
+        let width = cells.iter().map(|cell| cell.chars().count()).max().unwrap_or(0).min(u16::MAX.into());
+        for (line, cell) in lines.iter_mut().zip(cells.iter().map(|cell| plain(cell))) {
+            *line += &if is_numeric { format!("{cell:>width$}  ") } else { format!("{cell:width$}  ") };
+        }
+    }
+    let mut out = format!("{FAINT}{}{FAINT:#}\n", lines[0].trim_end());
+    out.extend(lines[1..].iter().flat_map(|line| [line.trim_end(), "\n"]));
+    if left_out > 0 {
+        out += &format!("… and {left_out} more rows; --csv prints them all\n");
+    }
+    out
+}

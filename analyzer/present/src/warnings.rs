@@ -1,6 +1,7 @@
 //! What each anomaly means for the user.
 
 use rankscope_format::record::Shortage;
+use rankscope_import::Packed;
 use rankscope_model::{Anomalies, Anomaly, Detail, SiteId, Tally, Trace, WorldRank, seconds};
 use serde::Serialize;
 
@@ -195,4 +196,33 @@ fn message(trace: &Trace, anomaly: Anomaly, Tally { count, ranks, detail }: &Tal
             "{detail} is not here, so its code is not named. Analyse the trace once where it ran, or point --debug-dir at a copy."
         ),
     }
+}
+
+/// What a new pack lacks.
+pub fn of_pack(packed: &Packed) -> Vec<String> {
+    let ranks = units::counted(packed.ranks as u64, "rank");
+    let of_files = packed.anomalies.iter().filter_map(|(anomaly, tally)| {
+        let some = |noun| units::counted(tally.count, noun);
+        Some(match (anomaly, &tally.detail) {
+            (Anomaly::MissingRanks, _) => {
+                format!(
+                    "the pack lacks {} of {ranks}. Copy all hosts' files into the folder, and pack again",
+                    tally.count
+                )
+            }
+            (_, Some(Detail::ReadError(error))) => {
+                format!("the pack has nothing readable for {}: {error}", some("rank"))
+            }
+            (Anomaly::DamagedBlocks, _) => {
+                format!("the pack holds {}. If there is a better copy of the trace, pack that", some("damaged block"))
+            }
+            _ => return None,
+        })
+    });
+    let of_names = packed.unnamed_binaries.iter().map(|binary| {
+        format!(
+            "{binary} is gone or was rebuilt, so the pack lacks its names. Pack again where it is, or with --debug-dir"
+        )
+    });
+    of_files.chain(of_names).collect()
 }

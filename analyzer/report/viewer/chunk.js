@@ -6,12 +6,12 @@
 /** @param {Uint8Array} bytes */
 export function decodeChunk(bytes) {
   const readTable = tableReader(bytes);
-  const signatures = readTable("site", "scope", "peer", "tag", "bytes");
-  const calls = readTable("start", "end", "signature");
+  const argumentSets = readTable("site", "comm", "peer", "tag", "bytes");
+  const calls = readTable("start", "end", "argumentSet");
   const waits = readTable("call", "from", "until", "pattern", "lateRank");
   const polls = readTable("call", "count");
-  const sent = readTable("call", "rank", "thread", "flight", "signature");
-  const received = readTable("call", "rank", "thread", "flight", "signature");
+  const sent = readTable("call", "rank", "thread", "flight", "argumentSet");
+  const received = readTable("call", "rank", "thread", "flight", "argumentSet");
   const collectives = readTable("call", "instance");
 
   for (let call = 0, now = 0; call < calls.start.length; call++) {
@@ -25,7 +25,7 @@ export function decodeChunk(bytes) {
     waits.from[row] += calls.start[call];
     waits.until[row] += waits.from[row];
   });
-  return { signatures, calls, waits, polls, sent, received, collectives };
+  return { argumentSets, calls, waits, polls, sent, received, collectives };
 }
 
 /** @param {Uint8Array} bytes */

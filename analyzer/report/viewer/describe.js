@@ -130,17 +130,17 @@ function describeExact(manifest, { lane, samples }, { chunk, entry }, time, nsPe
  * A call's function and, if known, where it is called.
  * @type {(manifest: Manifest, chunk: Chunk, call: number) => string[]}
  */
-export function siteOf({ sites, callers }, { signatures, calls }, call) {
-  const [name, , caller] = sites[signatures.site[calls.signature[call]]];
+export function siteOf({ sites, callers }, { argumentSets, calls }, call) {
+  const [name, , caller] = sites[argumentSets.site[calls.argumentSet[call]]];
   return caller !== null && callers[caller] ? [name, `in ${callers[caller]}`] : [name];
 }
 
 /** @type {(manifest: Manifest, lane: Lane, chunk: Chunk, call: number) => Description} */
 export function describeCall(manifest, lane, chunk, call) {
-  const { calls, signatures, waits, polls } = chunk;
+  const { calls, argumentSets, waits, polls } = chunk;
   const span = { from: calls.start[call], until: calls.end[call] };
   const [name, ...caller] = siteOf(manifest, chunk, call);
-  const signature = calls.signature[call];
+  const argumentSet = calls.argumentSet[call];
   const length = span.until - span.from;
   const lines = [
     isStuck(lane, span.from) ? `${name} never returned: ${duration(length)} so far` : `${name} for ${duration(length)}`,
@@ -153,9 +153,9 @@ export function describeCall(manifest, lane, chunk, call) {
     }),
   ];
   const messages = [...messageLines(chunk, chunk.sent, call), ...messageLines(chunk, chunk.received, call)];
-  const [size, scope] = [signatures.bytes[signature], signatures.scope[signature]];
+  const [size, comm] = [argumentSets.bytes[argumentSet], argumentSets.comm[argumentSet]];
   if (messages.length === 0 && size > 0) lines.push(`with ${bytes(size)}`);
-  if (scope > 0 && manifest.scopes[scope]) messages.push(`over ${manifest.scopes[scope]}`);
+  if (comm > 0 && manifest.comms[comm]) messages.push(`over ${manifest.comms[comm]}`);
   return { lines: [...lines, ...messages], span, isCall: true };
 }
 
@@ -179,13 +179,14 @@ export function linksOf({ calls, sent, received, waits }, call) {
 }
 
 /** @type {(chunk: Chunk, messages: Messages, call: number) => string[]} */
-function messageLines({ signatures, sent }, messages, call) {
+function messageLines({ argumentSets, sent }, messages, call) {
   const [verb, direction] = messages === sent ? ["sent", "to"] : ["received", "from"];
   const rows = rowsOf(messages, call);
   const lines = rows.slice(0, MOST_MESSAGES).map((row) => {
-    const signature = messages.signature[row];
+    const argumentSet = messages.argumentSet[row];
     const other = laneName({ rank: messages.rank[row], thread: messages.thread[row] });
-    return `${verb} ${bytes(signatures.bytes[signature])} ${direction} ${other}, tag ${signatures.tag[signature]}`;
+    const [size, tag] = [argumentSets.bytes[argumentSet], argumentSets.tag[argumentSet]];
+    return `${verb} ${bytes(size)} ${direction} ${other}, tag ${tag}`;
   });
   return rows.length > lines.length ? [...lines, `${verb} ${count(rows.length - lines.length)} more`] : lines;
 }

@@ -80,10 +80,10 @@ export class Finder {
     const later = chunks.filter((entry) => entry.until >= after.from).sort((one, other) => one.from - other.from);
     for (const { from, block, lane } of later) {
       if (!isWanted() || (best && from > best.from)) break;
-      const { calls, signatures } = decodeChunk(await this.source.read(block));
+      const { calls, argumentSets } = decodeChunk(await this.source.read(block));
       /** @param {number} call */
       const hitAt = (call) => ({ from: calls.start[call], until: calls.end[call], order: lane, lane });
-      scan(calls.start, lane, (call) => sites[signatures.site[calls.signature[call]]] && hitAt(call));
+      scan(calls.start, lane, (call) => sites[argumentSets.site[calls.argumentSet[call]]] && hitAt(call));
     }
     return best;
   }

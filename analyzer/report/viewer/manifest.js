@@ -42,8 +42,8 @@
  * @property {number} stuck
  * @property {string[]} patterns
  * @property {[name: string, activity: number, caller: number | null][]} sites
- * @property {string[]} callers May be truncated to save space, as may `scopes` and `trackNames`.
- * @property {string[]} scopes Names of communicators, windows and files.
+ * @property {string[]} callers May be truncated to save space, as may `comms` and `trackNames`.
+ * @property {string[]} comms Names of communicators, windows and files.
  * @property {Lane[]} lanes
  * @property {Group[]} everyone The group of all ranks, or empty.
  * @property {Group[]} hosts

@@ -134,11 +134,11 @@ export class Painter {
    */
   #fadeOthers(part, row) {
     const { pen, view } = this;
-    const [{ calls, signatures }, [first, end]] = [part.chunk, callsIn(part.chunk, part)];
+    const [{ calls, argumentSets }, [first, end]] = [part.chunk, callsIn(part.chunk, part)];
     pen.context.fillStyle = `${pen.colour("card")}c0`;
     let from = part.from;
     for (let call = first; call <= end; call++) {
-      if (call < end && !this.matches?.sites[signatures.site[calls.signature[call]]]) continue;
+      if (call < end && !this.matches?.sites[argumentSets.site[calls.argumentSet[call]]]) continue;
       const until = call < end ? calls.start[call] : part.until;
       if (until - from > view.nsPerPx) pen.context.fillRect(...pen.box({ from, until }, row));
       from = calls.end[call] + view.nsPerPx;

@@ -46,7 +46,7 @@ export class Raster {
    * @param {number} [stuckFrom] The start of the call that never returned.
    */
   addCalls(chunk, span, stuckFrom) {
-    const { calls, waits, signatures } = chunk;
+    const { calls, waits, argumentSets } = chunk;
     const { sites, waiting, computing, stuck } = this.manifest;
     const [first, end] = callsIn(chunk, span);
     let now = span.from;
@@ -57,7 +57,7 @@ export class Raster {
       now = until;
     };
     for (let call = first, wait = firstAtLeast(waits.call, first); call < end; call++) {
-      const activity = calls.start[call] === stuckFrom ? stuck : sites[signatures.site[calls.signature[call]]][1];
+      const activity = calls.start[call] === stuckFrom ? stuck : sites[argumentSets.site[calls.argumentSet[call]]][1];
       fill(computing, calls.start[call]);
       for (; wait < waits.call.length && waits.call[wait] === call; wait++) {
         fill(activity, waits.from[wait]);

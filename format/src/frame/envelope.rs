@@ -25,7 +25,7 @@ pub fn is_intact(bytes: &[u8], checksum: u32) -> bool {
 /// One frame, or a stretch of bytes that is none.
 pub struct Envelope<'a> {
     /// Where it lies among the bytes given to [`Envelopes::new`].
-    pub place: Range<usize>,
+    pub range: Range<usize>,
     content: Content<'a>,
 }
 
@@ -69,7 +69,7 @@ impl<'a> Iterator for Envelopes<'a> {
         let rest = Some(&self.bytes[self.at..]).filter(|rest| !rest.is_empty())?;
         let (content, length) = first_of(rest);
         self.at += length;
-        Some(Envelope { place: self.at - length..self.at, content })
+        Some(Envelope { range: self.at - length..self.at, content })
     }
 }
 

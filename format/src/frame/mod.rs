@@ -140,7 +140,7 @@ pub fn reduce_to_totals(frames: &[u8], totals: &mut Totals) -> Vec<u8> {
             Frame::Record(Record::Threads(_)) => {}
             // The totals lack whatever was there, so the reader must still find damage.
             Frame::Damage | Frame::CutOff => kept.extend([0; envelope::HEADER_BYTES]),
-            Frame::Record(_) | Frame::End(_) | Frame::Skipped => kept.extend(&frames[envelope.place]),
+            Frame::Record(_) | Frame::End(_) | Frame::Skipped => kept.extend(&frames[envelope.range]),
         }
     }
     kept

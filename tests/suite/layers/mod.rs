@@ -19,7 +19,7 @@ const MAY_USE: [(&str, bool, &[&str]); 8] = [
     ("analyzer/report", true, &["format"]),
     ("analyzer/tables", true, &["format", "polars"]),
     ("analyzer/exchange", true, &["format"]),
-    ("analyzer/netbench", true, &["abi", "clock"]),
+    ("analyzer/netbench", true, &["format", "abi", "clock"]),
 ];
 
 #[track_caller]

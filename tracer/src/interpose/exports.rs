@@ -84,11 +84,11 @@ extern "C-unwind" fn enter<const FUNCTION: usize>(
     let registers = [a0, a1, a2, a3, a4, a5, a6, a7];
     let function = const { Function::EXPORTED[FUNCTION] };
     let stack_pointer = stack_pointer.to_bits() as usize;
-    let mut arguments = [0; MAX_ARGUMENTS];
-    for (index, argument) in arguments.iter_mut().enumerate().take(function.row().arguments) {
+    let mut words = [0; MAX_ARGUMENTS];
+    for (index, argument) in words.iter_mut().enumerate().take(function.info().argument_count) {
         *argument = match index.checked_sub(arch::REGISTER_ARGUMENTS) {
             None => registers[index],
-            // SAFETY: the caller put the function's remaining arguments there, a word each.
+            // SAFETY: the caller put the function's remaining words there, a word each.
             Some(slot) => unsafe { (stack_pointer as *const usize).add(arch::STACK_ARGUMENTS_AT + slot).read() },
         };
     }
@@ -97,7 +97,7 @@ extern "C-unwind" fn enter<const FUNCTION: usize>(
     let [return_address, frame_pointer, base_pointer] =
         [return_address.to_bits() as usize, frame_pointer.to_bits() as usize, base_pointer.to_bits() as usize];
     let call: Invocation<FUNCTION> =
-        Invocation { function, arguments, export, stack_pointer, return_address, frame_pointer, base_pointer };
+        Invocation { function, words, export, stack_pointer, return_address, frame_pointer, base_pointer };
     if const { wrappers::is_hot(Function::EXPORTED[FUNCTION]) } {
         wrappers::record_hot(call)
     } else {

@@ -5,7 +5,7 @@ use std::mem::transmute;
 
 use rankscope_abi::Mpi;
 use rankscope_format::Function;
-use rankscope_format::function::{MAX_ARGUMENTS, Role, Row};
+use rankscope_format::function::{FunctionInfo, MAX_ARGUMENTS, Role};
 
 use super::forwarding::Export;
 use crate::runtime::guard::guarded;
@@ -17,7 +17,7 @@ pub const ANY: usize = usize::MAX;
 #[derive(Clone, Copy)]
 pub struct Invocation<const F: usize = ANY> {
     pub function: Function,
-    pub arguments: [usize; MAX_ARGUMENTS],
+    pub words: [usize; MAX_ARGUMENTS],
     pub export: &'static Export,
     pub stack_pointer: usize,
     pub return_address: usize,
@@ -30,32 +30,32 @@ impl<const F: usize> Invocation<F> {
     /// A copy, so that the original can stay in registers.
     #[inline(always)]
     pub fn retyped<const G: usize>(&self) -> Invocation<G> {
-        let Self { function, arguments, export, stack_pointer, return_address, frame_pointer, base_pointer } = *self;
+        let Self { function, words, export, stack_pointer, return_address, frame_pointer, base_pointer } = *self;
         // Word by word, or the compiler keeps the whole array on the stack.
         let [a, b, c, d, e, f, g, h, i, j, k, l, m] = arguments;
         let arguments = [a, b, c, d, e, f, g, h, i, j, k, l, m];
-        Invocation { function, arguments, export, stack_pointer, return_address, frame_pointer, base_pointer }
+        Invocation { function, words, export, stack_pointer, return_address, frame_pointer, base_pointer }
     }
 
     #[inline(always)]
-    pub fn row(&self) -> &'static Row {
-        if F == ANY { self.function.row() } else { Function::EXPORTED[F].row() }
+    pub fn info(&self) -> &'static FunctionInfo {
+        if F == ANY { self.function.info() } else { Function::EXPORTED[F].info() }
     }
 
     #[inline(always)]
     pub fn has(&self, role: Role) -> bool {
-        self.row().has(role)
+        self.info().has(role)
     }
 
     #[inline(always)]
     pub fn get(&self, role: Role) -> Option<usize> {
-        self.row().position(role).map(|position| self.arguments[usize::from(position)])
+        self.info().position(role).map(|position| self.words[usize::from(position)])
     }
 
     #[inline(always)]
     pub fn set(&mut self, role: Role, value: usize) {
-        if let Some(position) = self.row().position(role) {
-            self.arguments[usize::from(position)] = value;
+        if let Some(position) = self.info().position(role) {
+            self.words[usize::from(position)] = value;
         }
     }
 
@@ -73,7 +73,7 @@ impl<const F: usize> Invocation<F> {
     #[inline(always)]
     pub fn count(&self, role: Role) -> Option<u64> {
         let word = self.get(role)?;
-        Some(if self.row().large_count { word as i64 } else { (word as c_int).into() }.max(0) as u64)
+        Some(if self.info().large_count { word as i64 } else { (word as c_int).into() }.max(0) as u64)
     }
 
     /// Only after the real call has succeeded in reading or writing that element.
@@ -85,7 +85,7 @@ impl<const F: usize> Invocation<F> {
 
     /// Only after the real call has succeeded in reading that element.
     pub fn count_at(&self, role: Role, index: usize) -> Option<u64> {
-        let count = if self.row().large_count {
+        let count = if self.info().large_count {
             // SAFETY: the MPI has just used this very address.
             unsafe { (self.pointer(role)? as *const i64).add(index).read_unaligned() }
         } else {
@@ -112,11 +112,11 @@ impl<const F: usize> Invocation<F> {
         if next == 0 {
             return unsupported(self.return_address);
         }
-        let [a, b, c, d, e, f, g, h, i, j, k, l, m] = self.arguments;
+        let [a, b, c, d, e, f, g, h, i, j, k, l, m] = self.words;
         // SAFETY: `next` is the function that the application called. Each argument is one word, and a C
         // function ignores any beyond its own.
         unsafe {
-            match self.row().arguments {
+            match self.info().argument_count {
                 ..=6 => transmute::<W, extern "C-unwind" fn(W, W, W, W, W, W) -> c_int>(next)(a, b, c, d, e, f),
                 7..=8 => {
                     transmute::<W, extern "C-unwind" fn(W, W, W, W, W, W, W, W) -> c_int>(next)(a, b, c, d, e, f, g, h)

@@ -161,7 +161,7 @@ impl CommunicatorCache {
 
     #[inline(always)]
     fn entry(&mut self, (kind, handle): Key) -> &mut Cached {
-        let index = handle.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (usize::BITS - CACHE_ENTRIES.ilog2());
+        let index = super::cache_index(handle, CACHE_ENTRIES);
         let entry = &mut self.entries[kind as usize][index];
         if entry.handle != handle || entry.epoch != EPOCH.load(Ordering::Acquire) {
             entry.refill(self.all, (kind, handle));

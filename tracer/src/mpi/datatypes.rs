@@ -47,7 +47,7 @@ impl TypeSizes {
             rankscope_format::rarely();
             return 0;
         }
-        let entry = &self.entries[datatype.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (usize::BITS - ENTRIES.ilog2())];
+        let entry = &self.entries[super::cache_index(datatype, ENTRIES)];
         let known = entry.get();
         count.saturating_mul(if known.datatype == datatype {
             known.size

@@ -1,6 +1,6 @@
 //! Chooses the lane for a call that does not find its thread's first lane ready, or decides not to record it.
 
-use rankscope_format::function::Row;
+use rankscope_format::function::FunctionInfo;
 use rankscope_format::{Class, Form};
 
 use crate::linking::invocation::Invocation;
@@ -17,7 +17,7 @@ const SAME_STACK_BYTES: usize = 8 << 10;
 pub fn lane_for(call: Invocation) -> Option<HeldLane> {
     let call = &call;
     let ready_for = state::word_if_recording_all();
-    let is_wanted = ready_for.is_some() || is_recorded_while_paused(call.row());
+    let is_wanted = ready_for.is_some() || is_recorded_while_paused(call.info());
     let process = process::recording().filter(|_| is_wanted && !guard::is_inside())?;
     let attach = || guarded(|| LaneLock::attach(process, process.clock.now(), None))?;
     let first = LaneLock::first_of_thread().or_else(attach)?;
@@ -36,15 +36,15 @@ pub fn lane_for(call: Invocation) -> Option<HeldLane> {
 }
 
 /// These are recorded even while the application has paused recording, since later calls refer to what they create.
-fn is_recorded_while_paused(row: &Row) -> bool {
+fn is_recorded_while_paused(info: &FunctionInfo) -> bool {
     use Class::*;
-    row.form == Form::Persistent || matches!(row.class, Init | Finalize | Abort | Derive | Join | Free | Name)
+    info.form == Form::Persistent || matches!(info.class, Init | Finalize | Abort | Derive | Join | Free | Name)
 }
 
 fn hold(lane: &'static LaneLock, call: &Invocation) -> Option<HeldLane> {
     let Some(mut held) = lane.hold() else {
         // `MPI_Abort` is the one call that handlers commonly make, and nothing follows it.
-        if call.row().class != Class::Abort {
+        if call.info().class != Class::Abort {
             guarded(|| trouble::stop("a signal handler called MPI, or jumped away, while a call was being recorded"));
         }
         return None;

@@ -56,7 +56,7 @@ fn record<const F: usize>(call: Invocation<F>, rare: impl FnOnce(&mut Recording<
         return call.forward();
     };
     let recording = &mut Recording::new(call, held.lane(), site, start);
-    match call.row().class {
+    match call.info().class {
         Class::Send | Class::Access | Class::Write | Class::CollectiveWrite => point_to_point::send(recording),
         Class::Receive => point_to_point::receive(recording),
         Class::SendReceive => point_to_point::send_receive(recording),

@@ -82,7 +82,7 @@ impl<'a, const F: usize> Recording<'a, F> {
             .or_else(|| self.call.get(Role::file).map(|file| (CommunicatorKind::File, file)))
     }
 
-    /// The communicator that an argument points to, of the first of these roles that the function has.
+    /// The communicator, window or file that an argument points to, of the first of these roles that the function has.
     pub fn comm_key_at(&self, [comm_role, win_role, file_role]: [Role; 3]) -> Option<Key> {
         (self.handle_at(comm_role, 0).map(|comm| (CommunicatorKind::Communicator, comm)))
             .or_else(|| self.handle_at(win_role, 0).map(|win| (CommunicatorKind::Window, win)))

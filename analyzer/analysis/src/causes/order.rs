@@ -21,12 +21,12 @@ pub struct OrderedWait {
 }
 
 /// The waits in which this process has the waiter or the late rank, in an order that all processes agree on.
-pub fn entries(run: &Run, window: &Window, start: impl Fn(CallRef) -> Ns) -> Vec<OrderedWait> {
+pub fn ordered_waits(run: &Run, window: &Window, start: impl Fn(CallRef) -> Ns) -> Vec<OrderedWait> {
     let ranks = &run.ranks;
-    let mut entries = Vec::with_capacity(ranks.own().iter().map(|rank| rank.waits.len()).sum());
+    let mut ordered = Vec::with_capacity(ranks.own().iter().map(|rank| rank.waits.len()).sum());
     for (rank, waiter) in ranks.own_numbered() {
         for (wait, index) in rank.waits.iter().zip(0..).filter(|(wait, _)| wait.from < window.times.end) {
-            entries.push(OrderedWait {
+            ordered.push(OrderedWait {
                 ended: start(wait.culprit),
                 waiter,
                 index,
@@ -36,31 +36,34 @@ pub fn entries(run: &Run, window: &Window, start: impl Fn(CallRef) -> Ns) -> Vec
         }
     }
     if !run.workers().is_alone() {
-        let blamed_elsewhere = entries.iter().copied().filter(|entry| ranks.local_index(entry.late).is_none());
-        entries.extend(run.workers().shuffle(blamed_elsewhere, |entry| ranks.owner(entry.late)));
+        let blamed_elsewhere = ordered.iter().copied().filter(|wait| ranks.local_index(wait.late).is_none());
+        ordered.extend(run.workers().shuffle(blamed_elsewhere, |wait| ranks.owner(wait.late)));
     }
-    entries.par_sort_unstable_by_key(|entry| (entry.ended, entry.waiter, entry.index));
+    ordered.par_sort_unstable_by_key(|wait| (wait.ended, wait.waiter, wait.index));
 
-    // For each pair: when its latest wait ended, and the one before, since one entry can end several waits.
+    // For each pair: when its latest wait ended, and the one before, since one entry into a call can end several waits.
     let mut pairs: FxHashMap<(WorldRank, WorldRank), (Ns, Ns)> = FxHashMap::default();
-    for entry in &mut entries {
-        let pair = pairs.entry((entry.waiter.min(entry.late), entry.waiter.max(entry.late))).or_default();
-        if pair.0 < entry.ended {
-            *pair = (entry.ended, pair.0);
+    for wait in &mut ordered {
+        let pair = pairs.entry((wait.waiter.min(wait.late), wait.waiter.max(wait.late))).or_default();
+        if pair.0 < wait.ended {
+            *pair = (wait.ended, pair.0);
         }
-        entry.met = pair.1;
+        wait.met = pair.1;
     }
-    entries
+    ordered
 }
 
-/// By communicator, when its members synchronised, in order. Communicator 0 stands for every communicator that spans the job.
+/// Stands for every communicator that spans the job.
+const WHOLE_JOB: u32 = Arguments::WORLD;
+
+/// By communicator, when its members synchronised, in order.
 pub struct Synchronisations(FxHashMap<u32, (Vec<Ns>, Cursor)>);
 
 impl Synchronisations {
     pub fn of(run: &Run) -> Self {
         let mut synchronisations: FxHashMap<u32, (Vec<Ns>, Cursor)> = FxHashMap::default();
         for &(comm, time) in &run.synchronisations {
-            synchronisations.entry(if run.spans_job(comm) { 0 } else { comm }).or_default().0.push(time);
+            synchronisations.entry(if run.spans_job(comm) { WHOLE_JOB } else { comm }).or_default().0.push(time);
         }
         synchronisations.values_mut().for_each(|(times, _)| times.sort());
         Self(synchronisations)
@@ -72,6 +75,6 @@ impl Synchronisations {
             let (times, cursor) = self.0.get_mut(&comm)?;
             times[..cursor.seek(times, |&time| time <= before)].last().copied()
         };
-        last(0).max(if comm > Arguments::WORLD { last(comm) } else { None }).unwrap_or(Ns::ZERO)
+        last(WHOLE_JOB).max(if comm > Arguments::WORLD { last(comm) } else { None }).unwrap_or(Ns::ZERO)
     }
 }

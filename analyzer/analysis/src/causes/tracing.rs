@@ -67,7 +67,7 @@ fn rows_back(rank: &Rank, row: Row) -> Ns {
 pub fn own_causes(run: &Run, window: &Window, blame: &[f64]) -> Causes {
     let (ranks, workers) = (&run.ranks, run.workers());
     let culprits = || ranks.own().iter().flat_map(|rank| &rank.waits).map(|wait| wait.culprit);
-    let entries = order::entries(run, window, ranks.ask(culprits(), |rank, row| rank.times(row).start));
+    let entries = order::ordered_waits(run, window, ranks.ask(culprits(), |rank, row| rank.times(row).start));
     let late_rows_back = ranks.ask(culprits(), rows_back);
     let mut tracing = Tracing {
         run,
@@ -193,8 +193,8 @@ impl Tracing<'_> {
             });
         }
         let excess = |&activity: &Activity| self.late.get(activity).saturating_sub(self.waiter.get(activity));
-        let total = (self.late.touched.iter().map(excess).chain(self.late_waits.iter().map(|wait| wait.1)).sum::<Ns>())
-            .as_f64();
+        let total =
+            self.late.touched.iter().map(excess).chain(self.late_waits.iter().map(|wait| wait.1)).sum::<Ns>().as_f64();
         if total == 0.0 {
             self.unexplained += Cost::of(cost);
             return;

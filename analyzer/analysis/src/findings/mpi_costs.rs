@@ -126,7 +126,7 @@ pub fn finding(facts: &Facts, MpiCost { mut kind, sites, cost }: MpiCost) -> Fin
         .filter(|&&site| kind != Polling && usage(site).bytes > 0)
         .max_by_key(weight)
         .unwrap_or(&felt_site);
-    let is_split = sites.iter().any(|&site| run.function(site).row().form != Form::Blocking);
+    let is_split = sites.iter().any(|&site| run.function(site).info().form != Form::Blocking);
     let exposed = (kind == HeavyTransfers && is_split)
         .then(|| overlap(run, facts.window))
         .and_then(|rows| rows.into_iter().next());

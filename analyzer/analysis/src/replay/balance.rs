@@ -147,8 +147,7 @@ struct Share {
 
 /// A call's weight when its rank is given more work, which goes where the rank was waiting, or else evenly.
 fn room(rank: &Rank, row: Row, waits: &mut Cursor) -> f64 {
-    1.0 + (waits.within(&rank.waits, row..row + 1, |wait| wait.row).iter().map(|wait| wait.length()).sum::<Ns>())
-        .as_f64()
+    1.0 + waits.within(&rank.waits, row..row + 1, |wait| wait.row).iter().map(|wait| wait.length()).sum::<Ns>().as_f64()
 }
 
 fn balance_between_synchronisations(

@@ -190,7 +190,7 @@ impl Survey<'_> {
     }
 
     fn find_blockers(&mut self, open: &[(Kind, Arguments, Option<u32>)], open_is_whole: bool, position: &mut Position) {
-        let row = self.run.function(position.site).row();
+        let row = self.run.function(position.site).info();
         let rank = self.run.ranks.metadata(position.rank);
         let is_known = rank.lost_calls.is_none() || rank.is_only_paused;
         for &(kind, arguments, matched) in open.iter().filter(|_| is_known) {

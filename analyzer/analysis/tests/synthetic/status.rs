@@ -201,3 +201,13 @@ fn a_finished_run_lists_its_loose_ends() {
         "1 request never completed: MPI_Irecv in hear (a.c:2) on rank 1 (peer 0, tag 2)"
     );
 }
+
+#[test]
+fn a_rank_of_an_unknown_communicator_is_not_taken_for_a_world_rank() {
+    let status = status(2, |job| {
+        for rank in 0..2 {
+            job.rank(rank).enter(Recv, 100, &[]).comm(rankscope_format::Arguments::NO_COMM).peer(1 - rank as i32);
+        }
+    });
+    assert_eq!(status.deadlock, None);
+}

@@ -28,15 +28,15 @@ fn analyse(files: Vec<RankFiles>, workers: Workers) -> (String, usize) {
 }
 
 /// A process's number, and everyone's mail.
-struct Mailboxes(usize, Arc<[Mutex<VecDeque<Parcel>>]>);
-type Parcel = (usize, Vec<u8>);
+struct Mailboxes(usize, Arc<[Mutex<VecDeque<Envelope>>]>);
+type Envelope = (usize, Vec<u8>);
 
 impl Transport for Mailboxes {
-    fn send(&self, to: usize, parcel: Vec<u8>) {
-        self.1[to].lock().unwrap().push_back((self.0, parcel));
+    fn send(&self, to: usize, message: Vec<u8>) {
+        self.1[to].lock().unwrap().push_back((self.0, message));
     }
 
-    fn receive(&self) -> Option<Parcel> {
+    fn receive(&self) -> Option<Envelope> {
         self.1[self.0].lock().unwrap().pop_front()
     }
 }

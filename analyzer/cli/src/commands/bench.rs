@@ -14,7 +14,8 @@ use rankscope_present::terminal::{self, plain};
 
 use crate::input::machine_file::USAGE;
 use crate::input::quantity;
-use crate::system::world::{Library, NAME_THE_LIBRARY};
+use crate::system::files;
+use crate::system::world::{MpiChoice, NAME_THE_LIBRARY};
 use crate::terminal::output;
 
 const BAR_WIDTH: usize = 50;
@@ -25,7 +26,7 @@ pub struct Bench {
     #[arg(short, long, value_name = "FILE.json", default_value = "machine.json")]
     output: PathBuf,
     #[command(flatten)]
-    library: Library,
+    library: MpiChoice,
     /// Send the same data each time, what has just arrived, or data that is in no cache
     #[arg(long, default_value = "echoed", value_parser = temperature())]
     buffers: Temperature,
@@ -79,8 +80,8 @@ pub fn bench(arguments: Bench) -> Result<()> {
     let conclusions: String = conclusions(&machine).iter().map(|line| plain(line) + "\n").collect();
     let (headline, tables) = (plain(&headline(&machine)), tables(&machine, true));
     output::print(format_args!("{headline}\n{}\n{conclusions}", terminal::tables(&tables)))?;
-    output::write_file(&arguments.output, &serde_json::to_vec_pretty(&machine)?)?;
-    output::write_file(&page, rankscope_report::machine_page(&machine)?.as_bytes())?;
+    files::write_file(&arguments.output, &serde_json::to_vec_pretty(&machine)?)?;
+    files::write_file(&page, rankscope_report::machine_page(&machine)?.as_bytes())?;
     output::note(format_args!("machine: {}\npage:    {}", arguments.output.display(), page.display()));
     Ok(())
 }

@@ -16,6 +16,7 @@ use rankscope_present::{TextTable, warnings};
 
 use crate::input::load;
 use crate::input::options::{Input, TimeRange};
+use crate::system::files;
 use crate::terminal::output;
 use crate::terminal::progress::Progress;
 
@@ -123,7 +124,7 @@ impl Common {
         }
         notes.iter().for_each(|note| output::warning(note));
         self.html.iter().try_for_each(|path| {
-            output::write_file(path, rankscope_report::table_page(headline, notes, &tables(ROWS_ON_PAGE))?.as_bytes())
+            files::write_file(path, rankscope_report::table_page(headline, notes, &tables(ROWS_ON_PAGE))?.as_bytes())
         })
     }
 }

@@ -10,6 +10,7 @@ use rankscope_graph::Run;
 use crate::commands::tables;
 use crate::input::load;
 use crate::input::options::Input;
+use crate::system::files;
 use crate::terminal::output;
 use crate::terminal::progress::Progress;
 
@@ -52,9 +53,9 @@ fn write(run: &'static Run, format: Format, path: &Path) -> Result<()> {
 pub fn export(Export { input, format, output }: Export) -> Result<()> {
     // Without a trailing slash, which would hide a file of that name.
     let output: PathBuf = output.components().collect();
-    output::refuse_if_exists(&output)?;
+    files::refuse_if_exists(&output)?;
     let unwritable = || format!("cannot write {}. Choose a path in a writable folder", output.display());
-    let drafts = tempfile::tempdir_in(output::folder_of(&output)).with_context(unwritable)?;
+    let drafts = tempfile::tempdir_in(files::folder_of(&output)).with_context(unwritable)?;
     let draft = drafts.path().join("export");
 
     let progress = Progress::new();

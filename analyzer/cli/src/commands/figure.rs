@@ -9,6 +9,7 @@ use rankscope_report::figures::{self, Figure, Measure};
 
 use crate::input::load;
 use crate::input::options::Selection;
+use crate::system::files;
 use crate::terminal::output;
 use crate::terminal::progress::Progress;
 
@@ -54,7 +55,7 @@ pub fn figure(arguments: FigureArguments) -> Result<()> {
         Subject::MatrixTime => figures::matrix_of(&summary, Measure::Time),
         Subject::MatrixWait => figures::matrix_of(&summary, Measure::Wait),
     }?;
-    output::write_file(path, &encode(&figure)?)?;
+    files::write_file(path, &encode(&figure)?)?;
     output::warnings(&warnings::all(run, &summary.warnings));
     output::note(format_args!("{}: {}. {}", path.display(), figure.title, figure.caption));
     Ok(())

@@ -8,10 +8,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow, bail};
 use clap::Args;
 use rankscope_import::{LoadOptions, PackError};
-use rankscope_model::{Anomaly, Detail};
-use rankscope_present::units;
+use rankscope_present::{units, warnings};
 
 use crate::input::load;
+use crate::input::options::Naming;
+use crate::system::files;
 use crate::terminal::output;
 use crate::terminal::progress::Progress;
 
@@ -22,16 +23,12 @@ pub struct Pack {
     /// The file to write, such as run.rankscope; it must not exist
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
-    /// Also look here for binaries and separate debug files
-    #[arg(long, value_name = "DIR")]
-    debug_dir: Vec<PathBuf>,
-    /// Name the code afresh from the binaries, in place of the names stored with the trace
-    #[arg(long)]
-    resolve_again: bool,
+    #[command(flatten)]
+    naming: Naming,
 }
 
-pub fn pack(Pack { trace, output: path, debug_dir: debug_dirs, resolve_again }: Pack) -> Result<()> {
-    output::refuse_if_exists(&path)?;
+pub fn pack(Pack { trace, output: path, naming }: Pack) -> Result<()> {
+    files::refuse_if_exists(&path)?;
     if rankscope_exchange::is_otf2(&path) || path.extension().is_some_and(|ending| ending == "html") {
         bail!(
             "other commands would take {} for another kind of file. Give a name such as run.rankscope",
@@ -45,14 +42,14 @@ pub fn pack(Pack { trace, output: path, debug_dir: debug_dirs, resolve_again }: 
             error.kind()
         )
     };
-    load::check_debug_dirs(&debug_dirs)?;
+    let options = load::load_options(&naming)?;
     let trace = trace.map_or_else(load::newest_trace, Ok)?;
     if rankscope_exchange::is_otf2(&trace) {
         bail!("an OTF2 trace cannot be packed. Archive its folder with tar");
     }
-    let (draft, progress) = (output::draft_beside(&path).map_err(unwritten)?, Progress::new());
+    let (draft, progress) = (files::draft_beside(&path).map_err(unwritten)?, Progress::new());
     let show = |step, done, total| progress.show(step, done, total);
-    let options = LoadOptions { debug_dirs, resolve_again, progress: &show, ..LoadOptions::default() };
+    let options = LoadOptions { progress: &show, ..options };
     let packed = match rankscope_import::pack(&trace, BufWriter::new(draft.as_file()), &options) {
         Ok(packed) => packed,
         Err(PackError::Read(error)) => return Err(error.into()),
@@ -65,26 +62,7 @@ pub fn pack(Pack { trace, output: path, debug_dir: debug_dirs, resolve_again }: 
     drop(progress);
 
     let ranks = units::counted(packed.ranks as u64, "rank");
-    for (anomaly, tally) in packed.anomalies.iter() {
-        let some = |noun| units::counted(tally.count, noun);
-        output::warning(&match (anomaly, &tally.detail) {
-            (Anomaly::MissingRanks, _) => {
-                format!(
-                    "the pack lacks {} of {ranks}. Copy all hosts' files into the folder, and pack again",
-                    tally.count
-                )
-            }
-            (_, Some(Detail::ReadError(error))) => {
-                format!("the pack has nothing readable for {}: {error}", some("rank"))
-            }
-            _ => format!("the pack holds {}. If there is a better copy of the trace, pack that", some("damaged block")),
-        });
-    }
-    for binary in packed.unnamed_binaries {
-        output::warning(&format!(
-            "{binary} is gone or was rebuilt, so the pack lacks its names. Pack again where it is, or with --debug-dir"
-        ));
-    }
+    warnings::of_pack(&packed).iter().for_each(|warning| output::warning(warning));
     output::note(format_args!("pack:   {} ({ranks}, {})", path.display(), units::bytes(bytes)));
     Ok(())
 }

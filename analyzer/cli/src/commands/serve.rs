@@ -37,7 +37,7 @@ pub fn serve(arguments: Serve) -> Result<()> {
     let progress = Progress::new();
     let (run, summary) = load::summarise(&arguments.selection, &progress)?;
     progress.show("drawing the report", 0, 1);
-    let site = Site { report: Served::new(run, &summary)?, token: token()? };
+    let site = ReportServer { report: Served::new(run, &summary)?, token: token()? };
     drop(progress);
 
     let server = Server::from_listener(listener, None).map_err(|error| anyhow!(error))?;
@@ -59,12 +59,12 @@ fn token() -> Result<String> {
     Ok(format!("{:032x}", u128::from_ne_bytes(bytes)))
 }
 
-struct Site<'a> {
+struct ReportServer<'a> {
     report: Served<'a>,
     token: String,
 }
 
-impl Site<'_> {
+impl ReportServer<'_> {
     fn respond(&self, request: Request) {
         let (status, content_type, body) = self.answer(&request);
         let headers = [

@@ -12,6 +12,7 @@ use rankscope_present::{SummaryText, markdown, terminal};
 use crate::input::load::summarise;
 use crate::input::options::Selection;
 use crate::system::distributed::Distribution;
+use crate::system::files;
 use crate::terminal::output;
 use crate::terminal::progress::Progress;
 
@@ -100,7 +101,7 @@ fn write_report(mut arguments: Report) -> Result<()> {
         return page.map(drop);
     }
     print_verdict(run, &summary)?;
-    output::write_file(&html, page?.as_bytes())?;
+    files::write_file(&html, page?.as_bytes())?;
     output::note(format_args!("report: {}", html.display()));
     Ok(())
 }

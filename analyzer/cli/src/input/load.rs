@@ -12,7 +12,7 @@ use rankscope_model::Ns;
 use rankscope_present::units;
 
 use super::machine_file;
-use super::options::{Input, Selection, TimeRange};
+use super::options::{Input, Naming, Selection, TimeRange};
 use crate::terminal::output;
 use crate::terminal::progress::Progress;
 
@@ -34,14 +34,18 @@ pub fn newest_trace() -> Result<PathBuf> {
     Ok(newest)
 }
 
-pub fn check_debug_dirs(folders: &[PathBuf]) -> Result<()> {
-    if let Some(missing) = folders.iter().find(|dir| !dir.is_dir()) {
+pub fn load_options(naming: &Naming) -> Result<LoadOptions<'static>> {
+    if let Some(missing) = naming.debug_dir.iter().find(|dir| !dir.is_dir()) {
         bail!(
             "--debug-dir {} is not a folder. Give the folder that holds the binaries or debug files",
             missing.display()
         );
     }
-    Ok(())
+    Ok(LoadOptions {
+        debug_dirs: naming.debug_dir.clone(),
+        resolve_again: naming.resolve_again,
+        ..LoadOptions::default()
+    })
 }
 
 /// The run is leaked: the process is about to end, and freeing large columns takes time.
@@ -53,15 +57,14 @@ pub fn open(input: &Input, progress: &Progress) -> Result<Run> {
     let workers = &input.workers;
     let own = if workers.is_lead() { input.trace.clone().map_or_else(newest_trace, Ok)? } else { PathBuf::new() };
     let trace = PathBuf::from(workers.broadcast(0, || own.into_os_string()));
-    check_debug_dirs(&input.debug_dir)?;
+
     let show = |step, done, total| progress.show(step, done, total);
     let options = LoadOptions {
-        debug_dirs: input.debug_dir.clone(),
-        resolve_again: input.resolve_again,
         job_has_ended: input.job_has_ended,
         anonymise: input.anonymise,
         progress: &show,
         workers: workers.clone(),
+        ..load_options(&input.naming)?
     };
     Ok(if rankscope_exchange::is_otf2(&trace) {
         if !workers.is_alone() {

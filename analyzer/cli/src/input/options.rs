@@ -12,12 +12,8 @@ use super::quantity;
 pub struct Input {
     /// A trace folder, a pack, or an OTF2 anchor file [default: the newest trace folder here]
     pub trace: Option<PathBuf>,
-    /// Also look here for binaries and separate debug files
-    #[arg(long, value_name = "DIR")]
-    pub debug_dir: Vec<PathBuf>,
-    /// Name the code afresh from the binaries, in place of the names stored with the trace
-    #[arg(long)]
-    pub resolve_again: bool,
+    #[command(flatten)]
+    pub naming: Naming,
     /// Leave out source text, paths, host names and the job's arguments
     #[arg(long, alias = "anonymize")]
     pub anonymise: bool,
@@ -25,6 +21,16 @@ pub struct Input {
     pub job_has_ended: bool,
     #[arg(skip)]
     pub workers: Workers,
+}
+
+#[derive(Args, Clone, Default)]
+pub struct Naming {
+    /// Also look here for binaries and separate debug files
+    #[arg(long, value_name = "DIR")]
+    pub debug_dir: Vec<PathBuf>,
+    /// Name the code afresh from the binaries, in place of the names stored with the trace
+    #[arg(long)]
+    pub resolve_again: bool,
 }
 
 #[derive(Args, Clone, Default)]

@@ -9,12 +9,12 @@ use clap::Args;
 use rankscope_abi::MpiTransport;
 use rankscope_exec::{Transport, Workers};
 
-use crate::system::world::Library;
+use crate::system::world::MpiChoice;
 use crate::terminal::output;
 
 pub const FLAG: &str = "--distributed";
-/// A parcel's last byte.
-const MAIL: u8 = 0;
+/// A message's last byte.
+const DATA: u8 = 0;
 const ERROR: u8 = 1;
 
 #[derive(Args, Default)]
@@ -23,7 +23,7 @@ pub struct Distribution {
     #[arg(long)]
     distributed: bool,
     #[command(flatten)]
-    library: Library,
+    library: MpiChoice,
 }
 
 impl Distribution {
@@ -38,17 +38,14 @@ impl Distribution {
         let workers = Workers::new(me, size, transport.clone());
         let outcome = panic::catch_unwind(AssertUnwindSafe(|| work(&workers)));
         if let Err(error) = outcome.unwrap_or_else(|_| Err(anyhow!("the analysis failed, as told above"))) {
-            transport
-                .mpi_transport()
-                .iter_mut()
-                .for_each(|it| it.send(0, [format!("{error:#}").as_bytes(), &[ERROR]].concat()));
+            transport.lock().iter_mut().for_each(|it| it.send(0, [format!("{error:#}").as_bytes(), &[ERROR]].concat()));
             loop {
                 thread::park();
             }
         }
         // Until all are done, any may still ask for another's ranks.
         workers.barrier();
-        transport.mpi_transport().take().into_iter().for_each(MpiTransport::finish);
+        transport.lock().take().into_iter().for_each(MpiTransport::finish);
         Ok(())
     }
 }
@@ -57,28 +54,28 @@ impl Distribution {
 struct OverMpi(Mutex<Option<MpiTransport>>);
 
 impl OverMpi {
-    fn mpi_transport(&self) -> MutexGuard<'_, Option<MpiTransport>> {
+    fn lock(&self) -> MutexGuard<'_, Option<MpiTransport>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl Transport for OverMpi {
-    fn send(&self, to: usize, mut parcel: Vec<u8>) {
-        parcel.push(MAIL);
-        if let Some(mpi_transport) = self.mpi_transport().as_mut() {
-            mpi_transport.send(to, parcel);
+    fn send(&self, to: usize, mut message: Vec<u8>) {
+        message.push(DATA);
+        if let Some(transport) = self.lock().as_mut() {
+            transport.send(to, message);
         }
     }
 
     fn receive(&self) -> Option<(usize, Vec<u8>)> {
-        let mut mpi_transport = self.mpi_transport();
-        let mpi_transport = mpi_transport.as_mut()?;
-        let (from, mut parcel) = mpi_transport.receive()?;
-        if parcel.pop() == Some(ERROR) {
-            let message = String::from_utf8_lossy(&parcel);
+        let mut transport = self.lock();
+        let transport = transport.as_mut()?;
+        let (from, mut message) = transport.receive()?;
+        if message.pop() == Some(ERROR) {
+            let message = String::from_utf8_lossy(&message);
             output::error(&if from == 0 { anyhow!("{message}") } else { anyhow!("process {from}: {message}") });
-            mpi_transport.world.abort(output::FAILED.into());
+            transport.world.abort(output::FAILED.into());
         }
-        Some((from, parcel))
+        Some((from, message))
     }
 }

@@ -6,6 +6,7 @@ use std::{env, fs};
 
 use anyhow::{Result, bail};
 
+use crate::system::files;
 use crate::terminal::output;
 
 const LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/librankscope.so"));
@@ -40,6 +41,6 @@ fn unpack_in(folder: &Path) -> Result<PathBuf> {
         return Ok(library);
     }
     fs::create_dir_all(&folder)?;
-    output::write_file(&library, LIBRARY)?;
+    files::write_file(&library, LIBRARY)?;
     Ok(library)
 }

@@ -1,7 +1,7 @@
 //! The global definitions. Each is numbered and listed when first needed, after all that it refers to.
 
 use rankscope_format::record::CommunicatorKind;
-use rankscope_format::{Class, Collective, Function, Members};
+use rankscope_format::{Class, Collective, Function};
 use rankscope_graph::Run;
 use rankscope_model::{Arguments, Ns, Peer, Place, SiteId};
 use rankscope_present::describe;
@@ -95,10 +95,10 @@ impl<'a> Definitions<'a> {
     /// Communicators that reach into another job are left out, since OTF2 cannot name their members.
     fn define_comms(&mut self) {
         let run = self.run;
-        let is_inside = |members: &Members| members.iter().all(|rank| (rank as usize) < run.ranks.count());
+
         let (mut id, mut windows) = (0, 0..);
         for (comm, number) in run.comms.iter().zip(0..) {
-            if number == Arguments::NO_COMM || !is_inside(&comm.members) || !is_inside(&comm.remote) {
+            if number == Arguments::NO_COMM || comm.ranks().any(|rank| rank.index() >= run.ranks.count()) {
                 self.comms.push(None);
                 continue;
             }

@@ -3,12 +3,11 @@
 use rankscope_format::record::CommunicatorKind;
 use rankscope_format::{Class, Function};
 use rankscope_graph::Run;
-use rankscope_model::{Arguments, Ns, Peer, Rank, Row, WorldRank};
+use rankscope_model::{Arguments, Cursor, Ns, Peer, Rank, Row, WorldRank};
 use rustc_hash::FxHashMap;
 
 use super::definitions::Definitions;
 use super::operations::{self, End, Extras};
-use crate::by_row::ByRow;
 use crate::nesting::{self, Step};
 use crate::otf2::vocabulary::{self as words, Extra};
 use crate::otf2::{Event, Location, Result};
@@ -26,7 +25,7 @@ pub fn thread(
         return Ok(());
     }
     let mut switches = switches(rank).into_iter().filter(|_| thread == 0).peekable();
-    let mut ends = ByRow::starting_at(rank.threads[thread].start, ends, |end| end.row);
+    let mut cursor = Cursor::default();
     let (mut epochs, mut now) = (Epochs::default(), Ns::ZERO);
     for step in nesting::steps(rank, thread) {
         let (start, end) = match step {
@@ -34,40 +33,40 @@ pub fn thread(
             Step::Call { ref times, .. } => (times.start, times.end),
         };
         while let Some((time, mode)) = switches.next_if(|&(time, _)| time <= start) {
-            location.write(time.max(now).0, Event::MeasurementOnOff { mode }, &[])?;
+            location.write(time.max(now), Event::MeasurementOnOff { mode }, &[])?;
         }
         now = end;
         let row = match step {
             Step::Enter { region, .. } => {
-                location.write(start.0, Event::Enter { region: definitions.user_region(region) }, &[])?;
+                location.write(start, Event::Enter { region: definitions.user_region(region) }, &[])?;
                 continue;
             }
             Step::Leave { region, .. } => {
-                location.write(start.0, Event::Leave { region: definitions.user_region(region) }, &[])?;
+                location.write(start, Event::Leave { region: definitions.user_region(region) }, &[])?;
                 continue;
             }
             Step::Call { row, .. } => row,
         };
         let site = rank.arguments_of(row).site;
         if run.function(site) == Function::Tracer {
-            location.write(start.0, Event::BufferFlush { until: end.0 }, &[])?;
+            location.write(start, Event::BufferFlush { until: end.0 }, &[])?;
             continue;
         }
         let (region, context) = definitions.site(site);
         let mut extras = extras_of(run, rank, row, definitions);
         extras.extend(context.map(|context| (Extra::CallPath, context.into())));
-        location.write(start.0, Event::Enter { region }, &extras)?;
-        for &own in ends.take(row) {
+        location.write(start, Event::Enter { region }, &extras)?;
+        for &own in cursor.within(ends, row..row + 1, |end| end.row) {
             if let Some((event, extras)) = operations::event(run, number, own, definitions) {
-                location.write(if own.is_completion { end.0 } else { start.0 }, event, &extras)?;
+                location.write(if own.is_completion { end } else { start }, event, &extras)?;
             }
         }
         if let Some(event) = epochs.event(run, rank, row, definitions) {
-            location.write(end.0, event, &[])?;
+            location.write(end, event, &[])?;
         }
-        location.write(end.0, Event::Leave { region }, &[])?;
+        location.write(end, Event::Leave { region }, &[])?;
     }
-    switches.take(1).try_for_each(|(_, mode)| location.write(now.0, Event::MeasurementOnOff { mode }, &[]))
+    switches.take(1).try_for_each(|(_, mode)| location.write(now, Event::MeasurementOnOff { mode }, &[]))
 }
 
 /// Measurement is off wherever calls are missing, so that no reader matches across the gap unwarned.

@@ -4,7 +4,6 @@ use std::path::Path;
 
 use rankscope_format::record::{Frame, Header};
 use rankscope_format::{Function, Members, limits};
-use rankscope_model::Ns;
 use rustc_hash::FxHashMap;
 
 use crate::otf2::vocabulary::{CPU_THREAD, Extra, PARADIGM_MPI, group, role};
@@ -136,9 +135,9 @@ impl Archive {
         Ok(archive)
     }
 
-    pub fn ns(&self, tick: u64) -> Ns {
+    pub fn ns(&self, tick: u64) -> u64 {
         let ns = u128::from(tick.saturating_sub(self.offset)) * 1_000_000_000 / u128::from(self.ticks_per_second);
-        Ns(ns.min(u128::from(limits::TICK.0 / 2)) as u64)
+        ns.min(u128::from(limits::TICK.0 / 2)) as u64
     }
 
     pub fn header(&self, rank: u32) -> Header {

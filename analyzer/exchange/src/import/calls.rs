@@ -8,7 +8,6 @@ use std::rc::Rc;
 
 use rankscope_format::record::{CommunicatorKind, Frame};
 use rankscope_format::{Arguments, Class, CommRank, Form, Function};
-use rankscope_model::Ns;
 use rustc_hash::FxHashMap;
 
 use super::archive::{Archive, Region};
@@ -18,14 +17,14 @@ use crate::otf2::{Event, Stamped};
 
 pub enum Step<'a> {
     Call(Call),
-    Mark { name: &'a str, is_end: bool, time: Ns },
-    Pause { is_end: bool, time: Ns },
-    Flush(Range<Ns>),
+    Mark { name: &'a str, is_end: bool, time: u64 },
+    Pause { is_end: bool, time: u64 },
+    Flush(Range<u64>),
 }
 
 pub struct Call {
     pub function: Function,
-    pub times: Range<Ns>,
+    pub times: Range<u64>,
     pub path: Rc<Vec<Frame>>,
     pub started: Vec<Operation>,
     pub completed: Vec<u64>,
@@ -83,7 +82,7 @@ pub struct Gathering<'a> {
     archive: &'a Archive,
     steps: Vec<(usize, Step<'a>)>,
     threads: Vec<Thread>,
-    /// The step, and the place among its operations.
+    /// The step, and the index among its operations.
     requests: FxHashMap<Request, (usize, usize)>,
     handles: u64,
     /// By calling context, or by the outer path's address and the region.
@@ -125,11 +124,11 @@ impl<'a> Gathering<'a> {
     }
 
     fn call(&mut self, step: usize) -> &mut Call {
-        let Step::Call(call) = &mut self.steps[step].1 else { unreachable!("only calls' places are kept") };
+        let Step::Call(call) = &mut self.steps[step].1 else { unreachable!("only calls' indexes are kept") };
         call
     }
 
-    fn enter(&mut self, thread: usize, region: u32, time: Ns, stamped: &Stamped) {
+    fn enter(&mut self, thread: usize, region: u32, time: u64, stamped: &Stamped) {
         let archive = self.archive;
         let outer = self.threads[thread].stack.last().map(|(_, path)| path.clone());
         match archive.regions.get(&region) {
@@ -161,7 +160,7 @@ impl<'a> Gathering<'a> {
         }
     }
 
-    fn leave(&mut self, thread: usize, region: u32, time: Ns) {
+    fn leave(&mut self, thread: usize, region: u32, time: u64) {
         let stack = &mut self.threads[thread].stack;
         if let Some(Region::User(Frame::Named { function: name, .. })) = self.archive.regions.get(&region)
             && let Some(depth) = stack.iter().rposition(|&(open, _)| open == region)
@@ -260,7 +259,7 @@ impl<'a> Gathering<'a> {
             Event::RmaPut { window, peer, bytes, access }
             | Event::RmaGet { window, peer, bytes, access }
             | Event::RmaAtomic { window, peer, bytes, access, .. } => {
-                let request = (function.row().form == Form::Immediate).then_some((Some(window), access));
+                let request = (function.info().form == Form::Immediate).then_some((Some(window), access));
                 self.start(step, Kind::Other, on_window(window, peer, 0, bytes), request)
             }
             Event::RmaOpCompleteNonBlocking { window, access } if function.class() == Class::Complete => {
@@ -272,8 +271,8 @@ impl<'a> Gathering<'a> {
 
     fn start(&mut self, step: usize, kind: Kind, envelope: Envelope, request: Option<Request>) {
         let handle = request.map(|request| {
-            let place = self.call(step).started.len();
-            self.requests.insert(request, (step, place));
+            let index = self.call(step).started.len();
+            self.requests.insert(request, (step, index));
             self.handles += 1;
             self.handles
         });
@@ -284,8 +283,8 @@ impl<'a> Gathering<'a> {
     }
 
     fn complete(&mut self, step: usize, request: Request, mend: impl FnOnce(&mut Operation)) {
-        let Some((started, place)) = self.requests.remove(&request) else { return };
-        let operation = &mut self.call(started).started[place];
+        let Some((started, index)) = self.requests.remove(&request) else { return };
+        let operation = &mut self.call(started).started[index];
         mend(operation);
         let handle = if started == step { operation.handle.take().and(None) } else { operation.handle };
         self.call(step).completed.extend(handle);

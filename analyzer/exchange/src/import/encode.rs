@@ -41,9 +41,9 @@ pub fn rank(archive: &Archive, rank: u32, steps: Vec<(usize, Step)>) -> (RankFil
         let Ok(lane) = threads.binary_search(thread) else { continue };
         let file = encoder.file.thread(lane);
         match *step {
-            Step::Mark { name, is_end, time } => file.mark(name, is_end, time.0),
-            Step::Pause { is_end, time } => file.pause(is_end, time.0),
-            Step::Flush(ref times) => file.tracer_work(times.start.0..times.end.0),
+            Step::Mark { name, is_end, time } => file.mark(name, is_end, time),
+            Step::Pause { is_end, time } => file.pause(is_end, time),
+            Step::Flush(ref times) => file.tracer_work(times.clone()),
             Step::Call(ref call) => {
                 if !Rc::ptr_eq(&path, &call.path) {
                     path = call.path.clone();
@@ -77,13 +77,12 @@ impl Encoder<'_> {
     }
 
     fn call(&mut self, call: &Call) {
-        let (function, times) = (call.function, call.times.start.0..call.times.end.0);
-        let (class, row) = (function.class(), function.row());
+        let (function, times) = (call.function, call.times.clone());
+        let (class, row) = (function.class(), function.info());
         if let Some((count, spinning)) = call.polls {
             return self.file.run_of_polls(function, times, count, spinning);
         }
-        let may_fail = row.has(Role::flag) || function == Function::Testsome;
-        if may_fail && call.started.is_empty() && call.completed.is_empty() {
+        if function.is_poll() && call.started.is_empty() && call.completed.is_empty() {
             return self.file.poll(function, times.start..times.start + 1, 1, times.end.saturating_sub(times.start));
         }
         let started: Vec<Resolved> = call.started.iter().filter_map(|operation| self.resolve(operation)).collect();

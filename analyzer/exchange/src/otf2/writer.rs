@@ -5,6 +5,8 @@ use std::ops::RangeInclusive;
 use std::path::Path;
 use std::ptr;
 
+use rankscope_model::Ns;
+
 use super::library::{Handle, c_path, call, made};
 use super::vocabulary::Extra;
 use super::{Definition, Event, Result};
@@ -86,13 +88,13 @@ impl Archive {
 }
 
 impl Location<'_> {
-    pub fn write(&mut self, time: u64, event: Event, extras: &[(Extra, u64)]) -> Result<()> {
+    pub fn write(&mut self, time: Ns, event: Event, extras: &[(Extra, u64)]) -> Result<()> {
         // Writing the event empties the list again.
         let list = self.archive.attributes;
         for &(extra, value) in extras {
             call!(AttributeList_AddAttribute(list => Handle, extra as u32 => u32, extra.kind() => u8, value => u64))?;
         }
         self.events += 1;
-        event.write(self.writer, list, time)
+        event.write(self.writer, list, time.0)
     }
 }

@@ -3,11 +3,10 @@
 use std::ops::Range;
 
 use rankscope_graph::Run;
-use rankscope_model::{Kind, Message, Ns, Rank, Row, Wait, WorldRank};
+use rankscope_model::{Cursor, Kind, Message, Ns, Rank, Row, Wait, WorldRank};
 
 use super::messages::*;
 use super::names::{ARRIVAL, Detail, Names};
-use crate::by_row::ByRow;
 use crate::nesting::Step;
 
 /// One end of a message.
@@ -41,11 +40,7 @@ pub struct Track<'a> {
 
 impl Track<'_> {
     pub fn encode(&self, steps: &[Step]) -> Vec<u8> {
-        let first = steps.iter().find_map(|step| if let Step::Call { row, .. } = *step { Some(row) } else { None });
-        let first = first.unwrap_or(Row(0));
-        let mut sent = ByRow::starting_at(first, self.sent, |flow| flow.row);
-        let mut received = ByRow::starting_at(first, self.received, |flow| flow.row);
-        let mut waits = ByRow::starting_at(first, &self.rank.waits, |wait| wait.row);
+        let [mut in_sent, mut in_received, mut in_waits] = [Cursor::default(); 3];
         let mut out = Vec::new();
         for step in steps {
             match *step {
@@ -54,9 +49,12 @@ impl Track<'_> {
                 }
                 Step::Leave { time, .. } => self.put_end(&mut out, time),
                 Step::Call { row, ref times } => {
-                    self.put(&mut out, times.start, self.call(row, sent.take(row)));
-                    waits.take(row).iter().for_each(|wait| self.put_wait(&mut out, wait, times));
-                    received.take(row).iter().for_each(|flow| self.put(&mut out, times.end, self.arrival(flow)));
+                    let sent = in_sent.within(self.sent, row..row + 1, |flow| flow.row);
+                    let received = in_received.within(self.received, row..row + 1, |flow| flow.row);
+                    let waits = in_waits.within(&self.rank.waits, row..row + 1, |wait| wait.row);
+                    self.put(&mut out, times.start, self.call(row, sent));
+                    waits.iter().for_each(|wait| self.put_wait(&mut out, wait, times));
+                    received.iter().for_each(|flow| self.put(&mut out, times.end, self.arrival(flow)));
                     self.put_end(&mut out, times.end);
                 }
             }

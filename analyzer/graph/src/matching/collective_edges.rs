@@ -161,7 +161,7 @@ impl<'a> Member<'a> {
         }
     }
 
-    /// `position` gives its position in the communicator.
+    /// `position` finds this member among the communicator's ranks, and is called only when needed.
     fn add_edges(&mut self, mut position: impl FnMut() -> Option<usize>) {
         let Instance { comm, function, .. } = self.collective_edges.collectives[self.instance as usize];
         let (comm, shape) =
@@ -208,7 +208,7 @@ fn administrative_pattern(function: Function, kind: CommunicatorKind) -> Pattern
     match function.class() {
         Class::Finalize => Pattern::WaitAtFinalize,
         Class::Fence => Pattern::WaitAtFence,
-        _ if kind == CommunicatorKind::File || function.row().has(Role::newfile) => Pattern::WaitAtIo,
+        _ if kind == CommunicatorKind::File || function.info().has(Role::newfile) => Pattern::WaitAtIo,
         Class::Free => Pattern::WaitAtFree,
         _ => Pattern::WaitAtCreate,
     }

@@ -74,17 +74,17 @@ pub fn pair_requests(rank: &mut Rank, sites: &[Site], Handles { count, peers, mu
         rank.rows().for_each(|row| visit(0, row));
     } else {
         // A handle exists once its call returns, and is in use from the moment that another call is entered.
-        let makes_handle = |row| function_of(row).row().has(Role::request) || function_of(row).class() == Class::Probe;
+        let makes_handle = |row| function_of(row).info().has(Role::request) || function_of(row).class() == Class::Probe;
         let mut order: Vec<Row> = rank.rows().collect();
         order.sort_by_cached_key(|&row| if makes_handle(row) { rank.times(row).end } else { rank.times(row).start });
         let mut next_rows: Vec<Row> = rank.threads.iter().map(|rows| rows.start).collect();
         for thread in order.into_iter().map(|row| rank.thread_of(row)) {
             visit(thread, next_rows[thread]);
-            next_rows[thread].0 += 1;
+            next_rows[thread] += 1;
         }
     }
     for last in rank.last_calls.iter().filter(|last| {
-        functions[last.arguments as usize].row().has(Role::requests)
+        functions[last.arguments as usize].info().has(Role::requests)
             || functions[last.arguments as usize].class() == Class::Inspect
     }) {
         pairing.note_awaited(last.row, &last.awaited);
@@ -142,7 +142,7 @@ impl Pairing<'_> {
             Class::Inspect => with_handles.for_each(|operand| self.complete(row, operand, false)),
             Class::MatchedReceive => self.matched_receive(row, function, operands, own_handle()),
             _ if peer == Peer::FAILED => {}
-            Class::Start if function.row().has(Role::given_request) => {
+            Class::Start if function.info().has(Role::given_request) => {
                 with_handles.for_each(|operand| self.partition_ready(row, operand.handle))
             }
             // The caller was not in the group, so it made nothing and met nobody.
@@ -163,7 +163,7 @@ impl Pairing<'_> {
             }
             class => {
                 let mut request = Request::default();
-                let form = function.row().form;
+                let form = function.info().form;
                 match (kind_of(function), form) {
                     (None, _) => {}
                     (Some(kind), Form::Persistent) => {
@@ -194,9 +194,9 @@ impl Pairing<'_> {
     }
 
     fn call_in_progress(&mut self, row: Row, arguments: u32, function: Function, (source, tag): (CommRank, i32)) {
-        if function.row().form != Form::Blocking {
+        if function.info().form != Form::Blocking {
             // A receive elsewhere may have taken the message already.
-            if function.class() == Class::Send && function.row().form == Form::Immediate {
+            if function.class() == Class::Send && function.info().form == Form::Immediate {
                 self.begin(Kind::Send, arguments, row, Operation::PENDING);
             }
             return;
@@ -234,7 +234,7 @@ impl Pairing<'_> {
     }
 
     fn template(&mut self, row: Row, arguments: u32, function: Function, kind: Kind) -> u32 {
-        if kind != Kind::Collective && !function.row().has(Role::partitions) {
+        if kind != Kind::Collective && !function.info().has(Role::partitions) {
             return arguments;
         }
         let own = self.argument_sets[arguments as usize];
@@ -318,7 +318,7 @@ impl Pairing<'_> {
         if let Some((Kind::Receive, index)) = request.operations[0] {
             self.operations.receives[index as usize].started = row;
         }
-        if function.row().form == Form::Blocking {
+        if function.info().form == Form::Blocking {
             self.complete(row, message, true);
         } else {
             self.requests[message.handle as usize].pop_front();

@@ -189,7 +189,7 @@ impl<'a, F: Fn(&Dependency) -> bool> Walk<'a, F> {
             ((dependencies, rest), met, is_forced) = (rest.split_at(met), 0, false);
             let end = timing
                 .end(rank, at, start, dependencies, |prerequisite| self.time_of(prerequisite).unwrap_or(Ns::ZERO));
-            at.row.0 += 1;
+            at.row += 1;
             self.cursors[index].at = at;
             if at.row == end_row {
                 break None;

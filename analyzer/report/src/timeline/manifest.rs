@@ -33,7 +33,6 @@ pub struct Manifest {
     patterns: Vec<&'static str>,
     sites: Vec<SiteEntry>,
     callers: Vec<String>,
-    #[serde(rename = "scopes")]
     comms: Vec<String>,
     pub lanes: Vec<LaneEntry>,
     chains: Vec<Option<WaitChainEntry>>,

@@ -8,12 +8,16 @@ import { encodeChunk } from "./sample.js";
 
 test("times past 32 bits and negative numbers are exact", () => {
   const late = 2 ** 45 + 1;
-  const { calls, waits, signatures } = decodeChunk(
-    encodeChunk({ signatures: [[1, 1, -2, -1, 64]], calls: [[late, 5, 0], [63, 200, 0]], waits: [[1, 10, 90, 0, 3]] }),
+  const { calls, waits, argumentSets } = decodeChunk(
+    encodeChunk({
+      argumentSets: [[1, 1, -2, -1, 64]],
+      calls: [[late, 5, 0], [63, 200, 0]],
+      waits: [[1, 10, 90, 0, 3]],
+    }),
   );
   assert.deepEqual([...calls.start, ...calls.end], [late, late + 68, late + 5, late + 268]);
   assert.deepEqual([...waits.from, ...waits.until], [late + 78, late + 168]);
-  assert.deepEqual([...signatures.peer, ...signatures.tag, ...signatures.bytes], [-2, -1, 64]);
+  assert.deepEqual([...argumentSets.peer, ...argumentSets.tag, ...argumentSets.bytes], [-2, -1, 64]);
 });
 
 test("a truncated chunk is an error", () => {

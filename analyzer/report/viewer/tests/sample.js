@@ -12,16 +12,16 @@ function signedLeb128(value) {
 }
 
 /** Takes each table as its rows. */
-export function encodeChunk({ signatures = [], calls = [], waits = [], polls = [], sent = [], received = [] }) {
+export function encodeChunk({ argumentSets = [], calls = [], waits = [], polls = [], sent = [], received = [] }) {
   const numbersOf = (rows) => [rows.length, ...(rows[0] ?? []).flatMap((_, column) => rows.map((row) => row[column]))];
-  const tables = [signatures, calls, waits, polls, sent, received, []];
+  const tables = [argumentSets, calls, waits, polls, sent, received, []];
   return Uint8Array.from(tables.flatMap(numbersOf).flatMap(signedLeb128));
 }
 
-const signatures = [[0, 0, -1, 0, 0], [1, 1, 1, 7, 2000], [2, 1, 0, 7, 0]];
+const argumentSets = [[0, 0, -1, 0, 0], [1, 1, 1, 7, 2000], [2, 1, 0, 7, 0]];
 const CHUNKS = [
-  { signatures, calls: [[0, 10, 0], [490, 20, 1]], sent: [[1, 1, 0, 100, 1]] },
-  { signatures, calls: [[0, 10, 0], [90, 500, 2]], waits: [[1, 0, 400, 0, 0]], received: [[1, 0, 0, 100, 1]] },
+  { argumentSets, calls: [[0, 10, 0], [490, 20, 1]], sent: [[1, 1, 0, 100, 1]] },
+  { argumentSets, calls: [[0, 10, 0], [90, 500, 2]], waits: [[1, 0, 400, 0, 0]], received: [[1, 0, 0, 100, 1]] },
 ];
 /** Two bins: computing, then half waiting. */
 const TILE = Uint8Array.of(0, 128, 0, 0, 255, 127);
@@ -46,7 +46,7 @@ export function sample() {
     patterns: ["late sender"],
     sites: [["MPI_Init", MPI, null], ["MPI_Send", MPI, null], ["MPI_Recv", MPI, 0]],
     callers: ["consume (app.c:20)"],
-    scopes: ["", "world"],
+    comms: ["", "world"],
     lanes,
     ...{ everyone: [{ ranks: [0, 1] }], hosts: [], alike: [], tracks: [], trackNames: [] },
   };

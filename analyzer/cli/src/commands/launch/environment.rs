@@ -13,6 +13,7 @@ use std::{env, fs};
 use anyhow::Result;
 
 use super::exec_agent::AgentSetting;
+use crate::system::files;
 use crate::terminal::output;
 
 const START_RANK: &str = include_str!("start-rank.sh");
@@ -54,7 +55,7 @@ fn write_agent(library: &Path) -> Result<PathBuf> {
     START_RANK.hash(&mut hasher);
     let path = library.with_file_name(format!("start-rank-{:016x}.sh", hasher.finish()));
     if !fs::read_to_string(&path).is_ok_and(|text| text == START_RANK) {
-        output::write_file(&path, START_RANK.as_bytes())?;
+        files::write_file(&path, START_RANK.as_bytes())?;
     }
     Ok(path)
 }

@@ -1,7 +1,7 @@
 //! `trace-analyze query`, and `export` to Parquet and CSV, in a build with or without the feature `tables`.
 
-#[cfg_attr(not(feature = "tables"), path = "absent.rs")]
-#[cfg_attr(feature = "tables", path = "present.rs")]
+#[cfg_attr(not(feature = "tables"), path = "disabled.rs")]
+#[cfg_attr(feature = "tables", path = "enabled.rs")]
 mod commands;
 
 use clap::Args;

@@ -6,8 +6,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use rankscope_graph::Run;
-use rankscope_present::terminal::{FAINT, STRONG, plain};
-use rankscope_tables::{Answer, Error, Format, Heading, Query, TABLES};
+use rankscope_present::terminal::{FAINT, STRONG, query_rows};
+use rankscope_tables::{Error, Format, Heading, Query, TABLES};
 
 use crate::input::load;
 use crate::terminal::output;
@@ -31,7 +31,8 @@ pub fn query(super::Query { mut selection, sql, csv, tables }: super::Query) -> 
     drop(progress);
     warn_of_missing_rows(run);
     if !csv {
-        return output::print(aligned(&answer)?);
+        let shown = answer.rows().min(ROWS_SHOWN);
+        return output::print(query_rows(answer.columns(shown), answer.rows() - shown));
     }
     match answer.write_csv(&mut io::BufWriter::new(io::stdout())) {
         Err(Error::Io(error)) => output::unless_closed(Err(error)),
@@ -72,21 +73,4 @@ fn listing() -> Result<String> {
         writeln!(out)?;
     }
     Ok(out + "Times count from the end of the first MPI_Init. What is unknown is NULL.\n")
-}
-
-fn aligned(answer: &Answer) -> Result<String> {
-    let shown = answer.rows().min(ROWS_SHOWN);
-    let mut lines = vec![String::new(); shown + 1];
-    for (is_numeric, cells) in answer.columns(shown) {
-        let width = cells.iter().map(|cell| cell.chars().count()).max().unwrap_or(0).min(u16::MAX.into());
-        for (line, cell) in lines.iter_mut().zip(cells.iter().map(|cell| plain(cell))) {
-            if is_numeric { write!(line, "{cell:>width$}  ") } else { write!(line, "{cell:width$}  ") }?;
-        }
-    }
-    let mut out = format!("{FAINT}{}{FAINT:#}\n", lines[0].trim_end());
-    lines[1..].iter().try_for_each(|line| writeln!(out, "{}", line.trim_end()))?;
-    if shown < answer.rows() {
-        writeln!(out, "… and {} more rows; --csv prints them all", answer.rows() - shown)?;
-    }
-    Ok(out)
 }
