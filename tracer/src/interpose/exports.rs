@@ -88,7 +88,7 @@ extern "C-unwind" fn enter<const FUNCTION: usize>(
     for (index, argument) in words.iter_mut().enumerate().take(function.info().argument_count) {
         *argument = match index.checked_sub(arch::REGISTER_ARGUMENTS) {
             None => registers[index],
-            // SAFETY: the caller put the function's remaining words there, a word each.
+            // SAFETY: the caller put the function's remaining arguments there, a word each.
             Some(slot) => unsafe { (stack_pointer as *const usize).add(arch::STACK_ARGUMENTS_AT + slot).read() },
         };
     }
