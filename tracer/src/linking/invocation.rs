@@ -33,7 +33,7 @@ impl<const F: usize> Invocation<F> {
         let Self { function, words, export, stack_pointer, return_address, frame_pointer, base_pointer } = *self;
         // Word by word, or the compiler keeps the whole array on the stack.
         let [a, b, c, d, e, f, g, h, i, j, k, l, m] = words;
-        let arguments = [a, b, c, d, e, f, g, h, i, j, k, l, m];
+        let words = [a, b, c, d, e, f, g, h, i, j, k, l, m];
         Invocation { function, words, export, stack_pointer, return_address, frame_pointer, base_pointer }
     }
 
