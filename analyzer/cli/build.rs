@@ -17,11 +17,13 @@ fn main() {
     let target_dir = out.ancestors().nth(4).unwrap_or(&out).join("preload-build");
     let target = variable("TARGET");
     let mut cargo = Command::new(variable("CARGO"));
-    cargo.args(["build", "--profile=preload", "--package=rankscope-tracer", "--target", &target]);
+    cargo.args(["rustc", "--profile=preload", "--package=rankscope-tracer", "--target", &target]);
     cargo.arg("--target-dir").arg(&target_dir).current_dir(&root);
     if cfg!(feature = "system-mpi") {
         cargo.arg("--features=system-mpi");
     }
+    // Otherwise the loop that checks a call path is a sixth slower in some builds, by where it happens to lie.
+    cargo.args(["--", "-Cllvm-args=-align-loops=64"]);
     // Under clippy, the wrapper would lint the library again and rebuild it for nothing.
     cargo.env_remove("RUSTC_WORKSPACE_WRAPPER").env_remove("CLIPPY_ARGS");
     assert!(cargo.status().expect("cargo runs").success(), "librankscope.so did not build");
