@@ -93,6 +93,17 @@ pub fn with_module_at<T>(address: usize, describe: impl Fn(&ModuleView) -> T) ->
     found
 }
 
+/// The addresses of the exported function that starts at `address`.
+pub fn function_at(address: usize) -> Option<Range<usize>> {
+    const RTLD_DL_SYMENT: c_int = 1;
+    // SAFETY: both results are plain data, and the symbol's entry belongs to a loaded module.
+    unsafe {
+        let (mut info, mut symbol) = (std::mem::zeroed(), std::ptr::null_mut::<libc::Elf64_Sym>());
+        libc::dladdr1(address as *const c_void, &raw mut info, (&raw mut symbol).cast(), RTLD_DL_SYMENT);
+        symbol.as_ref().map(|symbol| address..address + symbol.st_size as usize)
+    }
+}
+
 fn name_at(address: usize) -> Option<CString> {
     with_module_at(address, |module| module.name.to_owned())
 }

@@ -12,6 +12,8 @@ pub const THREADS: u32 = 1 << 12;
 pub const CPUS: usize = 1 << 14;
 /// Calls, operands or argument sets of one rank.
 pub const ROWS: usize = (1 << 32) - (1 << 20);
+/// Frames of one sampled stack. The tracer keeps a quarter of that.
+pub const STACK_DEPTH: usize = 1 << 10;
 /// Bytes of one frame.
 pub const FRAME_BYTES: usize = 1 << 26;
 /// Bytes of a rank's trace file in a pack.

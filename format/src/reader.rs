@@ -8,9 +8,10 @@ use crate::item::{Arguments, CommRank};
 use crate::limits;
 use crate::live::{Life, SLOT_BYTES, SlotCopy};
 use crate::record::{
-    Anchor, Communicator, Header, Module, Notice, PingPong, Record, Region, SamplingState, Site, Totals,
+    Anchor, Communicator, Crash, Header, InterpretedFunction, Module, Notice, PingPong, Record, Region, Resources,
+    SamplingState, Site, Totals,
 };
-use crate::threads::{Collector, OsThread};
+use crate::threads::{Collector, SampledThreads};
 use crate::ticks::Ticks;
 
 /// The bytes of a rank's files; `live` and `totals` are empty where there is none.
@@ -66,6 +67,7 @@ pub struct RankTrace {
     pub header: Header,
     pub anchors: Vec<Anchor>,
     pub modules: Vec<Module>,
+    pub interpreted_functions: Vec<InterpretedFunction>,
     pub sites: Vec<Site>,
     pub comms: Vec<Communicator>,
     pub comm_names: Vec<(u32, String)>,
@@ -77,7 +79,9 @@ pub struct RankTrace {
     pub last_calls: Vec<LastCall>,
     pub totals: Option<Totals>,
     pub sampling: Option<SamplingState>,
-    pub os_threads: Vec<OsThread>,
+    pub sampled: SampledThreads,
+    pub resources: Vec<Resources>,
+    pub crash: Option<Crash>,
     pub regions: Vec<Region>,
     pub throttled: Vec<u32>,
     pub gaps: Vec<Gap>,
@@ -161,7 +165,7 @@ pub fn read_rank(files: &RankFiles) -> Result<RankTrace, ReadError> {
         }
     }
     trace.events.trim();
-    trace.os_threads = collector.finish(&trace.events, &indexes);
+    trace.sampled = collector.finish(&trace.events, &indexes);
     Ok(trace)
 }
 
@@ -176,7 +180,10 @@ impl RankTrace {
             Record::PingPong(ping_pong) => self.ping_pongs.push(ping_pong),
             Record::Sampling(state) => self.sampling = Some(state),
             Record::ThreadStarted { thread, stream } => drop(collector.streams.insert(thread, stream)),
-            Record::Threads(reports) => reports.into_iter().for_each(|report| collector.add(report)),
+            Record::Samples(samples) => collector.add(samples),
+            Record::InterpretedFunction(function) => self.interpreted_functions.push(function),
+            Record::Resources(resources) => self.resources.push(resources),
+            Record::Crash(crash) => self.crash = Some(crash),
             Record::Region(region) => self.regions.push(region),
             Record::Throttled { region } => self.throttled.push(region),
             Record::Notice(notice) => self.notices.push(notice),

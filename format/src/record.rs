@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::events::Events;
 use crate::members::Members;
+use crate::samples::Samples;
 use crate::ticks::Ticks;
 
 #[derive(Clone, Debug)]
@@ -29,13 +30,16 @@ pub enum Record {
         thread: u32,
         stream: u32,
     },
-    Threads(Vec<ThreadReport>),
+    Samples(Samples),
     Region(Region),
     /// This instrumented function is too short to be worth recording any further.
     Throttled {
         region: u32,
     },
     Notice(Notice),
+    InterpretedFunction(InterpretedFunction),
+    Resources(Resources),
+    Crash(Crash),
 }
 
 /// What happened to the rank or to its recording, apart from its calls. Add new variants at the end.
@@ -55,6 +59,10 @@ pub enum Notice {
     SamplesLost(u64),
     /// A thread could not be sampled, with the system's reason.
     ThreadUnsampled(String),
+    /// The frames of this interpreter cannot be read.
+    UnknownInterpreter(String),
+    /// `ulimit -l` left room for only the innermost frames of some thread's samples.
+    ShortStackCopies,
 }
 
 /// Why a rank stopped keeping events.
@@ -128,6 +136,10 @@ pub enum Frame {
     Code { module: u32, svma: u64 },
     /// Known by name already. The line is 0 and the file empty where unknown.
     Named { function: String, file: String, line: u32 },
+    /// A line of an [`InterpretedFunction`].
+    Interpreted { function: u32, line: u32 },
+    /// Stands for frames that could not be read.
+    Cut,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -164,38 +176,44 @@ pub struct PingPong {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum SamplingState {
-    On,
+    /// Version 1 sampled only the running function of a thread that computed.
+    LeavesOnly,
     Off,
-    /// With the system's reason.
+    /// Blocked threads have stacks, and running ones have none. With the system's reason.
     Refused(String),
+    On,
 }
 
-/// What one thread did since its last report.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct ThreadReport {
-    pub thread: u32,
-    /// The CPU time that each sample stands for.
-    pub period_ns: u64,
-    pub samples: Vec<Sample>,
-    pub scheduling: Vec<Scheduling>,
+/// A function of an interpreter's program.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct InterpretedFunction {
+    pub id: u32,
+    pub name: String,
+    pub file: String,
 }
 
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Sample {
-    /// Ticks since the report's previous sample, or since 0.
-    pub after: u64,
-    pub module: u32,
-    pub svma: u64,
-}
-
-/// The scheduler's counts since the thread began.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Scheduling {
+/// The process's memory, and its input and output since the trace began. All are in bytes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Resources {
     pub tick: Ticks,
-    pub running_ns: u64,
-    /// Ready to run, and waiting for a processor.
-    pub queued_ns: u64,
-    pub switches: u64,
+    pub resident: u64,
+    pub peak_resident: u64,
+    /// What the host has or, if that is less, what the rank's control group may use. 0 if unknown.
+    pub memory_limit: u64,
+    pub is_limited_by_cgroup: bool,
+    /// What remains of that limit.
+    pub memory_available: u64,
+    pub read: u64,
+    pub written: u64,
+}
+
+/// A signal that ends the process, or in whose handler the process ends.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Crash {
+    pub tick: Ticks,
+    pub signal: i32,
+    /// The faulting instruction first.
+    pub stack: Vec<Frame>,
 }
 
 /// A part of the application that it marks itself: by a name, or by a function's address.
@@ -203,6 +221,8 @@ pub struct Scheduling {
 pub struct Region {
     pub id: u32,
     pub frame: Frame,
+    /// The stack from which a named region was first begun, the innermost first.
+    pub begun_at: Vec<Frame>,
 }
 
 impl Region {

@@ -179,6 +179,7 @@ impl Rank {
             self.record(&Record::Region(Region {
                 id,
                 frame: Frame::Named { function: name.into(), file: String::new(), line: 0 },
+                begun_at: Vec::new(),
             }));
         }
         self.write(|stream| stream.mark(id, is_end, Ticks(tick)));

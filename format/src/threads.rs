@@ -3,10 +3,21 @@
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
+use indexmap::IndexSet;
+
 use crate::events::Events;
 use crate::limits;
-use crate::record::{Scheduling, ThreadReport};
+use crate::samples::{SampledCode, Samples, Scheduling, StackNode};
 use crate::ticks::Ticks;
+
+/// The numbers in here are the reader's own, whatever generations the writer had.
+#[derive(Default)]
+pub struct SampledThreads {
+    /// Node `n` is at index `n - 1`, after its caller.
+    pub nodes: IndexSet<StackNode>,
+    pub codes: IndexSet<SampledCode>,
+    pub threads: Vec<OsThread>,
+}
 
 /// A thread of the operating system.
 #[derive(Default)]
@@ -18,40 +29,57 @@ pub struct OsThread {
     pub scheduling: Vec<Scheduling>,
 }
 
+/// It stands for the `weight_ns` that end at `tick`.
 #[derive(Clone, Copy)]
 pub struct TakenSample {
     pub tick: Ticks,
-    /// The CPU time that it stands for.
-    pub weight_ns: u32,
-    pub module: u32,
-    pub svma: u64,
+    pub weight_ns: u64,
+    /// Indexes [`SampledThreads::codes`].
+    pub code: u32,
 }
 
 #[derive(Default)]
 pub(crate) struct Collector {
+    all: SampledThreads,
     threads: BTreeMap<u32, OsThread>,
+    generation: u32,
+    /// By the writer's number: the reader's, with the node's depth.
+    nodes: HashMap<u32, (u32, usize)>,
+    codes: HashMap<u32, u32>,
     /// The stream that each thread wrote.
     pub streams: HashMap<u32, u32>,
 }
 
 impl Collector {
-    pub fn add(&mut self, report: ThreadReport) {
-        let thread = self.threads.entry(report.thread).or_default();
-        let (mut tick, weight_ns) = (0u64, report.period_ns.min(u32::MAX.into()) as u32);
-        for sample in report.samples {
-            tick = tick.wrapping_add(sample.after);
-            thread.samples.push(TakenSample {
-                tick: Ticks(tick.min(limits::TICK.0)),
-                weight_ns,
-                module: sample.module,
-                svma: sample.svma,
-            });
+    /// Whatever refers to a definition that was lost is left out.
+    pub fn add(&mut self, record: Samples) {
+        if std::mem::replace(&mut self.generation, record.generation) != record.generation {
+            (self.nodes, self.codes) = Default::default();
         }
-        thread.scheduling.extend(report.scheduling);
+        self.nodes.insert(0, (0, 0));
+        for (number, node) in (record.earlier_nodes..u32::MAX).zip(record.nodes) {
+            if let Some(&(caller, depth @ ..limits::STACK_DEPTH)) = self.nodes.get(&node.caller) {
+                let (index, _) = self.all.nodes.insert_full(StackNode { caller, ..node });
+                self.nodes.insert(number + 1, (index as u32 + 1, depth + 1));
+            }
+        }
+        for (number, code) in (record.earlier_codes..u32::MAX).zip(record.codes) {
+            if let Some(&(stack, _)) = self.nodes.get(&code.stack) {
+                self.codes.insert(number, self.all.codes.insert_full(SampledCode { stack, ..code }).0 as u32);
+            }
+        }
+        for report in record.threads {
+            let thread = self.threads.entry(report.thread).or_default();
+            thread.samples.extend(report.samples().filter_map(|sample| {
+                let weight_ns = sample.weight.saturating_mul(record.weight_unit_ns.into());
+                Some(TakenSample { tick: sample.tick, weight_ns, code: *self.codes.get(&sample.code)? })
+            }));
+            thread.scheduling.extend(report.scheduling);
+        }
     }
 
-    /// `indexes` gives each stream's place among the threads of calls, and its rows.
-    pub fn finish(self, events: &Events, indexes: &HashMap<u32, (usize, Range<usize>)>) -> Vec<OsThread> {
+    /// `indexes` gives each stream's index among the threads of calls, and its rows.
+    pub fn finish(self, events: &Events, indexes: &HashMap<u32, (usize, Range<usize>)>) -> SampledThreads {
         let join = |(id, mut thread): (u32, OsThread)| {
             if let Some((thread_index, rows)) = self.streams.get(&id).and_then(|stream| indexes.get(stream)) {
                 let (starts, ends) = (&events.start[rows.clone()], &events.end[rows.clone()]);
@@ -64,6 +92,6 @@ impl Collector {
             thread.scheduling.sort_by_key(|reading| reading.tick);
             thread
         };
-        self.threads.into_iter().map(join).collect()
+        SampledThreads { threads: self.threads.into_iter().map(join).collect(), ..self.all }
     }
 }

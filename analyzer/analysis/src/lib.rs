@@ -17,6 +17,7 @@ pub mod findings;
 pub mod location;
 pub mod machine_profile;
 mod main_loop;
+pub mod memory;
 pub mod overlap;
 pub mod phases;
 pub mod profile;

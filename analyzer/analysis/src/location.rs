@@ -1,7 +1,7 @@
 //! A source location as results carry it, which needs no run to be read.
 
-use rankscope_model::Place;
-use serde::Serialize;
+use rankscope_model::{Place, ThreadState};
+use serde::{Serialize, Serializer};
 
 /// `None` where unknown.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -14,6 +14,14 @@ pub struct Location {
     /// The file name of the executable or library, or empty.
     #[serde(skip)]
     pub module: String,
+}
+
+/// A thread that has no state is inside MPI.
+pub(crate) fn state_or_mpi<S: Serializer>(state: &Option<ThreadState>, serializer: S) -> Result<S::Ok, S::Error> {
+    match state {
+        Some(state) => state.serialize(serializer),
+        None => serializer.serialize_str("mpi"),
+    }
 }
 
 impl From<&Place> for Location {

@@ -1,7 +1,7 @@
 //! Taking paths and host names out of a trace. It is done before any summary, so that no view of it can show them.
 
 use rankscope_format::record::CommunicatorKind;
-use rankscope_model::{Detail, Trace, TrackOwner, file_name};
+use rankscope_model::{Detail, Place, Trace, TrackOwner, file_name};
 use rustc_hash::FxHashMap;
 
 /// Keeps the names of the program, its functions, source files, regions and communicators.
@@ -36,6 +36,9 @@ pub fn anonymise(trace: &mut Trace) {
     let mut modules = FxHashMap::default();
     for place in &mut trace.places {
         (place.path, place.function) = (place.file().into(), without_folders(&place.function));
+        if place.module == Place::REGION {
+            place.function = without_hosts(&place.function, &hosts);
+        }
         let module = modules.entry(place.module.clone()).or_insert_with_key(|name| without_hosts(name, &hosts));
         if *module != place.module {
             (place.function, place.module) = (place.function.replace(&place.module, module), module.clone());
@@ -51,6 +54,11 @@ pub fn anonymise(trace: &mut Trace) {
             CommunicatorKind::File => format!("file-{}", files.entry(comm.name.clone()).or_insert(next)),
             _ => in_name(&comm.name),
         };
+    }
+    for (file, number) in trace.files.iter_mut().zip(files.len() + 1..) {
+        if !["pipe", "socket"].contains(&file.as_str()) {
+            *file = format!("file-{number}");
+        }
     }
     for detail in trace.anomalies.details_mut() {
         match detail {

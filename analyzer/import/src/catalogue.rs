@@ -1,6 +1,7 @@
 //! The code and communicators of some ranks under one numbering, before they have names.
 
 use rankscope_format::record::{Frame, ModuleFile};
+use rankscope_format::samples::{SampledCode, StackNode, ThreadState};
 use rankscope_format::{Function, RankTrace};
 use rankscope_model::{Communicator, Number, Numbered, SiteId};
 use rustc_hash::FxHashMap;
@@ -9,14 +10,17 @@ use serde::{Deserialize, Serialize};
 use crate::job_files::JobFiles;
 use crate::names::{self, Modules, Resolved};
 use crate::options::LoadOptions;
+use crate::rank_codes::RankCodes;
 
 /// From one rank's numbers to those of a catalogue, and later to the run's.
 #[derive(Default)]
 pub struct Numbering {
     pub sites: FxHashMap<u32, u32>,
     pub comms: FxHashMap<u32, u32>,
-    /// By module and address.
-    pub codes: FxHashMap<(u32, u64), u32>,
+    /// By index of [`RankCodes`].
+    pub codes: Vec<u32>,
+    /// Indexes `codes`.
+    pub crash: Option<u32>,
     pub regions: FxHashMap<u32, u32>,
 }
 
@@ -27,9 +31,18 @@ impl Numbering {
     pub fn renumber(&mut self, Renumbering([sites, comms, codes, regions]): &Renumbering) {
         self.sites.values_mut().for_each(|site| *site = sites[*site as usize]);
         self.comms.values_mut().for_each(|comm| *comm = comms[*comm as usize]);
-        self.codes.values_mut().for_each(|code| *code = codes[*code as usize]);
+        self.codes.iter_mut().for_each(|code| *code = codes[*code as usize]);
         self.regions.values_mut().for_each(|region| *region = regions[*region as usize]);
     }
+}
+
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct CatalogueCode {
+    pub stack: u32,
+    pub state: ThreadState,
+    pub file: String,
+    /// The outermost first.
+    pub regions: Vec<u32>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -38,10 +51,15 @@ pub struct Catalogue {
     /// The ranks' distinct command lines, which may tell where a module is.
     pub commands: Numbered<Vec<String>>,
     pub frames: Numbered<Frame>,
-    /// With their frames, as are the next two.
+    /// With their frames.
     pub sites: Numbered<(Function, Vec<u32>)>,
-    pub codes: Numbered<u32>,
+    /// The prefix tree of sampled stacks: caller and frame. Node `n` is at index `n - 1`, and 0 is the empty stack.
+    pub nodes: Numbered<(u32, u32)>,
+    pub codes: Numbered<CatalogueCode>,
+    /// By their frames.
     pub regions: Numbered<u32>,
+    /// By region: the frames from which it was first begun.
+    pub begun_at: Vec<Vec<u32>>,
     /// Indexes `regions`.
     pub throttled: Vec<u32>,
     identities: Numbered<u64>,
@@ -50,31 +68,46 @@ pub struct Catalogue {
 }
 
 impl Catalogue {
-    pub fn add(&mut self, trace: &RankTrace) -> Numbering {
+    pub fn add(&mut self, trace: &RankTrace, codes: &RankCodes) -> Numbering {
         let modules: FxHashMap<u32, u32> =
             trace.modules.iter().map(|module| (module.id, self.modules.number(&module.file))).collect();
+        let functions: FxHashMap<_, _> = trace.interpreted_functions.iter().map(|it| (it.id, it)).collect();
         self.add_command(&trace.header.command);
-        let mut numbering = Numbering::default();
+        let mut numbering = Numbering { crash: codes.crash, ..Numbering::default() };
         let mut number_frame = |frame: &Frame| match *frame {
             Frame::Code { module, svma } => {
                 let module =
                     modules.get(&module).copied().unwrap_or_else(|| self.modules.number(&ModuleFile::default()));
                 self.frames.number(&Frame::Code { module, svma })
             }
-            Frame::Named { .. } => self.frames.number(frame),
+            Frame::Interpreted { function, line } => {
+                self.frames.number(&functions.get(&function).map_or(Frame::Cut, |it| Frame::Named {
+                    function: it.name.clone(),
+                    file: it.file.clone(),
+                    line,
+                }))
+            }
+            Frame::Named { .. } | Frame::Cut => self.frames.number(frame),
         };
         for site in &trace.sites {
             let function = Function::named(&site.function).unwrap_or(Function::Unknown);
             let path = site.path.iter().map(&mut number_frame).collect();
             numbering.sites.insert(site.id, self.sites.number(&(function, path)));
         }
-        for sample in trace.os_threads.iter().flat_map(|thread| &thread.samples) {
-            let (module, svma) = (sample.module, sample.svma);
-            let number = || self.codes.number(&number_frame(&Frame::Code { module, svma }));
-            numbering.codes.entry((module, svma)).or_insert_with(number);
-        }
         for region in &trace.regions {
-            numbering.regions.insert(region.id, self.regions.number(&number_frame(&region.frame)));
+            let number = self.regions.number(&number_frame(&region.frame));
+            let begun_at = || region.begun_at.iter().map(&mut number_frame).collect();
+            self.begun_at.extend((number as usize == self.begun_at.len()).then(begun_at));
+            numbering.regions.insert(region.id, number);
+        }
+        let mut nodes = vec![0];
+        for StackNode { caller, frame } in &trace.sampled.nodes {
+            nodes.push(self.nodes.number(&(nodes[*caller as usize], number_frame(frame))) + 1);
+        }
+        for (SampledCode { stack, state, file }, regions) in &codes.all {
+            let regions = regions.iter().map(|region| numbering.regions[region]).collect();
+            let code = CatalogueCode { stack: nodes[*stack as usize], state: *state, file: file.clone(), regions };
+            numbering.codes.push(self.codes.number(&code));
         }
         self.throttled.extend(trace.throttled.iter().filter_map(|region| numbering.regions.get(region)));
         for comm in &trace.comms {
@@ -98,15 +131,28 @@ impl Catalogue {
         other.commands.iter().for_each(|command| self.add_command(command));
         let number_frame = |frame: &Frame| match *frame {
             Frame::Code { module, svma } => self.frames.number(&Frame::Code { module: modules[module as usize], svma }),
-            Frame::Named { .. } => self.frames.number(frame),
+            _ => self.frames.number(frame),
         };
         let frames: Vec<u32> = other.frames.iter().map(number_frame).collect();
         let frame = |&frame: &u32| frames[frame as usize];
         let number_site =
             |(function, path): &(_, Vec<u32>)| self.sites.number(&(*function, path.iter().map(frame).collect()));
         let sites: Vec<u32> = other.sites.iter().map(number_site).collect();
-        let codes = other.codes.iter().map(|code| self.codes.number(&frame(code))).collect();
+
         let regions: Vec<u32> = other.regions.iter().map(|region| self.regions.number(&frame(region))).collect();
+        for (&number, begun_at) in regions.iter().zip(&other.begun_at) {
+            self.begun_at
+                .extend((number as usize == self.begun_at.len()).then(|| begun_at.iter().map(frame).collect()));
+        }
+        let mut nodes = vec![0];
+        for (caller, own) in &other.nodes {
+            nodes.push(self.nodes.number(&(nodes[*caller as usize], frame(own))) + 1);
+        }
+        let number_code = |code: CatalogueCode| {
+            let regions = code.regions.iter().map(|&region| regions[region as usize]).collect();
+            self.codes.number(&CatalogueCode { stack: nodes[code.stack as usize], regions, ..code })
+        };
+        let codes = other.codes.into_iter().map(number_code).collect();
         self.throttled.extend(other.throttled.iter().map(|&region| regions[region as usize]));
         let number_comm = |((comm, made_at), identity): ((Communicator, Option<u32>), u64)| {
             let name = comm.name.clone();

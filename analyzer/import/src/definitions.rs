@@ -5,20 +5,27 @@ use std::collections::BTreeMap;
 use rankscope_format::record::CommunicatorKind;
 use rankscope_format::{Arguments, Function, Members, RankTrace};
 use rankscope_model::{
-    Anomalies, Code, Communicator, Detail, Number, Numbered, Place, Region, Site, SiteId, Stack, Stacks,
+    Anomalies, Code, Communicator, Detail, Number, Numbered, Place, Region, Role, Site, SiteId, Stack, Stacks,
+    own_places,
 };
+use rayon::prelude::*;
 
-use crate::catalogue::{Catalogue, Numbering, Renumbering};
+use crate::catalogue::{Catalogue, CatalogueCode, Numbering, Renumbering};
 use crate::job_files::JobFiles;
 use crate::names::{self, Names};
 use crate::options::LoadOptions;
+use crate::owners::{Owners, is_openmp_runtime};
+use crate::rank_codes::RankCodes;
+use crate::sampled_stacks::{SampledStack, StackBuilder};
 
 pub struct Definitions {
     pub sites: Vec<Site>,
     pub comms: Vec<Communicator>,
     pub places: Vec<Place>,
+    pub roles: Vec<Role>,
     pub stacks: Stacks,
     pub codes: Vec<Code>,
+    pub files: Vec<String>,
     pub regions: Vec<Region>,
     /// As [`Names::originals`].
     pub originals: BTreeMap<String, String>,
@@ -27,14 +34,18 @@ pub struct Definitions {
 impl Definitions {
     /// Also gives each of the `traces` its way to the run's numbers.
     pub fn merge(
-        traces: &[Option<RankTrace>],
+        traces: &mut [Option<RankTrace>],
         files: &JobFiles,
         options: &LoadOptions,
         anomalies: &mut Anomalies,
     ) -> (Self, Vec<Numbering>) {
         let (workers, mut own, mut all) = (&options.workers, Catalogue::default(), Catalogue::default());
-        let mut numberings: Vec<Numbering> =
-            traces.iter().map(|trace| trace.as_ref().map_or_else(Numbering::default, |trace| own.add(trace))).collect();
+        let codes: Vec<Option<RankCodes>> =
+            traces.par_iter_mut().map(|trace| trace.as_mut().map(RankCodes::extract)).collect();
+        let add = |(trace, codes): (&Option<RankTrace>, Option<RankCodes>)| {
+            trace.as_ref().zip(codes).map_or_else(Numbering::default, |(trace, codes)| own.add(trace, &codes))
+        };
+        let mut numberings: Vec<Numbering> = traces.iter().zip(codes).map(add).collect();
         let into_all: Vec<Renumbering> = workers.gather(vec![own]).into_iter().map(|part| all.absorb(part)).collect();
         let (named, absent) = workers.broadcast(0, || {
             let resolved = all.resolve_names(files, options);
@@ -52,28 +63,35 @@ impl Definitions {
 
     /// What differs in address but not in name becomes one.
     fn named(catalogue: Catalogue, Names { places: named, originals }: Names) -> (Self, Renumbering) {
-        let (mut places, mut stacks, mut sites) = (Numbered::default(), Stacks::default(), Numbered::default());
+        let (mut places, mut stacks, mut paths) = (Numbered::default(), Stacks::default(), Numbered::default());
         for function in [Function::Tracer, Function::Unknown] {
-            sites.number(&Site { function, stack: Stack::EMPTY });
+            paths.number(&(function, Stack::EMPTY));
         }
         let number_site = |(function, frames): &(Function, Vec<u32>)| {
             let path = names::tidy_path(frames.iter().flat_map(|&frame| &named[frame as usize]));
             let path: Vec<u32> = path.into_iter().map(|place| places.number(place)).collect();
-            sites.number(&Site { function: *function, stack: stacks.add(&path) })
+            paths.number(&(*function, stacks.add(&path)))
         };
         let of_sites: Vec<u32> = catalogue.sites.iter().map(number_site).collect();
+        let on_call_paths = places.len();
 
-        let (mut codes, mut functions, mut names) = (Numbered::default(), Numbered::default(), Numbered::default());
-        let number_code = |&frame: &u32| {
-            let place = sampled_place(&named[frame as usize]).cloned().unwrap_or_default();
-            let function = functions.number(&(place.function.clone(), place.module.clone()));
-            codes.number(&Code {
-                stack: stacks.add(&[places.number(&place)]),
-                function,
-                is_spinning: is_openmp_runtime(&place),
-            })
+        let (mut codes, mut files, mut names) = (Numbered::default(), Numbered::default(), Numbered::default());
+        let builder = StackBuilder::new(&catalogue, &named, &mut places);
+        let sampled: Vec<SampledStack> =
+            Vec::from_iter(&catalogue.codes).par_iter().map(|code| builder.build(code)).collect();
+        let number_code = |(code, SampledStack { places: stack, leaf, file }): (&CatalogueCode, SampledStack)| {
+            let file = (!file.is_empty()).then(|| files.number(&file));
+            let is_spinning = is_openmp_runtime(&places[leaf as usize]);
+            codes.number(&Code { stack: stacks.add(&stack), leaf, state: code.state, file, is_spinning })
         };
-        let of_codes = catalogue.codes.iter().map(number_code).collect();
+        let of_codes = catalogue.codes.iter().zip(sampled).map(number_code).collect();
+
+        let roles = roles(&places, on_call_paths);
+        let site = |(function, stack)| {
+            let caller = own_places(&roles, stacks.places(stack)).next().or(stacks.innermost(stack));
+            Site { function, stack, caller }
+        };
+        let sites = paths.into_iter().map(site).collect();
 
         // An instrumented function's address is its own, whatever is inlined there.
         let name = |frame: u32| named[frame as usize].last().map(|place| place.function.clone()).unwrap_or_default();
@@ -93,7 +111,9 @@ impl Definitions {
         let renumbering = Renumbering([of_sites, (1..comms.len() as u32).collect(), of_codes, of_regions]);
         (
             Self {
-                sites: Vec::from_iter(sites),
+                sites,
+                roles,
+                files: Vec::from_iter(files),
                 comms,
                 places: Vec::from_iter(places),
                 stacks,
@@ -106,15 +126,18 @@ impl Definitions {
     }
 }
 
-/// Of inlined frames, the innermost that is in a source file and not in a header.
-fn sampled_place(places: &[Place]) -> Option<&Place> {
-    let is_header = |place: &Place| {
-        [".h", ".hh", ".hpp", ".hxx", ".tcc"].iter().any(|ending| place.path.ends_with(ending))
-            || ["/usr/include/", "/rustc/"].iter().any(|folder| place.path.starts_with(folder))
+/// The first `on_call_paths` of the places lead to MPI calls.
+fn roles(places: &Numbered<Place>, on_call_paths: usize) -> Vec<Role> {
+    let (owners, mut functions) = (Owners::new(places.iter().take(on_call_paths)), Numbered::default());
+    let role = |place: &Place| {
+        // A compiler gives inlined lines of one function different files, and an interpreter reuses names across files.
+        let unit = if place.module.is_empty() { &place.path } else { &place.module };
+        Role {
+            function: functions.number(&(place.function.clone(), unit.clone())),
+            owner: owners.of(place),
+            is_entry: ["main", "<module>", "MAIN__"].contains(&place.function.as_str()),
+            is_region: place.module == Place::REGION,
+        }
     };
-    places.iter().find(|place| !is_header(place)).or(places.last())
-}
-
-fn is_openmp_runtime(place: &Place) -> bool {
-    ["libgomp", "libomp", "libiomp", "libnvomp", "libcraymp"].iter().any(|runtime| place.module.starts_with(runtime))
+    places.iter().map(role).collect()
 }

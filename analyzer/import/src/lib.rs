@@ -11,9 +11,12 @@ mod job_files;
 mod names;
 mod notices;
 mod options;
+mod owners;
 mod pack;
 pub mod programs;
+mod rank_codes;
 mod read;
+mod sampled_stacks;
 mod slices;
 mod threads;
 mod ticks;
@@ -35,23 +38,37 @@ pub fn import(source: &Source, options: &LoadOptions) -> Result<Imported, LoadEr
     let read_unix_ms =
         options.workers.broadcast(0, || if options.job_has_ended { u64::MAX } else { live::unix_ms_now() });
     let mut anomalies = Anomalies::default();
-    let read::Share { bounds, preambles, traces, job_files } = read::share(source, options, &mut anomalies)?;
+    let read::Share { bounds, preambles, mut traces, job_files } = read::share(source, options, &mut anomalies)?;
 
     options.begin_step(0, "naming code");
-    let (definitions, numberings) = Definitions::merge(&traces, &job_files, options, &mut anomalies);
+    let (definitions, numberings) = Definitions::merge(&mut traces, &job_files, options, &mut anomalies);
     let (job, hosts) = job::describe(&preambles, &definitions.originals, &job_files, &options.workers);
     let scales = TickScales::of(&preambles);
     let translate = |(local_index, (trace, numbering)): (usize, (Option<RankTrace>, _))| {
         let rank = bounds[options.workers.me] as usize + local_index;
         trace.map_or_else(Default::default, |trace| {
-            translate::rank(trace, &numbering, &definitions.sites, hosts[rank], scales.of_rank(rank))
+            translate::rank(trace, &numbering, &definitions, hosts[rank], scales.of_rank(rank))
         })
     };
     let (own, handles) = traces.into_par_iter().zip(numberings).enumerate().map(translate).unzip();
     let (ranks, clocks) = (Ranks::new(options.workers.clone(), bounds, own), scales.clocks());
     anomalies.absorb(notices::anomalies(&ranks, clocks.count));
-    let Definitions { sites, comms, places, stacks, codes, regions, .. } = definitions;
-    let mut trace = Trace { job, ranks, sites, comms, places, stacks, codes, regions, clocks, anomalies, read_unix_ms };
+    let Definitions { sites, comms, places, roles, stacks, codes, files, regions, .. } = definitions;
+    let mut trace = Trace {
+        job,
+        ranks,
+        sites,
+        comms,
+        places,
+        roles,
+        stacks,
+        codes,
+        files,
+        regions,
+        clocks,
+        anomalies,
+        read_unix_ms,
+    };
     if options.anonymise {
         anonymise::anonymise(&mut trace);
     }

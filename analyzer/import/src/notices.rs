@@ -30,6 +30,10 @@ pub fn anomalies(ranks: &Ranks, clocks: usize) -> Anomalies {
                 Notice::ThreadUnsampled(reason) => {
                     (Anomaly::MissedSamples, 1, Some(Detail::SamplingRefused(reason.clone())))
                 }
+                Notice::ShortStackCopies => (Anomaly::ShortStacks, 1, None),
+                Notice::UnknownInterpreter(name) => {
+                    (Anomaly::UnknownInterpreter, 1, Some(Detail::Interpreter(name.clone())))
+                }
                 _ => continue,
             };
             anomalies.add(anomaly, number, count);

@@ -12,6 +12,7 @@ use crate::catalogue::Catalogue;
 use crate::error::LoadError;
 use crate::job_files::JobFiles;
 use crate::options::LoadOptions;
+use crate::rank_codes::RankCodes;
 use crate::read::{self, RankPreamble};
 
 #[derive(Debug, thiserror::Error)]
@@ -48,10 +49,11 @@ pub fn pack(trace: &Path, out: impl Write, options: &LoadOptions) -> Result<Pack
             let decoded = read_rank(&files).map_err(|error| read::undecodable_rank(&store, rank, &error));
             Ok((rank, files, decoded))
         };
-        for (rank, files, decoded) in ranks.par_iter().map(read).collect::<Result<Vec<_>, LoadError>>()? {
+        for (rank, files, mut decoded) in ranks.par_iter().map(read).collect::<Result<Vec<_>, LoadError>>()? {
             pack.add_rank(rank, &files).map_err(unwritten)?;
-            if let Ok(decoded) = &decoded {
-                catalogue.add(decoded);
+            if let Ok(decoded) = &mut decoded {
+                let codes = RankCodes::extract(decoded);
+                catalogue.add(decoded, &codes);
             }
             preambles.push(decoded.map(|decoded| RankPreamble::of(&decoded)));
         }

@@ -5,19 +5,20 @@ use std::ops::Range;
 use rankscope_format::record::{self, Notice};
 use rankscope_format::{Class, CommRank, Members, RankTrace, Ticks, events, limits};
 use rankscope_model::{
-    Arguments, Ending, Handles, LastCall, Life, Ns, Operand, Peer, PeerGroups, Polls, Rank, RankMetadata, Row, Rows,
-    Site, SiteId, Total, WorldRank,
+    Arguments, Crash, Ending, Handles, LastCall, Life, Ns, Operand, Peer, PeerGroups, Polls, Rank, RankMetadata,
+    Resources, Row, Rows, Site, SiteId, Total, WorldRank,
 };
 use rustc_hash::FxHashMap;
 
 use crate::catalogue::Numbering;
+use crate::definitions::Definitions;
 use crate::threads;
 use crate::ticks::TickScale;
 
 pub fn rank(
     mut trace: RankTrace,
     numbering: &Numbering,
-    sites: &[Site],
+    run: &Definitions,
     host: u32,
     (clock, scale): (u32, TickScale),
 ) -> (Rank, Handles) {
@@ -56,6 +57,11 @@ pub fn rank(
         totals,
         sampling: trace.sampling,
         is_behind: trace.is_behind,
+        crash: trace.crash.zip(numbering.crash).map(|(crash, code)| Crash {
+            time: scale.ns(crash.tick),
+            signal: crash.signal,
+            code: numbering.codes[code as usize],
+        }),
         ..RankMetadata::default()
     };
     let operand = |events::Operand { call, arguments, handle }| Operand { call: Row(call), arguments, handle };
@@ -75,14 +81,16 @@ pub fn rank(
         operands: events.operands.into_iter().map(operand).collect(),
         polls: events.polls.into_iter().map(polls).collect(),
         last_calls: trace.last_calls.into_iter().map(last_call).collect(),
+        resources: trace.resources.iter().map(|reading| resources_in_ns(reading, scale)).collect(),
         ..Rank::default()
     };
+    rank.resources.sort_by_key(|reading| reading.time);
 
     add_notices(&mut rank, trace.notices, scale);
     rank.ending = match (trace.finished, trace.stopped, trace.has_live_file) {
         (true, ..) => Ending::Finalized,
         (_, true, _) => Ending::Stopped,
-        (_, _, true) if ended_its_sessions(&rank, sites) => Ending::Finalized,
+        (_, _, true) if ended_its_sessions(&rank, &run.sites) => Ending::Finalized,
         (_, _, true) => Ending::Open,
         _ => Ending::Truncated,
     };
@@ -103,7 +111,7 @@ pub fn rank(
     } else if matches!(rank.ending, Ending::Stopped | Ending::Truncated) {
         lost.push(last_end..Ns::MAX);
     }
-    threads::add_samples(&mut rank, trace.os_threads, numbering, scale);
+    threads::add_samples(&mut rank, trace.sampled.threads, numbering, run, scale);
     let alive_until = rank.life.map_or(Ns::ZERO, |life| life.time).max(last_end);
     threads::add_regions(&mut rank, &events.marks, numbering, scale, alive_until);
     rank.is_only_paused = lost.is_empty() && !rank.pauses.is_empty();
@@ -119,6 +127,29 @@ fn total_in_ns(total: &record::Total, scale: TickScale) -> Total {
 
 fn life_in_ns(life: rankscope_format::live::Life, scale: TickScale) -> Life {
     Life { time: scale.ns(life.tick), unix_ms: life.unix_ms, callers: life.callers, is_exiting: life.is_exiting }
+}
+
+fn resources_in_ns(reading: &record::Resources, scale: TickScale) -> Resources {
+    let &record::Resources {
+        tick,
+        resident,
+        peak_resident,
+        memory_limit,
+        is_limited_by_cgroup,
+        memory_available,
+        read,
+        written,
+    } = reading;
+    Resources {
+        time: scale.ns(tick),
+        resident,
+        peak_resident,
+        memory_limit,
+        is_limited_by_cgroup,
+        memory_available,
+        read,
+        written,
+    }
 }
 
 fn last_call(last: rankscope_format::LastCall) -> LastCall {

@@ -42,6 +42,8 @@ pub enum Anomaly {
     ChangedBinaries,
     MissingBinaries,
     MissedSamples,
+    ShortStacks,
+    UnknownInterpreter,
     Saturated,
     TracerOverhead,
     Oversubscribed,
@@ -70,6 +72,8 @@ pub enum Detail {
     /// Ranks, with the sites that they entered.
     Entered(Vec<(WorldRank, SiteId)>),
     SamplesLost,
+    /// Its name and version.
+    Interpreter(String),
     /// Why a thread could not be sampled, in the system's words.
     SamplingRefused(String),
     /// So many ranks, or threads, have so few CPUs on this one of [`crate::Job::hosts`].

@@ -10,6 +10,7 @@ use crate::cursor::partition_near;
 use crate::dependencies::{Arrival, Dependency};
 use crate::ids::{Row, Rows, SiteId};
 use crate::operations::{Operation, Operations};
+use crate::resources::Resources;
 use crate::samples::Sample;
 use crate::time::Ns;
 use crate::tracks::{Slice, Track};
@@ -63,6 +64,16 @@ pub struct RankMetadata {
     pub sampling: Option<SamplingState>,
     /// How many threads wanted a processor much of the time.
     pub busy_threads: u32,
+    pub crash: Option<Crash>,
+}
+
+/// The fault by which a rank ended.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Crash {
+    pub time: Ns,
+    pub signal: i32,
+    /// Indexes [`crate::Trace::codes`].
+    pub code: u32,
 }
 
 /// The latest sign that a rank was alive.
@@ -110,6 +121,8 @@ pub struct Rank {
     pub samples: Vec<Sample>,
     /// Times, and how long the main thread had waited for a processor by then.
     pub queued: Vec<(Ns, Ns)>,
+    /// In order of time.
+    pub resources: Vec<Resources>,
 
     pub operations: Operations,
     /// In order of rows, as are the next two.
@@ -137,6 +150,11 @@ impl RankMetadata {
     /// It went on with totals only, or untraced.
     pub fn has_stopped_events(&self) -> bool {
         !self.totals.is_empty() || self.ending == Ending::Stopped
+    }
+
+    /// Whether its samples tell what it did while it had no processor, too.
+    pub fn has_thread_states(&self) -> bool {
+        matches!(self.sampling, Some(SamplingState::On | SamplingState::Refused(_)))
     }
 
     pub fn has_recorded_its_end(&self) -> bool {

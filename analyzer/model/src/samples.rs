@@ -8,12 +8,12 @@ use crate::time::Ns;
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Sample {
     pub time: Ns,
-    /// The CPU time that it stands for.
+    /// The time that it stands for.
     pub weight_ns: u32,
     /// Indexes [`crate::Trace::codes`].
     pub code: u32,
     /// The call that this computation leads up to.
     pub site: SiteId,
-    /// The thread's number among the rank's, from 0 for the one that started MPI.
+    /// Indexes the rank's threads. Those that never called MPI are numbered on from there.
     pub thread: u32,
 }

@@ -8,6 +8,10 @@ pub struct Stack(u32);
 
 impl Stack {
     pub const EMPTY: Self = Self(u32::MAX);
+
+    pub fn number(self) -> u32 {
+        self.0
+    }
 }
 
 /// Each node is its caller's stack and an index into [`crate::Trace::places`].

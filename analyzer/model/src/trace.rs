@@ -4,14 +4,14 @@ use rankscope_exec::Workers;
 use rankscope_format::{Class, Function};
 
 use crate::anomalies::{Anomalies, Anomaly};
-use crate::code::{Code, Place, Region, Site};
+use crate::code::{Code, Place, Region, Role, Site, own_places};
 use crate::comm::{Communicator, PeerGroups};
 use crate::ids::{CallRef, SiteId};
 use crate::job::Job;
 use crate::operations::Message;
 use crate::rank::{Ending, RankMetadata};
 use crate::ranks::Ranks;
-use crate::stacks::Stacks;
+use crate::stacks::{Stack, Stacks};
 use crate::time::Ns;
 
 pub struct Trace {
@@ -22,8 +22,12 @@ pub struct Trace {
     /// Communicator 0 stands for none.
     pub comms: Vec<Communicator>,
     pub places: Vec<Place>,
+    /// By place.
+    pub roles: Vec<Role>,
     pub stacks: Stacks,
     pub codes: Vec<Code>,
+    /// The paths that threads were blocked on, or "pipe" or "socket".
+    pub files: Vec<String>,
     pub regions: Vec<Region>,
     pub clocks: Clocks,
     pub anomalies: Anomalies,
@@ -83,18 +87,38 @@ impl Trace {
         self.function(site).class()
     }
 
-    /// The line of the application that makes a site's calls.
+    /// The program's own line that makes a site's calls, perhaps through a library.
     pub fn caller(&self, site: SiteId) -> Option<&Place> {
-        self.call_path(site).next()
+        self.sites[site].caller.map(|place| &self.places[place as usize])
     }
 
-    /// From that line to `main`.
+    /// From the function that calls MPI to `main`.
     pub fn call_path(&self, site: SiteId) -> impl Iterator<Item = &Place> + Clone {
-        self.stacks.places(self.sites[site].stack).map(|place| &self.places[place as usize])
+        self.stack(self.sites[site].stack)
+    }
+
+    /// The innermost first.
+    pub fn stack(&self, stack: Stack) -> impl Iterator<Item = &Place> + Clone {
+        self.stacks.places(stack).map(|place| &self.places[place as usize])
+    }
+
+    /// See [`own_places`].
+    pub fn own_places(&self, stack: Stack) -> impl Iterator<Item = u32> {
+        own_places(&self.roles, self.stacks.places(stack))
+    }
+
+    /// A number that is equal for the lines of one function.
+    #[inline]
+    pub fn function_at(&self, place: u32) -> u32 {
+        self.roles[place as usize].function
+    }
+
+    pub fn file_of(&self, code: &Code) -> Option<&str> {
+        code.file.map(|file| self.files[file as usize].as_str())
     }
 
     pub fn sampled_place(&self, code: &Code) -> &Place {
-        &self.places[self.stacks.innermost(code.stack).expect("a sample has a place") as usize]
+        &self.places[code.leaf as usize]
     }
 
     pub fn spans_job(&self, comm: u32) -> bool {

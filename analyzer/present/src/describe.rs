@@ -5,7 +5,7 @@ use rankscope_analysis::location::Location;
 use rankscope_analysis::phases::PhaseKind;
 use rankscope_format::Function;
 use rankscope_graph::ClockReport;
-use rankscope_model::{Communicator, SiteId, Trace};
+use rankscope_model::{Communicator, SiteId, ThreadState, Trace};
 
 use crate::units;
 
@@ -39,6 +39,31 @@ pub fn comm(trace: &Trace, comm: u32) -> String {
         Communicator { name, .. } if !name.is_empty() => name.clone(),
         Communicator { site: SiteId::TRACER, .. } => format!("unnamed #{comm}"),
         Communicator { site: made_at, .. } => format!("from {}", site(trace, *made_at)),
+    }
+}
+
+pub fn state(state: ThreadState) -> &'static str {
+    match state {
+        ThreadState::Computing => "computing",
+        ThreadState::Io => "in I/O",
+        ThreadState::Sleep => "sleeping",
+        ThreadState::Lock => "on locks",
+        ThreadState::Child => "on child processes",
+        ThreadState::Kernel => "in the kernel",
+        ThreadState::Queued => "without a processor",
+        ThreadState::Unknown => "unknown",
+    }
+}
+
+/// A fault's name and meaning. Linux numbers them alike on x86-64 and aarch64.
+pub fn signal(number: i32) -> (&'static str, &'static str) {
+    match number {
+        4 => ("SIGILL", "an illegal instruction"),
+        6 => ("SIGABRT", "an abort"),
+        7 => ("SIGBUS", "a bus error"),
+        8 => ("SIGFPE", "an arithmetic fault"),
+        11 => ("SIGSEGV", "a segmentation fault"),
+        _ => ("unknown", "a signal"),
     }
 }
 

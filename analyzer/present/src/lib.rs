@@ -10,6 +10,7 @@ pub mod describe;
 pub mod findings;
 pub mod machine_profile;
 pub mod markdown;
+pub mod stacks;
 pub mod status;
 pub mod summary;
 mod table;

@@ -189,7 +189,7 @@ fn all(run: &Run, keys: &Keys, sums: Sums) -> Vec<View> {
 
 fn describe_path(run: &Run, (function, site): PathKey) -> String {
     let Some(site) = site else { return format!("{} elsewhere", function.name()) };
-    let callers = run.call_path(site).take(CALLERS_SHOWN).skip(1);
+    let callers = run.call_path(site).skip_while(|&place| Some(place) != run.caller(site)).take(CALLERS_SHOWN).skip(1);
     let callers: String = callers.map(|place| format!(" ← {}", describe::location(&place.into()))).collect();
     units::shortened(&(describe::site(run, site) + &callers))
 }

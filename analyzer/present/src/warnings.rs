@@ -46,7 +46,7 @@ pub fn all(trace: &Trace, anomalies: &Anomalies) -> Vec<WarningText> {
 
 fn phrase(trace: &Trace, detail: &Detail) -> String {
     match *detail {
-        Detail::ReadError(ref text) | Detail::Binary(ref text) => text.clone(),
+        Detail::ReadError(ref text) | Detail::Binary(ref text) | Detail::Interpreter(ref text) => text.clone(),
         Detail::Shortage(Shortage::LowFreeSpace) => "free space ran low".into(),
         Detail::Shortage(Shortage::DiskFull) => "the disk or the quota was full, and room was given back".into(),
         Detail::Shortage(_) => "a trace takes at most a quarter of the free space".into(),
@@ -60,7 +60,7 @@ fn phrase(trace: &Trace, detail: &Detail) -> String {
             entries.iter().map(entry).collect::<Vec<_>>().join(", and ")
         }
         Detail::SamplesLost => "the tracer could not collect them in time".into(),
-        Detail::SamplingRefused(ref reason) => format!("a thread was refused, with \"{reason}\"; see `ulimit -l`"),
+        Detail::SamplingRefused(ref reason) => format!("a thread was refused, with \"{reason}\""),
         Detail::Sharing { users, are_threads, cpus, host } => format!(
             "{} share {} on {}",
             units::counted(users as u64, if are_threads { "thread" } else { "rank" }),
@@ -133,8 +133,13 @@ fn message(trace: &Trace, anomaly: Anomaly, Tally { count, ranks, detail }: &Tal
             "The clocks of {ranks} were not measured at start-up, and are aligned from the application's messages alone. \
              Either a rank began with MPI_Session_init, or not all were traced into one folder that answered in time."
         ),
-        MissedSamples => format!(
-            "Samples are missing on {ranks}: {detail}. Time by function is too low there, and threads may seem idle."
+        MissedSamples => format!("Samples are missing on {ranks}: {detail}. Time by function is too low there."),
+        ShortStacks => format!(
+            "Most sampled stacks are cut on {ranks}, for want of locked memory. Raise `ulimit -l` to 512 kB for each busy thread."
+        ),
+        UnknownInterpreter => format!(
+            "The frames of {detail} cannot be read, so {ranks} show the interpreter's C functions. \
+             Use CPython 3.9 to 3.14 with its global lock, or mark regions."
         ),
         Saturated => "A count of calls, bytes or nanoseconds is too large to hold, so some sums are too low.".into(),
         TracerOverhead => format!(

@@ -70,7 +70,7 @@ struct TimePart {
 
 impl<'a> Page<'a> {
     /// With an empty timeline.
-    pub fn new(run: &Run, summary: &'a Summary, details: &Details) -> Result<Self> {
+    pub fn new(run: &'a Run, summary: &'a Summary, details: &Details) -> Result<Self> {
         let figures = [figures::functions(summary)?, figures::matrix(summary)?];
         Ok(Self {
             summary,

@@ -8,7 +8,10 @@ mod csv;
 mod export;
 mod messages;
 mod query;
+mod regions;
+mod samples;
 mod source;
+mod stacks;
 mod table;
 mod waits;
 
@@ -20,7 +23,15 @@ pub use self::export::{Format, export};
 pub use self::query::{Answer, Query};
 pub use self::table::{Heading, Table};
 
-pub const TABLES: [&dyn Table; 4] = [&calls::TABLE, &messages::TABLE, &collectives::TABLE, &waits::TABLE];
+pub const TABLES: [&dyn Table; 7] = [
+    &calls::TABLE,
+    &messages::TABLE,
+    &collectives::TABLE,
+    &waits::TABLE,
+    &samples::TABLE,
+    &stacks::TABLE,
+    &regions::TABLE,
+];
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -7,8 +7,9 @@ use std::path::Path;
 use rankscope_format::Function::*;
 use rankscope_format::live::Life;
 use rankscope_format::record::{
-    CommunicatorKind, Frame, Module, ModuleFile, Notice, PingPong, Record, Sample, Scheduling, ThreadReport, Totals,
+    CommunicatorKind, Frame, Module, ModuleFile, Notice, PingPong, Record, Totals,
 };
+use rankscope_format::samples::{Sample, SampledCode, Samples, Scheduling, StackNode, ThreadReport, ThreadState};
 use rankscope_format::store::{PackWriter, Store, StoreError};
 use rankscope_format::synthetic::Job;
 use rankscope_format::{CommRank, RankFiles, Ticks, folder, frame, read_rank};
@@ -20,9 +21,15 @@ fn job(threads: usize) -> Job {
     let rank = job.rank(0);
     rank.record(&Record::Module(Module { id: 1, file: ModuleFile { path: "app".into(), build_id: "ab".into() } }));
     rank.record(&Record::ThreadStarted { thread: 7, stream: 0 });
-    let samples = vec![Sample { after: 50, module: 1, svma: 4096 }];
+    let samples = vec![Sample { tick: Ticks(50), weight: 3, code: 0 }];
     let scheduling = vec![Scheduling { tick: Ticks(9), running_ns: 5, queued_ns: 2, switches: 1 }];
-    rank.record(&Record::Threads(vec![ThreadReport { thread: 7, period_ns: 10, samples, scheduling }]));
+    rank.record(&Record::Samples(Samples {
+        nodes: vec![StackNode { caller: 0, frame: Frame::Cut }, StackNode { caller: 1, frame: Frame::Code { module: 1, svma: 4096 } }],
+        codes: vec![SampledCode { stack: 2, state: ThreadState::Io, file: "/a".into() }],
+        weight_unit_ns: 10,
+        threads: vec![ThreadReport::new(7, samples, scheduling)],
+        ..Samples::default()
+    }));
     rank.record(&Record::Notice(Notice::Suspended { from: Ticks(20), until: Ticks(30) }));
     rank.record(&Record::Throttled { region: 1 });
     rank.mark("step", false, 2);

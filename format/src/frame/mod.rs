@@ -137,7 +137,7 @@ pub fn reduce_to_totals(frames: &[u8], totals: &mut Totals) -> Vec<u8> {
             Frame::Block(block) => {
                 totals.add_block(block.thread, block.sequence, block.decompress(&mut buffer).unwrap_or_default());
             }
-            Frame::Record(Record::Threads(_)) => {}
+            Frame::Record(Record::Samples(_) | Record::Resources(_)) => {}
             // The totals lack whatever was there, so the reader must still find damage.
             Frame::Damage | Frame::CutOff => kept.extend([0; envelope::HEADER_BYTES]),
             Frame::Record(_) | Frame::End(_) | Frame::Skipped => kept.extend(&frames[envelope.range]),

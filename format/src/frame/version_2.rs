@@ -64,10 +64,13 @@ record_kinds! {
     23 => Totals(totals),
     24 => Sampling(state),
     25 => ThreadStarted { thread, stream },
-    26 => Threads(reports),
+    26 => Samples(samples),
     27 => Region(region),
     28 => Throttled { region },
     NOTICE => Notice(notice),
+    30 => InterpretedFunction(function),
+    31 => Resources(resources),
+    32 => Crash(crash),
 }
 
 fn put_frame(out: &mut Vec<u8>, kind: u16, put_rest: impl FnOnce(&mut Vec<u8>)) {

@@ -1,6 +1,6 @@
 //! What runs when the library is loaded, and when the process exits.
 
-use super::{fork, regions};
+use super::{fork, regions, signals};
 use crate::runtime::guard::guarded;
 use crate::runtime::settings;
 use crate::wrappers::lifecycle;
@@ -11,6 +11,7 @@ fn at_load() {
     guarded(|| {
         settings::remember_starting_directory();
         regions::find_next_hooks();
+        signals::find_next_definitions();
         fork::prepare();
     });
 }

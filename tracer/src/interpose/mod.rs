@@ -5,4 +5,5 @@ mod fork;
 mod load;
 mod loader;
 mod regions;
+mod signals;
 mod type_free;

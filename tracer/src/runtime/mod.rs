@@ -5,6 +5,7 @@ pub mod guard;
 pub mod heap;
 pub mod job;
 pub mod settings;
+pub mod signal_stack;
 pub mod state;
 pub mod thread_words;
 pub mod trouble;

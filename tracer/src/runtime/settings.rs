@@ -20,6 +20,7 @@ pub fn remember_starting_directory() {
 pub enum SamplingMode {
     Auto,
     Timer,
+    Perf,
     Off,
 }
 
@@ -43,9 +44,10 @@ impl Settings {
             _ => None,
         });
         let max_bytes = read("RANKSCOPE_MAX_SIZE", "a size such as 500MB, 1.5GiB or 0", &mut complaints, size::parse);
-        let sampling = read("RANKSCOPE_SAMPLE", "auto, timer or off", &mut complaints, |value| match value {
+        let sampling = read("RANKSCOPE_SAMPLE", "auto, timer, perf or off", &mut complaints, |value| match value {
             "auto" => Some(SamplingMode::Auto),
             "timer" => Some(SamplingMode::Timer),
+            "perf" => Some(SamplingMode::Perf),
             "off" => Some(SamplingMode::Off),
             _ => None,
         });

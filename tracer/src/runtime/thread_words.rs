@@ -1,4 +1,4 @@
-//! Two words of thread-local storage, at a fixed offset from the thread pointer.
+//! Three words of thread-local storage, at a fixed offset from the thread pointer.
 //!
 //! In a shared library `thread_local!` calls `__tls_get_addr`, which is slow and may call `malloc`. A preloaded one
 //! has its place in the static block, but stable Rust cannot ask for that model.
@@ -10,6 +10,7 @@ use std::arch::{asm, global_asm};
 /// Offsets in bytes.
 pub const FIRST_LANE: usize = 0;
 pub const INSIDE: usize = 8;
+pub const HANDLED_FAULT: usize = 16;
 
 global_asm!(
     ".pushsection .tbss,\"awT\",%nobits",
@@ -17,7 +18,7 @@ global_asm!(
     ".hidden rankscope_thread_words",
     ".type rankscope_thread_words,%object",
     ".balign 8",
-    "rankscope_thread_words: .zero 16",
+    "rankscope_thread_words: .zero 24",
     ".popsection",
 );
 

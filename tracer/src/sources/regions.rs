@@ -8,7 +8,7 @@ use rankscope_format::record::{Frame, Record, Region};
 use rustc_hash::FxHashMap;
 
 use crate::runtime::trouble::lock;
-use crate::stacks::Modules;
+use crate::stacks::{self, Capture, Modules, Registers};
 use crate::storage::Storage;
 
 /// Further names are not recorded.
@@ -47,7 +47,9 @@ impl Regions {
         if !table.by_name.contains_key(name) {
             let (id, function) = (table.next_id()?, String::from_utf8_lossy(name).into_owned());
             let frame = Frame::Named { function, file: String::new(), line: 0 };
-            self.storage.record(&Record::Region(Region { id, frame }));
+            stacks::refresh_unwind_tables();
+            let begun_at = stacks::own_stack(&mut Capture::default(), Registers::here(), self.modules);
+            self.storage.record(&Record::Region(Region { id, frame, begun_at }));
             table.by_name.insert(name.into(), id);
         }
         table.by_name.get(name).copied()
@@ -69,7 +71,8 @@ impl Regions {
         let unnamed = std::mem::take(&mut lock(&self.table).unnamed);
         for (id, address) in unnamed {
             let frame = lock(self.modules).frame_at(address);
-            frame.into_iter().for_each(|frame| self.storage.record(&Record::Region(Region { id, frame })));
+            let region = frame.map(|frame| Record::Region(Region { id, frame, begun_at: Vec::new() }));
+            region.inspect(|region| self.storage.record(region));
         }
     }
 

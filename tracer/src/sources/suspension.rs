@@ -7,7 +7,7 @@ use rankscope_clock::Clock;
 use rankscope_format::Ticks;
 use rankscope_format::record::Notice;
 
-use super::sampling;
+use super::sampling::scheduler;
 use crate::runtime::background::own_thread_id;
 
 const LEAST_OVERSLEEP: Duration = Duration::from_millis(400);
@@ -24,7 +24,7 @@ impl Reading {
     fn now(clock: Clock) -> Option<Self> {
         let (time, tick) = (Instant::now(), clock.now());
         let awake =
-            |thread| sampling::scheduling(thread, clock).map(|it| Duration::from_nanos(it.running_ns + it.queued_ns));
+            |thread| scheduler::scheduling(thread, clock).map(|it| Duration::from_nanos(it.running_ns + it.queued_ns));
         Some(Self { time, tick, awake: [awake(own_thread_id())?, awake(std::process::id())?] })
     }
 }

@@ -6,8 +6,8 @@
 use std::ffi::c_void;
 
 use gimli::{
-    BaseAddresses, CfaRule, EhFrame, EhFrameOffset, EndianSlice, NativeEndian, Operation, Register, RegisterRule,
-    UnwindContext, UnwindContextStorage, UnwindExpression, UnwindSection, UnwindTableRow,
+    BaseAddresses, CfaRule, EhFrame, EhFrameOffset, NativeEndian, Operation, Register, RegisterRule, UnwindContext,
+    UnwindContextStorage, UnwindExpression, UnwindSection, UnwindTableRow,
 };
 use rankscope_abi::loader;
 
@@ -30,6 +30,8 @@ pub enum Saved {
     FromCfa(i64),
     At(RegisterOffset),
     Unknown,
+    /// There is none: the mark of a thread's first function.
+    Undefined,
 }
 
 #[derive(Clone, Copy)]
@@ -50,24 +52,38 @@ unsafe extern "C" {
     fn _Unwind_Find_FDE(address: usize, bases: *mut [*mut c_void; 3]) -> *const u32;
 }
 
-type Table = EhFrame<EndianSlice<'static, NativeEndian>>;
-
-/// Room for the rules of a signal frame. gimli's default would put 30 KB on the stack, which may be a small one.
-struct FewRules;
+/// Room for the rules of a signal frame, on the heap. gimli's default would put 30 KB on the stack, which may be small.
+pub struct FewRules;
 
 impl UnwindContextStorage<usize> for FewRules {
     type Rules = [(Register, RegisterRule<usize>); if cfg!(target_arch = "x86_64") { 20 } else { 40 }];
-    type Stack = Vec<UnwindTableRow<usize, Self>>;
+    type Stack = Box<[UnwindTableRow<usize, Self>; 4]>;
 }
+
+pub type RuleContext = UnwindContext<usize, FewRules>;
 
 impl FrameRule {
     /// `address` is inside an instruction of a frame on this thread's stack, so its module stays loaded meanwhile.
     pub fn at(address: usize) -> Option<Self> {
-        let (table, start, offset) = entry_for(address)?;
+        let (bytes, offset) = entry_for(address)?;
+        Self::in_entry(bytes, bytes.as_ptr() as usize, offset, address, &mut RuleContext::new_in())
+    }
+
+    /// `bytes` begin with a common part (CIE) and hold an entry at `offset`, which was found at `start + offset`.
+    pub fn in_entry(
+        bytes: &[u8],
+        start: usize,
+        offset: usize,
+        address: usize,
+        context: &mut RuleContext,
+    ) -> Option<Self> {
+        let mut table = EhFrame::new(bytes, NativeEndian);
+        if cfg!(target_arch = "aarch64") {
+            table.set_vendor(gimli::Vendor::AArch64);
+        }
         let bases = BaseAddresses::default().set_eh_frame(start as u64);
-        let entry = table.fde_from_offset(&bases, EhFrameOffset(offset), Table::cie_from_offset).ok()?;
-        let mut context = UnwindContext::<usize, FewRules>::new_in();
-        let row = entry.unwind_info_for_address(&table, &bases, &mut context, address as u64).ok()?;
+        let entry = table.fde_from_offset(&bases, EhFrameOffset(offset), EhFrame::cie_from_offset).ok()?;
+        let row = entry.unwind_info_for_address(&table, &bases, context, address as u64).ok()?;
         let evaluate = |expression: &UnwindExpression<usize>| {
             let mut operations = expression.get(&table).ok()?.operations(entry.cie().encoding());
             match [operations.next().ok()?, operations.next().ok()?, operations.next().ok()?] {
@@ -76,6 +92,14 @@ impl FrameRule {
                     then @ (None | Some(Operation::Deref { .. })),
                     None,
                 ] => Some((sum(register, offset)?, then.is_some())),
+                // A stub of the linker's (PLT) has pushed one more word from its eleventh byte on.
+                [
+                    Some(Operation::RegisterOffset { register, offset, .. }),
+                    Some(Operation::RegisterOffset { register: gimli::X86_64::RA, .. }),
+                    Some(_),
+                ] if cfg!(target_arch = "x86_64") => {
+                    Some((sum(register, offset + if address % 16 >= 11 { 8 } else { 0 })?, false))
+                }
                 _ => None,
             }
         };
@@ -86,6 +110,7 @@ impl FrameRule {
                 Some((sum, false)) => Saved::At(sum),
                 _ => Saved::Unknown,
             },
+            Some(RegisterRule::Undefined) => Saved::Undefined,
             Some(_) => Saved::Unknown,
         };
         let (cfa, is_cfa_stored) = match row.cfa() {
@@ -106,9 +131,8 @@ fn sum(register: Register, offset: i64) -> Option<RegisterOffset> {
     Some(RegisterOffset { register: FOLLOWED.iter().position(|&followed| followed == register)?, offset })
 }
 
-/// The part of the unwind table from an entry's common part (CIE) to its own end, that part's address, and the
-/// entry's offset in it.
-fn entry_for(address: usize) -> Option<(Table, usize, usize)> {
+/// The part of the unwind table from an entry's common part (CIE) to its own end, and the entry's offset in it.
+fn entry_for(address: usize) -> Option<(&'static [u8], usize)> {
     let mut bases = [std::ptr::null_mut(); 3];
     // SAFETY: `bases` has the size that libgcc fills.
     let entry = loader::walking(|| unsafe { _Unwind_Find_FDE(address, &raw mut bases) });
@@ -121,9 +145,5 @@ fn entry_for(address: usize) -> Option<(Table, usize, usize)> {
         let offset = usize::try_from(back).ok()?.checked_sub(4)?;
         (std::slice::from_raw_parts(entry.cast::<u8>().sub(offset), offset + 4 + length), offset)
     };
-    let mut table = EhFrame::new(bytes, NativeEndian);
-    if cfg!(target_arch = "aarch64") {
-        table.set_vendor(gimli::Vendor::AArch64);
-    }
-    Some((table, bytes.as_ptr() as usize, offset))
+    Some((bytes, offset))
 }

@@ -12,6 +12,8 @@ use rankscope_format::os_text;
 use rankscope_format::record::{Frame, Module, ModuleFile, Record};
 use rustc_hash::FxHashMap;
 
+use super::capture::RawFrame;
+use super::interpreted::InterpretedFunctions;
 use crate::linking::forwarding;
 use crate::storage::Storage;
 
@@ -30,16 +32,17 @@ pub enum Owner {
 const BINDINGS: &[&str] = &["_mpifh", "_usempi", "mpifort", "mpichfort", "_cxx", "mpicxx", "mpichcxx", "_ilp64"];
 const PLUG_INS: &[&str] = &["mca_", "libmca_", "libopen-pal", "libhcoll"];
 
-/// The loaded modules met so far, and the files that the trace defines.
+/// The loaded modules met so far, and the files and Python functions that the trace defines.
 pub struct Modules {
     storage: &'static Storage,
     loaded: Vec<Arc<LoadedModule>>,
     ids: FxHashMap<ModuleFile, u32>,
+    interpreted: InterpretedFunctions,
 }
 
 impl Modules {
     pub fn new(storage: &'static Storage) -> Self {
-        Self { storage, loaded: Vec::new(), ids: FxHashMap::default() }
+        Self { storage, loaded: Vec::new(), ids: FxHashMap::default(), interpreted: InterpretedFunctions::default() }
     }
 
     pub(super) fn at(&mut self, address: usize) -> Option<Arc<LoadedModule>> {
@@ -52,6 +55,15 @@ impl Modules {
     /// `None` for code that is in no module, or in the tracer.
     pub fn frame_at(&mut self, address: usize) -> Option<Frame> {
         self.at(address).filter(|module| !module.is_tracer()).map(|module| self.frame(&module, address))
+    }
+
+    pub fn frame_of(&mut self, frame: RawFrame) -> Frame {
+        match frame {
+            RawFrame::Code(address) => self.frame_at(address),
+            RawFrame::Python(instruction) => self.interpreted.frame(instruction, self.storage),
+            RawFrame::Cut => None,
+        }
+        .unwrap_or(Frame::Cut)
     }
 
     pub(super) fn frame(&mut self, module: &LoadedModule, address: usize) -> Frame {

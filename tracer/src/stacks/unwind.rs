@@ -127,7 +127,7 @@ impl Walk {
     /// Returns the caller's address.
     fn leave_frame(&mut self, rule: &FrameRule) -> Option<usize> {
         // The outermost frame says so here, and its other rules may lead off the stack.
-        if matches!(rule.return_address, Saved::Unchanged | Saved::Unknown) {
+        if matches!(rule.return_address, Saved::Unchanged | Saved::Unknown | Saved::Undefined) {
             return None;
         }
         let cfa = self.sum(rule.cfa)?;
@@ -154,7 +154,7 @@ impl Walk {
             Saved::Unchanged => None,
             Saved::FromCfa(offset) => Some(Register::SavedAt(cfa.plus(offset))),
             Saved::At(sum) => Some(self.sum(sum).map_or(Register::Unknown, Register::SavedAt)),
-            Saved::Unknown => Some(Register::Unknown),
+            Saved::Unknown | Saved::Undefined => Some(Register::Unknown),
         }
     }
 

@@ -89,22 +89,27 @@ impl Storage {
     }
 
     pub fn record(&self, record: &Record) {
+        self.push(record);
+    }
+
+    /// Returns its size in bytes.
+    fn push(&self, record: &Record) -> usize {
         let mut bytes = Vec::new();
         frame::put_record(&mut bytes, record);
+        let size = bytes.len();
         if lock(&self.shared.queue).push_record(bytes) {
             self.writer.wake();
         }
+        size
     }
 
     pub fn notice(&self, notice: Notice) {
         self.record(&Record::Notice(notice));
     }
 
-    /// For what only events refer to.
-    pub fn record_with_events(&self, record: &Record) {
-        if self.keeps_events() {
-            self.record(record);
-        }
+    /// For what only events refer to. Returns the bytes that it took.
+    pub fn record_with_events(&self, record: &Record) -> usize {
+        if self.keeps_events() { self.push(record) } else { 0 }
     }
 
     pub fn block(&self, lane: u32, block: &Block) {

@@ -23,12 +23,13 @@ use crate::linking::invocation::Invocation;
 use crate::mpi::communicators::{Groups, Origin};
 use crate::recorder::lanes::{HeldLane, LaneLock};
 use crate::recorder::process::{self, Process};
-use crate::recorder::{watcher, wrong_launcher};
+use crate::recorder::{crash, watcher, wrong_launcher};
 use crate::runtime::guard::{self, guarded, guarded_with_signals};
 use crate::runtime::settings::Settings;
 use crate::runtime::trouble::{self, lock};
 use crate::runtime::{job, state};
-use crate::sources::sampling;
+use crate::sources::sampling::scheduler;
+use crate::stacks::python;
 use crate::storage::folder::TraceFile;
 use crate::storage::{self, OwnedSlot, Storage, roll_call};
 
@@ -78,12 +79,12 @@ fn init(call: Invocation) -> c_int {
             }
         });
         let (mpi, settings) = (mpi.ok()?, Settings::from_environment());
-        Some((MPI.get_or_init(|| mpi), sampling::thread_ids(), settings.clock.anchor(), settings))
+        Some((MPI.get_or_init(|| mpi), scheduler::thread_ids(), settings.clock.anchor(), settings))
     });
     let result = call.forward();
     guarded_with_signals(|| {
         let (mpi, threads_before, entered, settings) = prepared.flatten().filter(|_| result == 0)?;
-        let (returned, foreign_threads) = (settings.clock.now(), &sampling::thread_ids() - &threads_before);
+        let (returned, foreign_threads) = (settings.clock.now(), &scheduler::thread_ids() - &threads_before);
         StartUp { call: &call, mpi, settings: &settings, entered, returned }.run(foreign_threads)
     });
     PHASE.store(STARTED, Ordering::Release);
@@ -176,6 +177,11 @@ impl StartUp<'_> {
             wrong_launcher::check_started_alone(process);
         }
         read_own_code_ahead();
+        if let Err(version) = python::find_interpreter() {
+            process.storage.notice(Notice::UnknownInterpreter(version));
+        }
+        python::interpreter().inspect(|interpreter| interpreter.publish_own_state());
+        crash::watch_faults();
         add_session(process, session);
         register_predefined(process, ranks);
         // A rank's first use of its parent may be to disconnect, when it is too late to ask for the members.
@@ -270,6 +276,7 @@ pub fn abort(recording: &mut Recording) -> c_int {
 }
 
 fn flush_before_abort() {
+    crash::note_ending();
     process::recording().map(|process| guarded_with_signals(|| process.storage.flush()));
 }
 
@@ -285,6 +292,7 @@ fn measure_clocks_at_end() {
 /// For a process that exits without having called `MPI_Finalize`.
 pub fn note_exit() {
     let Some(process) = process::recording() else { return };
+    crash::note_ending();
     // `exit` may come from a signal handler that interrupted our own work, so nothing here may wait for that.
     let is_interrupted = guard::is_inside();
     guarded_with_signals(|| {

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::order::{self, OrderedWait, Synchronisations};
 use super::{Cause, Causes, Cost, Tally};
 use crate::activity::Activity;
+use crate::contention::Blame;
 use crate::window::Window;
 
 /// A cost below this is within the noise of entering a call, and stays unexplained.
@@ -53,7 +54,7 @@ struct Tracing<'a> {
     late_interval: Option<(CallRef, Ns)>,
     causes: Vec<Cause>,
     unexplained: Cost,
-    blame: &'a [f64],
+    blame: &'a Blame,
     machine: Cost,
 }
 
@@ -64,7 +65,7 @@ fn rows_back(rank: &Rank, row: Row) -> Ns {
 }
 
 /// The causes that lie on this process's ranks.
-pub fn own_causes(run: &Run, window: &Window, blame: &[f64]) -> Causes {
+pub fn own_causes(run: &Run, window: &Window, blame: &Blame) -> Causes {
     let (ranks, workers) = (&run.ranks, run.workers());
     let culprits = || ranks.own().iter().flat_map(|rank| &rank.waits).map(|wait| wait.culprit);
     let entries = order::ordered_waits(run, window, ranks.ask(culprits(), |rank, row| rank.times(row).start));
@@ -184,7 +185,9 @@ impl Tracing<'_> {
     fn settle(&mut self, claim: &Claim, waiter_samples: &[Sample]) {
         let &Claim { late, cost, ref times, .. } = claim;
         let (rank, local_index) = (&self.run.ranks[late.rank], self.run.ranks.own_index(late.rank));
-        let samples = [self.samples(rank, late.rank, times), waiter_samples];
+        let thread = |call: CallRef| self.run.ranks.metadata(call.rank).thread_of(call.row) as u32;
+        let [late_thread, waiting_thread] = [late, claim.waiter].map(thread);
+        let samples = [(self.samples(rank, late.rank, times), late_thread), (waiter_samples, waiting_thread)];
         if self.late_interval.replace((late, times.start)) != Some((late, times.start)) {
             self.late_waits.clear();
             self.late.clear();
@@ -207,7 +210,7 @@ impl Tracing<'_> {
                 false => self.unexplained += Cost::of(share),
             }
         }
-        let blame = self.blame[late.rank];
+        let blame = self.blame.share(local_index, times);
         for activity in self.late.touched.iter().filter(|activity| excess(activity) > Ns::ZERO) {
             let whole = excess(activity).as_f64() / total;
             let fraction = whole * (1.0 - blame);

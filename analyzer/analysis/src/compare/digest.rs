@@ -102,7 +102,7 @@ impl Digest {
             .iter()
             .for_each(|wait| add(Aspect::Wait, wait.pattern.name().into(), Subject::Wait(wait.pattern), wait.time_s));
         let Summary { ranks, complete, duration_s, efficiency, .. } = *summary;
-        Self { ranks, complete, duration_s, computing_s: summary.time.computing_s, efficiency, items }
+        Self { ranks, complete, duration_s, computing_s: summary.time.outside_mpi_s, efficiency, items }
     }
 }
 

@@ -4,7 +4,7 @@ use rankscope_format::{Class, Collective};
 use rankscope_model::{Pattern, SiteId, WorldRank};
 
 use super::cause_group::CauseGroup;
-use super::{Culprit, Delay, Evidence, Facts, Finding, FindingKind, late_code};
+use super::{Delay, Evidence, Facts, Finding, FindingKind, late_code};
 use crate::location::Location;
 use crate::profile::Traffic;
 use crate::replay::{Changes, Prediction};
@@ -107,7 +107,7 @@ fn finding(facts: &Facts, Diagnosis { kind, group, remedy, knock_on }: &Diagnosi
         share: facts.share(cost),
         prediction: remedy.prediction,
         waiting_at: facts.run.caller(site).map(Location::from),
-        cause: Culprit { ranks, location: late.location, after: late.after },
+        cause: late.culprit,
         worst: group.causes[0].1.worst(),
         machine_overlap: None,
     }

@@ -4,12 +4,15 @@ use rankscope_format::record::SamplingState;
 use rankscope_model::{SiteId, WorldRank};
 
 use crate::activity::Activity;
+use crate::sampled::Spot;
 
 #[derive(Clone, Debug)]
 pub enum Evidence {
     Delay(Delay),
     CostlyCalls(CostlyCalls),
     IdleThreads(IdleThreads),
+    /// Ranks read or write outside MPI.
+    BlockingIo(Spot),
 }
 
 /// Ranks wait for others that are late.
@@ -29,7 +32,7 @@ pub struct Delay {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum LateCode {
     /// The function at the finding's `cause`, known from samples.
-    Sampled,
+    Sampled(Spot),
     /// The computation between the calls of two sites.
     Between {
         after: SiteId,

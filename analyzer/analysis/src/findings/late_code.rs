@@ -3,20 +3,19 @@
 use std::collections::BTreeMap;
 
 use rankscope_format::record::SamplingState;
-use rankscope_model::{Ns, Rank, Sample, SiteId, WorldRank};
+use rankscope_model::{Ns, Rank, Sample, SiteId, ThreadState, WorldRank};
 
-use super::{Facts, LateCode};
+use super::{Culprit, Facts, LateCode};
 use crate::activity::Activity;
 use crate::causes::{Cause, ExcessFunction};
 use crate::location::Location;
 use crate::profile::RankProfile;
 use crate::sampled;
 
-/// The parts of a [`Delay`](super::Delay) and its [`Culprit`](super::Culprit) that are about code.
+/// The parts of a finding about a [`Delay`](super::Delay) that are about code.
 pub struct Identified {
     pub code: LateCode,
-    pub location: Location,
-    pub after: Option<Location>,
+    pub culprit: Culprit,
     pub ratio: f64,
     pub sampling: Option<SamplingState>,
 }
@@ -29,31 +28,37 @@ pub fn identify(facts: &Facts, causes: &[(Activity, &Cause)], late: &[WorldRank]
     let latest =
         cause.by_rank.iter().max_by(|a, b| a.1.cmp(b.1).then(b.0.cmp(a.0))).map_or(WorldRank(0), |(&rank, _)| rank);
     let after = activity.is_computation().then(|| run.ranks.on(latest, |rank| usual_predecessor(rank, site))).flatten();
-    if let Some(ExcessFunction { code, ratio: in_intervals }) = ExcessFunction::of(run, causes) {
-        let in_function = |sample: &&Sample| run.codes[sample.code as usize].function == code.function;
-        let times: Vec<f64> = run.ranks.map(|rank, _| {
-            sampled::in_window(rank, facts.window).filter(in_function).map(|sample| f64::from(sample.weight_ns)).sum()
-        });
-        let place = run.sampled_place(&code);
-        let ratio = ratio(facts, late, |rank| times[rank]).unwrap_or(in_intervals);
-        return Identified {
-            code: LateCode::Sampled,
-            location: place.into(),
-            after: after.and_then(location),
-            ratio,
-            sampling: None,
+    let with_after = |culprit: Culprit| Culprit { after: after.and_then(location), ..culprit };
+    if let Some(ExcessFunction { spot, ratio: in_intervals }) = ExcessFunction::of(run, causes) {
+        let is_inside = sampled::codes_inside(run, run.function_at(spot.place));
+        let counts = |sample: &&Sample| {
+            is_inside[sample.code as usize] && run.codes[sample.code as usize].state != ThreadState::Queued
         };
+        let times: Vec<f64> = run.ranks.map(|rank, _| {
+            sampled::in_window(rank, facts.window).filter(counts).map(|sample| f64::from(sample.weight_ns)).sum()
+        });
+        let ratio = ratio(facts, late, |rank| times[rank]).unwrap_or(in_intervals);
+        let culprit = with_after(Culprit::at_spot(run, late.into(), spot));
+        return Identified { code: LateCode::Sampled(spot), culprit, ratio, sampling: None };
     }
     let code = after.map_or(LateCode::Activity(activity), |after| LateCode::Between { after, before: site });
     let mut states = run.ranks.all_metadata().filter_map(|rank| rank.sampling.as_ref());
-    let sampling = states.find(|state| activity.is_computation() && !matches!(state, SamplingState::On)).cloned();
+    let sampling = states
+        .find(|state| activity.is_computation() && matches!(state, SamplingState::Off | SamplingState::Refused(_)))
+        .cloned();
     let own_time = |rank: &RankProfile| match activity.is_computation() {
         true => rank.before_site.get(&site).copied().unwrap_or(Ns::ZERO),
         false => rank.by_site.get(&site).map_or(Ns::ZERO, |usage| usage.time.saturating_sub(usage.wait)),
     };
     let ratio = ratio(facts, late, |rank| own_time(&facts.profile.ranks[rank]).as_f64())
         .unwrap_or(cause.late_time as f64 / cause.waiter_time as f64);
-    Identified { code, location: location(site).unwrap_or_default(), after: after.and_then(location), ratio, sampling }
+    let state = activity.is_computation().then_some(ThreadState::Unknown);
+    Identified {
+        code,
+        culprit: with_after(Culprit { state, ..Culprit::at_site(run, late.into(), site) }),
+        ratio,
+        sampling,
+    }
 }
 
 /// The late ranks' mean time over the others'. `None` if it is about 1, as when the overload moves between ranks.

@@ -1,8 +1,11 @@
 //! The bottlenecks worth reporting, costliest first.
 //!
-//! `delays` explains time lost waiting, `mpi_costs` time spent in MPI itself, and `threads` idle threads.
+//! `delays` explains time lost waiting, `mpi_costs` time spent in MPI itself, `blocking_io` input and output outside it,
+//! and `threads` idle threads.
 
+mod blocking_io;
 mod cause_group;
+mod culprit;
 mod delays;
 mod evidence;
 mod late_code;
@@ -14,6 +17,7 @@ use rankscope_graph::Run;
 use rankscope_model::{CallRef, Ns, SiteId, WorldRank};
 use serde::Serialize;
 
+pub use self::culprit::Culprit;
 pub use self::evidence::{CostlyCalls, Delay, Evidence, Felt, IdleThreads, LateCode};
 pub(crate) use self::machine_overlap::machine_overlap;
 use crate::causes::Causes;
@@ -74,16 +78,6 @@ impl Finding {
     }
 }
 
-/// For computation whose function is unknown, the place is that of the MPI call that ends it.
-#[derive(Clone, Debug, Serialize)]
-pub struct Culprit {
-    pub ranks: Vec<WorldRank>,
-    #[serde(flatten)]
-    pub location: Location,
-    /// The MPI call with which that computation begins.
-    pub after: Option<Location>,
-}
-
 /// What findings are drawn from.
 pub(crate) struct Facts<'a> {
     pub run: &'a Run,
@@ -129,6 +123,7 @@ pub(crate) fn find(facts: &Facts) -> Vec<Finding> {
     let in_mpi = || mpi_costs.into_iter().map(|mpi_cost| mpi_costs::finding(facts, mpi_cost)).collect::<Vec<_>>();
     let (mut findings, delays) = facts.run.workers().join(in_mpi, || delays::diagnose(facts, groups));
     findings.extend(delays);
+    findings.extend(blocking_io::blocking_io(facts, &findings));
     findings.extend(threads::idle_threads(facts));
     findings.sort_by(|a, b| b.cost_s.total_cmp(&a.cost_s));
     findings

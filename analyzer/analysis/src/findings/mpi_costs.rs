@@ -176,7 +176,7 @@ pub fn finding(facts: &Facts, MpiCost { mut kind, sites, cost }: MpiCost) -> Fin
         prediction,
         waiting_at: run.caller(felt_site).map(Location::from),
         worst: ranks.first().and_then(|&rank| Some(CallRef { rank, row: run.ranks.on(rank, longest)? })),
-        cause: Culprit { ranks, location: run.caller(site).map(Location::from).unwrap_or_default(), after: None },
+        cause: Culprit::at_site(run, ranks, site),
         machine_overlap: None,
     }
 }

@@ -1,9 +1,8 @@
 //! The finding about a hybrid program whose threads have nothing to do.
 
-use rankscope_model::WorldRank;
+use rankscope_model::{Code, WorldRank};
 
 use super::{Culprit, Evidence, Facts, Finding, FindingKind, IdleThreads};
-use crate::location::Location;
 use crate::replay::{Changes, Speedup};
 
 /// Above this, threads are commonly held to be used well enough.
@@ -11,11 +10,12 @@ const ACCEPTABLE: f64 = 0.8;
 
 pub fn idle_threads(facts: &Facts) -> Option<Finding> {
     let (run, teams) = (facts.run, facts.teams.filter(|teams| teams.efficiency < ACCEPTABLE)?);
-    let (code, cost) = teams.least_shared(run, facts.window).filter(|&(_, cost)| facts.is_worth_reporting(cost))?;
-    let place = run.sampled_place(&code);
+    let spot = teams.least_shared(run, facts.window).filter(|spot| facts.is_worth_reporting(spot.time_ns))?;
+    let (cost, function) = (spot.time_ns, run.function_at(spot.place));
+    let is_inside = |code: &Code| run.stacks.places(code.stack).any(|place| run.function_at(place) == function);
     let threads = teams.ranks.iter().map(|team| team.threads).max()?;
     let spinning = teams.ranks.iter().map(|team| team.spinning).sum::<f64>() / teams.ranks.len() as f64;
-    let speedups = Speedup::of_samples(run, |other| other.function == code.function, threads.into());
+    let speedups = Speedup::of_samples(run, is_inside, threads.into());
     let prediction = facts.replayer.predict(&Changes { speedups, ..Changes::default() });
     let ranks: Vec<WorldRank> = teams.ranks.iter().map(|team| team.rank).collect();
     Some(Finding {
@@ -25,7 +25,7 @@ pub fn idle_threads(facts: &Facts) -> Option<Finding> {
         share: facts.share(cost),
         prediction,
         waiting_at: None,
-        cause: Culprit { ranks, location: Location::from(place), after: None },
+        cause: Culprit::at_spot(run, ranks, spot),
         worst: None,
         machine_overlap: None,
     })

@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::counting::{Counter, count, messages_to, pair_of};
 pub(crate) use self::subjects::subjects;
 use crate::computation::rows_in;
+use crate::sampled::StateTimes;
 use crate::window::Window;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -73,6 +74,8 @@ pub struct RankProfile {
     pub usage: Usage,
     /// Outside MPI on every thread, between `MPI_Init` and `MPI_Finalize`.
     pub useful: Ns,
+    /// The parts of `useful`.
+    pub states: StateTimes,
     /// In the tracer's pauses, within the window.
     pub tracer: Ns,
     pub by_site: FxHashMap<SiteId, Usage>,
@@ -177,6 +180,7 @@ impl RankProfile {
         profile.has_oversized_call =
             rank.argument_sets.iter().any(|arguments| arguments.bytes == Arguments::MOST_BYTES);
         profile.add_computation(rank, window);
+        profile.states = StateTimes::of(run, rank, window, profile.useful);
         for (_, message) in messages_to(run, number, window) {
             profile.traffic.entry((message.sender, number)).or_default().absorb(&message);
         }

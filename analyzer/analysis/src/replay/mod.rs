@@ -4,59 +4,23 @@ mod balance;
 mod measured;
 mod network;
 mod scenario;
+mod speedup;
 mod timing;
 mod work;
 
-use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
 use rankscope_graph::Run;
 use rankscope_graph::schedule::{Schedule, Walked};
-use rankscope_model::{Code, Dependency, Ns, Rank, Rows, SiteId, WorldRank, seconds};
-use serde::{Deserialize, Serialize};
+use rankscope_model::{Dependency, Ns, Rank, Rows, SiteId, seconds};
+use serde::Serialize;
 
 pub use self::network::Network;
 pub use self::scenario::{Scenario, ScenarioError};
+pub use self::speedup::Speedup;
 use self::timing::{Replayed, Treatment};
 use crate::sites::Sites;
 use crate::window::Window;
-
-/// Makes the computation before a site's calls shorter, on one rank or on all.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct Speedup {
-    pub site: SiteId,
-    pub rank: Option<WorldRank>,
-    /// The share of the time that remains.
-    pub remaining: f64,
-}
-
-impl Speedup {
-    /// Makes the sampled code that `is_chosen` picks `factor` times as fast, wherever a thread that calls MPI runs it.
-    pub fn of_samples(run: &Run, is_chosen: impl Fn(&Code) -> bool, factor: f64) -> Vec<Self> {
-        let chosen: Vec<bool> = run.codes.iter().map(is_chosen).collect();
-        let of_rank = |rank: &Rank, number: WorldRank| {
-            let mut by_site: BTreeMap<SiteId, (f64, f64)> = BTreeMap::new();
-            for sample in rank.samples.iter().filter(|sample| (sample.thread as usize) < rank.threads.len()) {
-                by_site.entry(sample.site).or_default().0 +=
-                    if chosen[sample.code as usize] { sample.weight_ns.into() } else { 0.0 };
-                by_site.entry(sample.site).or_default().1 += f64::from(sample.weight_ns);
-            }
-            // Time asleep or in the kernel leaves no samples, and does not shrink.
-            let mut walls: BTreeMap<SiteId, f64> = BTreeMap::new();
-            for rows in rank.threads.iter().filter(|_| by_site.values().any(|times| times.0 > 0.0)) {
-                rank.for_each_gap(rows.clone(), |row, gap| {
-                    *walls.entry(rank.arguments_of(row).site).or_default() += (gap.end - gap.start).as_f64()
-                });
-            }
-            let speedup = move |(site, (own, sampled)): (SiteId, (f64, f64))| {
-                let share = own / walls.get(&site).map_or(sampled, |wall| wall.max(sampled));
-                Self { site, rank: Some(number), remaining: 1.0 - share * (1.0 - 1.0 / factor) }
-            };
-            by_site.into_iter().filter(|(_, times)| times.0 > 0.0).map(speedup).collect::<Vec<_>>()
-        };
-        run.ranks.map(of_rank).concat()
-    }
-}
 
 #[derive(Clone, Debug, Default)]
 pub struct Changes {

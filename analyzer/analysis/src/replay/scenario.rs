@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rankscope_format::{Class, Collective};
 use rankscope_graph::Run;
-use rankscope_model::{Ns, Place, SiteId};
+use rankscope_model::{Code, Ns, Place, SiteId};
 
 use super::{Changes, Network, Speedup};
 use crate::machine_profile::MachineProfile;
@@ -19,7 +19,7 @@ pub struct Scenario {
     /// In place of the three above.
     pub machine: Option<Arc<MachineProfile>>,
     pub balance: bool,
-    /// A function or `FILE:LINE`, and how many times as fast.
+    /// A function with all that it calls, a region or `FILE:LINE`, and how many times as fast.
     pub faster: Vec<(String, f64)>,
     /// A function or `FILE:LINE` each; an empty one stands for all.
     pub removed_barriers: Vec<String>,
@@ -29,7 +29,7 @@ pub struct Scenario {
 #[derive(Debug, thiserror::Error)]
 pub enum ScenarioError {
     #[error(
-        "no code in this trace is at `{0}`. Give a function or FILE:LINE as `trace-analyze summary --details` names it; \
+        "no code in this trace is at `{0}`. Give a function, a region or FILE:LINE as `trace-analyze summary --details` names it; \
          the line of an MPI call stands for the computation before it"
     )]
     NoSuchCode(String),
@@ -44,8 +44,25 @@ pub enum ScenarioError {
 fn is_named(place: &Place, name: &str) -> bool {
     match name.rsplit_once(':').and_then(|(file, line)| Some((file, line.parse::<u32>().ok()?))) {
         Some((file, line)) => place.line == line && std::path::Path::new(&place.path).ends_with(file),
-        None => place.function.strip_suffix(name).is_some_and(|scope| scope.is_empty() || scope.ends_with("::")),
+        None => place.function.strip_suffix(name).is_some_and(|scope| scope.is_empty() || scope.ends_with([':', '.'])),
     }
+}
+
+fn speedups_of(run: &Run, name: &str, factor: f64) -> Option<Vec<Speedup>> {
+    if let Some(region) = run.regions.iter().position(|region| region.name == name && !region.is_throttled) {
+        return Some(Speedup::of_region(run, region as u32, factor));
+    }
+    let is_chosen: Vec<bool> = run.places.iter().map(|place| is_named(place, name)).collect();
+    let sampled = || {
+        let is_inside = |code: &Code| run.stacks.places(code.stack).any(|place| is_chosen[place as usize]);
+        Speedup::of_samples(run, is_inside, factor)
+    };
+    let sites = SiteId::up_to(run.sites.len());
+    let calling = sites.filter(|&site| run.sites[site].caller.is_some_and(|place| is_chosen[place as usize]));
+    let before_calls = Vec::from_iter(calling.map(|site| Speedup { site, rank: None, remaining: 1.0 / factor }));
+    let is_line = name.rsplit_once(':').is_some_and(|(_, line)| line.parse::<u32>().is_ok());
+    let choices = if is_line { [before_calls, sampled()] } else { [sampled(), before_calls] };
+    choices.into_iter().find(|speedups| !speedups.is_empty())
 }
 
 impl Scenario {
@@ -75,15 +92,7 @@ impl Scenario {
         }
         let mut speedups = Vec::new();
         for (name, factor) in &self.faster {
-            let before = speedups.len();
-            speedups.extend(Speedup::of_samples(run, |code| is_named(run.sampled_place(code), name), *factor));
-            let was_sampled = speedups.len() > before;
-            let named =
-                sites().filter(|&site| !was_sampled && run.caller(site).is_some_and(|place| is_named(place, name)));
-            speedups.extend(named.map(|site| Speedup { site, rank: None, remaining: 1.0 / factor }));
-            if speedups.len() == before {
-                return Err(ScenarioError::NoSuchCode(name.clone()));
-            }
+            speedups.extend(speedups_of(run, name, *factor).ok_or_else(|| ScenarioError::NoSuchCode(name.clone()))?);
         }
         if run.job.hosts.len() > 1 && self.machine.as_ref().is_some_and(|machine| machine.between_hosts.is_none()) {
             return Err(ScenarioError::NoLinkBetweenHosts);

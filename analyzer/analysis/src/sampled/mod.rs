@@ -1,5 +1,8 @@
-//! What ran between the MPI calls, from samples of each thread's program counter.
+//! What ran between the MPI calls, from samples of each thread's stack and state.
 
+mod call_tree;
+mod spot;
+mod states;
 mod thread_teams;
 
 use std::collections::BTreeMap;
@@ -8,42 +11,63 @@ use rankscope_graph::Run;
 use rankscope_model::{Code, Rank, Sample, WorldRank};
 use serde::{Deserialize, Serialize};
 
+pub use self::call_tree::{CallTrees, Doing, TimedStack, TreeRow, timed_stacks};
+pub use self::spot::Spot;
+pub(crate) use self::spot::codes_inside;
+pub use self::states::StateTimes;
 pub use self::thread_teams::{ThreadTeam, ThreadTeams};
 use crate::location::Location;
 use crate::window::Window;
 
-/// CPU time by function and line.
+/// Time by code.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Hot(pub(crate) BTreeMap<u32, f64>);
 
 impl Hot {
+    pub(crate) fn of_all_states<'a>(samples: impl Iterator<Item = &'a Sample>) -> Self {
+        let mut hot = Self::default();
+        samples.for_each(|sample| *hot.0.entry(sample.code).or_default() += f64::from(sample.weight_ns));
+        hot
+    }
+
+    pub(crate) fn total(&self) -> f64 {
+        self.0.values().sum()
+    }
+
+    /// Takes only the samples of work on a processor.
     pub fn add<'a>(&mut self, run: &Run, samples: impl IntoIterator<Item = &'a Sample>, factor: f64) {
-        for sample in samples.into_iter().filter(|sample| !run.codes[sample.code as usize].is_spinning) {
+        let is_work = |code: &Code| code.state.uses_processor() && !code.is_spinning;
+        for sample in samples.into_iter().filter(|sample| is_work(&run.codes[sample.code as usize])) {
             *self.0.entry(sample.code).or_default() += factor * f64::from(sample.weight_ns);
         }
     }
 
-    fn absorb(&mut self, other: &Self) {
+    pub(crate) fn absorb(&mut self, other: &Self) {
         other.0.iter().for_each(|(&code, time)| *self.0.entry(code).or_default() += time);
     }
 
-    /// Each function's hottest line and whole time, the most first.
-    pub fn functions(&self, run: &Run) -> Vec<(Code, f64)> {
-        let mut by_function: BTreeMap<u32, (Code, f64, f64)> = BTreeMap::new();
-        for (code, &time) in self.0.iter().map(|(&code, time)| (run.codes[code as usize], time)) {
-            let (hottest, its_time, total) = by_function.entry(code.function).or_insert((code, time, 0.0));
-            *total += time;
-            if time > *its_time {
-                (*hottest, *its_time) = (code, time);
-            }
+    /// Each running function's hottest line and whole time, the most first.
+    fn functions(&self, run: &Run) -> Vec<(u32, f64)> {
+        let mut by_function: BTreeMap<u32, Vec<(u32, f64)>> = BTreeMap::new();
+        for (line, &time) in self.0.iter().map(|(&code, time)| (run.codes[code as usize].leaf, time)) {
+            by_function.entry(run.function_at(line)).or_default().push((line, time));
         }
-        let mut functions: Vec<(Code, f64)> = by_function.into_values().map(|(code, _, total)| (code, total)).collect();
+        let summed =
+            |lines: Vec<(u32, f64)>| Some((heaviest(lines.iter().copied())?, lines.iter().map(|line| line.1).sum()));
+        let mut functions: Vec<(u32, f64)> = by_function.into_values().filter_map(summed).collect();
         functions.sort_by(|a, b| b.1.total_cmp(&a.1));
         functions
     }
 }
 
-/// The application's CPU time outside MPI in one function, on all threads.
+/// The key with the greatest sum.
+fn heaviest<K: Ord>(times: impl Iterator<Item = (K, f64)>) -> Option<K> {
+    let mut sums: BTreeMap<K, f64> = BTreeMap::new();
+    times.for_each(|(key, time)| *sums.entry(key).or_default() += time);
+    sums.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).map(|(key, _)| key)
+}
+
+/// The CPU time outside MPI in one function, without those that it calls, on all threads.
 #[derive(Clone, Debug, Serialize)]
 pub struct FunctionTime {
     /// Its hottest line.
@@ -69,14 +93,14 @@ pub fn profile<'a, I: Iterator<Item = &'a Sample>>(
     let (mut all, mut most) = (Hot::default(), BTreeMap::<u32, (f64, WorldRank)>::new());
     for (hot, rank) in ranks.iter().zip(WorldRank::in_order()) {
         all.absorb(hot);
-        for (code, time) in hot.functions(run) {
-            let most = most.entry(code.function).or_default();
+        for (line, time) in hot.functions(run) {
+            let most = most.entry(run.function_at(line)).or_default();
             *most = if time > most.0 { (time, rank) } else { *most };
         }
     }
-    let row = |(code, time): (Code, f64)| {
-        let (max, max_rank) = most[&code.function];
-        FunctionTime { at: Location::from(run.sampled_place(&code)), time_s: time / 1e9, max_s: max / 1e9, max_rank }
+    let row = |(line, time): (u32, f64)| {
+        let (max, max_rank) = most[&run.function_at(line)];
+        FunctionTime { at: Location::from(&run.places[line as usize]), time_s: time / 1e9, max_s: max / 1e9, max_rank }
     };
     all.functions(run).into_iter().map(row).collect()
 }

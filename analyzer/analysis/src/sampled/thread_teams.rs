@@ -6,7 +6,7 @@ use rankscope_graph::Run;
 use rankscope_model::WorldRank;
 use serde::{Deserialize, Serialize};
 
-use super::{Code, Hot, in_window};
+use super::{Hot, Spot, in_window};
 use crate::profile::Profile;
 use crate::window::Window;
 
@@ -21,7 +21,7 @@ pub struct ThreadTeam {
     pub busy: f64,
     /// In the OpenMP runtime.
     pub spinning: f64,
-    /// Asleep, in the kernel, or waiting for a processor.
+    /// Blocked, or waiting for a processor.
     pub idle: f64,
 }
 
@@ -37,7 +37,7 @@ impl ThreadTeams {
     pub fn of(run: &Run, window: &Window, profile: &Profile) -> Option<Self> {
         let team = |rank: &rankscope_model::Rank, number: WorldRank| {
             let mut by_thread: BTreeMap<u32, [f64; 2]> = BTreeMap::new();
-            for sample in in_window(rank, window) {
+            for sample in in_window(rank, window).filter(|it| run.codes[it.code as usize].state.uses_processor()) {
                 let is_spinning = run.codes[sample.code as usize].is_spinning;
                 // The team also spins while the main thread is in MPI, which the MPI figures already count.
                 if !is_spinning
@@ -73,7 +73,7 @@ impl ThreadTeams {
     }
 
     /// The function that the main threads run most beyond their teams' mean, with that time summed over ranks.
-    pub fn least_shared(&self, run: &Run, window: &Window) -> Option<(Code, f64)> {
+    pub fn least_shared(&self, run: &Run, window: &Window) -> Option<Spot> {
         let of_rank = |rank: &rankscope_model::Rank, number: WorldRank| {
             let mut alone = Hot::default();
             if let Ok(index) = self.ranks.binary_search_by_key(&number, |team| team.rank) {
@@ -84,6 +84,6 @@ impl ThreadTeams {
         };
         let mut alone = Hot::default();
         run.ranks.map(of_rank).iter().for_each(|hot| alone.absorb(hot));
-        alone.functions(run).first().copied()
+        Spot::of_times(run, &alone.0)
     }
 }

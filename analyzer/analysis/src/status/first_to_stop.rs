@@ -2,11 +2,11 @@
 
 use rankscope_format::Class;
 use rankscope_graph::Run;
-use rankscope_model::{Ns, SiteId, WorldRank};
+use rankscope_model::{Crash, Ns, SiteId, Stack, WorldRank};
 
 use super::position::Position;
 use super::standing::State;
-use super::{JobState, SILENCE_OF_THE_DEAD_MS};
+use super::{JobState, SILENCE_OF_THE_DEAD_MS, outside_mpi};
 
 /// Three of the tracer's signs of life.
 const CLEARLY_EARLIER_NS: Ns = Ns(300_000_000);
@@ -19,12 +19,23 @@ pub struct FirstToStop {
     pub site: SiteId,
     /// That call had not returned.
     pub is_in_call: bool,
+    /// Where it was, if that is known.
+    pub stack: Stack,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stop {
     /// It called `MPI_Abort`.
     Aborted,
+    Crashed {
+        signal: i32,
+    },
+    /// It was killed as its host or control group ran out. The sizes are in bytes.
+    OutOfMemory {
+        resident: u64,
+        limit: u64,
+        is_cgroup: bool,
+    },
     /// It gives no sign of life while the others run.
     Silent,
     /// It called `exit` clearly before any other rank ended.
@@ -42,7 +53,7 @@ pub enum Stop {
 impl FirstToStop {
     /// False if the trace allows another explanation.
     pub fn is_certain(&self) -> bool {
-        matches!(self.how, Stop::Aborted | Stop::ExitedFirst | Stop::Exited | Stop::Died)
+        matches!(self.how, Stop::Aborted | Stop::Crashed { .. } | Stop::ExitedFirst | Stop::Exited | Stop::Died)
     }
 }
 
@@ -54,9 +65,16 @@ pub(super) fn find(run: &Run, state: JobState, positions: &[Position], is_deadlo
         how,
         site: position.site,
         is_in_call: position.state <= State::Polling,
+        stack: position.stack(run),
     };
+    // A crash comes first even where its handler has called `MPI_Abort`.
+    let crashed = positions.iter().filter_map(|position| Some((position, position.crash?))).min_by_key(|it| it.1.time);
     let aborted =
         known().filter(|position| run.class(position.site) == Class::Abort).min_by_key(|position| position.times.start);
+    let is_before_abort = |crash: Crash| aborted.is_none_or(|it| it.crash.is_some() || crash.time <= it.times.start);
+    if let Some((position, crash)) = crashed.filter(|&(_, crash)| is_before_abort(crash)) {
+        return Some(stopped(position, Stop::Crashed { signal: crash.signal }));
+    }
     if let Some(position) = aborted {
         return Some(stopped(position, Stop::Aborted));
     }
@@ -65,6 +83,18 @@ pub(super) fn find(run: &Run, state: JobState, positions: &[Position], is_deadlo
     if state == JobState::Running && earliest.state != State::Exited {
         let silence_ms = run.read_unix_ms.saturating_sub(run.ranks.metadata(earliest.rank).life?.unix_ms);
         return (silence_ms >= SILENCE_OF_THE_DEAD_MS).then(|| stopped(earliest, Stop::Silent));
+    }
+    // The kernel kills the largest process, and the launcher soon ends the others.
+    let shortages = run.ranks.map(|rank, _| outside_mpi::shortage_of_memory(rank));
+    let first_deaths = known().filter(|position| {
+        let is_early =
+            life(position).zip(life(&earliest)).is_some_and(|(own, first)| own <= first + CLEARLY_EARLIER_NS);
+        is_early && !is_deadlock && position.state != State::Exited
+    });
+    let starved = first_deaths.filter_map(|position| Some((position, shortages[position.rank]?)));
+    if let Some((position, last)) = starved.max_by_key(|(position, last)| (last.resident, position.thread == 0)) {
+        let (resident, limit, is_cgroup) = (last.resident, last.memory_limit, last.is_limited_by_cgroup);
+        return Some(stopped(position, Stop::OutOfMemory { resident, limit, is_cgroup }));
     }
     let next = known().filter(|position| position.rank != earliest.rank).filter_map(|position| life(&position)).min();
     if life(&earliest).zip(next).is_some_and(|(last_sign, next)| last_sign + CLEARLY_EARLIER_NS < next) {

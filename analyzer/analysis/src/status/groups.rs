@@ -8,6 +8,7 @@ use rankscope_model::{Ending, SiteId, WorldRank};
 
 use super::position::Position;
 use super::standing::State;
+use crate::sampled::Spot;
 
 #[derive(Clone, Debug)]
 pub struct Group {
@@ -23,6 +24,9 @@ pub struct Whereabouts {
     /// Says why, if the state is unknown.
     pub ending: Ending,
     pub site: SiteId,
+    /// For threads outside MPI: where the first of them is. The others are in the same function and state.
+    pub spot: Option<Spot>,
+    pub signal: Option<i32>,
     pub threads: usize,
     pub is_main_thread: bool,
     /// The longest that any has been there.
@@ -47,7 +51,12 @@ pub(super) fn all(run: &Run, positions: &[Position]) -> Vec<Group> {
     let mut alike: BTreeMap<_, Vec<&Position>> = BTreeMap::new();
     for position in positions {
         let ending = (position.state == State::Unknown).then_some(run.ranks.metadata(position.rank).ending);
-        alike.entry((position.state, position.site, position.thread > 0, ending)).or_default().push(position);
+        let spot = position.spot.map(|spot| (run.function_at(spot.place), spot.state(run)));
+        let signal = position.crash.map(|crash| crash.signal);
+        alike
+            .entry((position.state, position.site, position.thread > 0, ending, spot, signal))
+            .or_default()
+            .push(position);
     }
     let group = |same: Vec<&Position>| {
         let mut ranks: Vec<WorldRank> = same.iter().map(|position| position.rank).collect();
@@ -76,6 +85,8 @@ fn whereabouts(run: &Run, same: &[&Position]) -> Whereabouts {
         state: first.state,
         ending: run.ranks.metadata(first.rank).ending,
         site: first.site,
+        spot: first.spot,
+        signal: first.crash.map(|crash| crash.signal),
         threads: same.len(),
         is_main_thread: first.thread == 0,
         longest_s: same.iter().map(|position| position.for_s).fold(0.0, f64::max),

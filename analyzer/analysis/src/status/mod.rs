@@ -4,6 +4,7 @@ mod deadlock;
 mod first_to_stop;
 mod groups;
 mod loose_ends;
+mod outside_mpi;
 mod position;
 mod problems;
 mod standing;
@@ -73,7 +74,11 @@ impl Status {
         let unmatched = position::Unmatched::of(run);
         let standings = standing::all(run);
         let entries = run.member_calls(&standing::unfinished_collectives(run, &standings));
-        let (positions, conditions) = position::all(run, standings, &unmatched, &entries);
+        let (mut positions, conditions) = position::all(run, standings, &unmatched, &entries);
+        outside_mpi::add_spots(run, &mut positions);
+        positions.iter_mut().for_each(|position| {
+            position.crash = outside_mpi::crash(run.ranks.metadata(position.rank)).filter(|_| position.thread == 0)
+        });
         let deadlock = deadlock::find(run, &positions, &conditions);
         let first_to_stop = first_to_stop::find(run, state, &positions, deadlock.is_some());
         let problems = problems::all(run, &positions, &unmatched, &entries, deadlock.as_ref(), first_to_stop);

@@ -6,12 +6,13 @@ use std::ops::Range;
 use rankscope_format::Function;
 use rankscope_format::function::Role;
 use rankscope_graph::Run;
-use rankscope_model::{Arguments, CallRef, Kind, Ns, Operation, Peer, Row, SiteId, WorldRank, seconds};
+use rankscope_model::{Arguments, CallRef, Crash, Kind, Ns, Operation, Peer, Row, SiteId, Stack, WorldRank, seconds};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
 use super::standing::{Standing, Standings, State};
 use crate::location::Location;
+use crate::sampled::Spot;
 
 /// How many of the ranks that a thread waits for are listed.
 const LISTED: usize = 32;
@@ -35,6 +36,11 @@ pub struct Position {
     pub waits_for_more: bool,
     #[serde(skip)]
     pub row: Option<Row>,
+    /// For a thread outside MPI: where its latest samples found it.
+    #[serde(skip)]
+    pub spot: Option<Spot>,
+    #[serde(skip)]
+    pub crash: Option<Crash>,
     #[serde(skip)]
     pub(super) site: SiteId,
     #[serde(skip)]
@@ -45,6 +51,17 @@ pub struct Position {
     /// One blocker's release is enough, as in `MPI_Waitany`.
     #[serde(skip)]
     pub(super) needs_only_one: bool,
+}
+
+impl Position {
+    /// Empty where unknown.
+    pub fn stack(&self, run: &Run) -> Stack {
+        match self.crash.map(|crash| crash.code).or(self.spot.map(|spot| spot.code)) {
+            Some(code) => run.codes[code as usize].stack,
+            None if self.state <= State::Polling => run.sites[self.site].stack,
+            None => Stack::EMPTY,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -174,6 +191,8 @@ impl Survey<'_> {
             waits_for: Vec::new(),
             waits_for_more: false,
             row: None,
+            spot: None,
+            crash: None,
             site: SiteId::TRACER,
             times: Range::default(),
             blockers: Vec::new(),

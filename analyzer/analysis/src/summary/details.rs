@@ -1,8 +1,10 @@
 //! The tables beyond the verdict. They take further passes over the run, so they are made on request.
 
+use std::collections::BTreeMap;
+
 use rankscope_format::Function;
 use rankscope_graph::Run;
-use rankscope_model::{Ns, WorldRank, seconds};
+use rankscope_model::{Ns, ThreadState, WorldRank, seconds};
 use serde::Serialize;
 
 use super::{CommunicatorRow, Summary, UsageColumns};
@@ -11,9 +13,10 @@ use crate::causes::ExcessFunction;
 use crate::critical_path::{CriticalPath, Leg};
 use crate::distributions::Distributions;
 use crate::location::Location;
+use crate::memory::{self, Memory};
 use crate::overlap::{OverlapRow, overlap};
 use crate::profile::{Traffic, Usage};
-use crate::sampled::{self, FunctionTime};
+use crate::sampled::{self, CallTrees, FunctionTime};
 
 /// Longer lists of activities are cut here.
 const LISTED: usize = 50;
@@ -23,6 +26,8 @@ pub struct Details {
     pub critical_path: PathTable,
     /// The application's own functions, from samples.
     pub code: Vec<FunctionTime>,
+    pub call_trees: CallTrees,
+    pub memory: Option<Memory>,
     pub call_paths: Vec<CallPathRow>,
     pub comms: Vec<CommunicatorRow>,
     pub by_rank: Vec<RankRow>,
@@ -89,7 +94,13 @@ pub struct CallPathRow {
 pub struct RankRow {
     pub rank: WorldRank,
     pub host: String,
+    /// All its time outside MPI.
     pub computing_s: f64,
+    /// The parts of that.
+    pub states_s: BTreeMap<ThreadState, f64>,
+    /// Through system calls, on any descriptor. `None` where unknown.
+    pub read_bytes: Option<u64>,
+    pub written_bytes: Option<u64>,
     #[serde(flatten)]
     pub usage: UsageColumns,
 }
@@ -117,12 +128,16 @@ impl Details {
             || (Distributions::of(run, window, profile), CommunicatorRow::all(run, window)),
             || (overlap(run, window), CriticalPath::of(run, window)),
         );
+        let transferred = run.ranks.map(|rank, _| memory::read_and_written(rank, window));
         let rank_row =
             |((rank, own), number): ((&rankscope_model::RankMetadata, &crate::profile::RankProfile), WorldRank)| {
                 RankRow {
                     rank: number,
                     host: rank.header.host.clone(),
                     computing_s: seconds(own.useful),
+                    states_s: ThreadState::ALL.into_iter().map(|state| (state, own.states[state])).collect(),
+                    read_bytes: transferred[number].map(|[read, _]| read),
+                    written_bytes: transferred[number].map(|[_, written]| written),
                     usage: own.usage.into(),
                 }
             };
@@ -130,6 +145,8 @@ impl Details {
             causes: cause_table(run, summary),
             critical_path: path_table(run, summary, &path),
             code: listed(sampled::profile(run, |rank| sampled::in_window(&run.ranks[rank], window))),
+            call_trees: CallTrees::of(run, window, profile),
+            memory: Memory::of(run, window),
             call_paths: call_paths(run, summary),
             comms,
             by_rank: run.ranks.all_metadata().zip(&profile.ranks).zip(WorldRank::in_order()).map(rank_row).collect(),
@@ -155,7 +172,7 @@ fn cause_table(run: &Run, summary: &Summary) -> CauseTable {
     let row = |(&activity, cause): (&Activity, &crate::causes::Cause)| CauseRow {
         what: LocatedActivity::new(run, activity),
         code: ExcessFunction::of(run, &[(activity, cause)])
-            .map(|excess| Location::from(run.sampled_place(&excess.code))),
+            .map(|excess| Location::from(&run.places[excess.spot.place as usize])),
         cost_s: cause.cost.ns() / 1e9,
         direct_s: cause.direct.ns() / 1e9,
         ranks: crate::causes::late_ranks([cause].into_iter()),

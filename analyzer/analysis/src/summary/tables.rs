@@ -4,16 +4,25 @@ use std::collections::BTreeMap;
 
 use rankscope_format::{Class, Function};
 use rankscope_graph::Run;
-use rankscope_model::{Anomaly, Ending, Ns, Pattern, Rank, RankMetadata, seconds};
+use rankscope_model::{Anomaly, Ending, Ns, Pattern, Rank, RankMetadata, ThreadState, seconds};
 use serde::Serialize;
 
 use crate::profile::{Profile, Usage};
+use crate::sampled::StateTimes;
 use crate::window::Window;
 
-/// All traced ranks' time in the window, which these parts sum to.
+/// All traced ranks' time in the window. All but the last two parts sum to it.
 #[derive(Clone, Debug, Serialize)]
 pub struct TimeSplit {
+    /// These eight are the states of the ranks' main threads outside MPI; `io_s` includes MPI-IO.
     pub computing_s: f64,
+    pub io_s: f64,
+    pub sleep_s: f64,
+    pub lock_s: f64,
+    pub child_s: f64,
+    pub kernel_s: f64,
+    pub queued_s: f64,
+    pub unknown_s: f64,
     pub waiting_s: f64,
     /// In MPI and not waiting; with start-up and shut-down, as far as they reach into the window.
     pub communicating_s: f64,
@@ -21,10 +30,13 @@ pub struct TimeSplit {
     pub stuck_s: f64,
     /// In the tracer's own pauses.
     pub tracer_s: f64,
+    pub outside_mpi_s: f64,
+    pub mpi_io_s: f64,
 }
 
 impl TimeSplit {
     pub(super) fn of(run: &Run, window: &Window, profile: &Profile) -> Self {
+        use ThreadState::*;
         // A rank that died spends no more time.
         let lifetime = |rank: &RankMetadata| {
             window.overlap(
@@ -37,8 +49,9 @@ impl TimeSplit {
                     },
             )
         };
-        let computing_s: f64 = profile.ranks.iter().map(|rank| seconds(rank.useful)).sum();
-        let in_mpi = (run.ranks.all_metadata().map(|rank| seconds(lifetime(rank))).sum::<f64>() - computing_s).max(0.0);
+        let outside_mpi_s: f64 = profile.ranks.iter().map(|rank| seconds(rank.useful)).sum();
+        let in_mpi =
+            (run.ranks.all_metadata().map(|rank| seconds(lifetime(rank))).sum::<f64>() - outside_mpi_s).max(0.0);
         // Threads that wait at once would count twice.
         let waiting_s: f64 = profile
             .ranks
@@ -55,11 +68,37 @@ impl TimeSplit {
         let stuck_s = seconds(run.ranks.map(stuck).into_iter().flatten().fold(Ns::ZERO, Ns::saturating_add));
         let rest_s = (in_mpi - waiting_s - stuck_s).max(0.0);
         let tracer_s = profile.ranks.iter().map(|rank| seconds(rank.tracer)).sum::<f64>().min(rest_s);
-        Self { computing_s, waiting_s, communicating_s: rest_s - tracer_s, stuck_s, tracer_s }
+        let file_calls = run.sites.iter().zip(&profile.by_site).filter(|(site, _)| site.function.is_io());
+        let in_file_calls_s =
+            file_calls.fold(0.0, |sum, (_, usage)| sum + seconds(usage.time.saturating_sub(usage.wait)));
+        let mpi_io_s = in_file_calls_s.min(rest_s - tracer_s);
+        let mut states = StateTimes::default();
+        profile.ranks.iter().for_each(|rank| states += rank.states);
+        Self {
+            computing_s: states[Computing],
+            io_s: states[Io] + mpi_io_s,
+            sleep_s: states[Sleep],
+            lock_s: states[Lock],
+            child_s: states[Child],
+            kernel_s: states[Kernel],
+            queued_s: states[Queued],
+            unknown_s: states[Unknown],
+            waiting_s,
+            communicating_s: rest_s - tracer_s - mpi_io_s,
+            stuck_s,
+            tracer_s,
+            outside_mpi_s,
+            mpi_io_s,
+        }
+    }
+
+    pub fn in_state_s(&self, state: ThreadState) -> f64 {
+        let Self { computing_s, io_s, sleep_s, lock_s, child_s, kernel_s, queued_s, unknown_s, .. } = *self;
+        [computing_s, io_s, sleep_s, lock_s, child_s, kernel_s, queued_s, unknown_s][state as usize]
     }
 
     pub fn total_s(&self) -> f64 {
-        self.computing_s + self.waiting_s + self.communicating_s + self.stuck_s + self.tracer_s
+        self.outside_mpi_s + self.mpi_io_s + self.waiting_s + self.communicating_s + self.stuck_s + self.tracer_s
     }
 }
 

@@ -5,7 +5,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
+use rankscope_analysis::Window;
+use rankscope_analysis::profile::Profile;
+use rankscope_analysis::sampled::timed_stacks;
 use rankscope_graph::Run;
+use rankscope_present::stacks::folded;
 
 use crate::commands::tables;
 use crate::input::load;
@@ -36,6 +40,8 @@ enum Format {
     Parquet,
     /// The same tables, for spreadsheets
     Csv,
+    /// One text file of stacks with their microseconds, for flame-graph tools
+    Folded,
 }
 
 /// Makes the file or folder `path`.
@@ -43,6 +49,12 @@ fn write(run: &'static Run, format: Format, path: &Path) -> Result<()> {
     match format {
         Format::Parquet => tables::export_parquet(run, path)?,
         Format::Csv => tables::export_csv(run, path)?,
+        Format::Folded => {
+            let window = Window::whole(run);
+            let stacks = timed_stacks(run, &window, &Profile::of(run, &window));
+            fs::write(path, folded(run, &stacks).to_string())
+                .context("cannot write the stacks. Check the space on that disk")?
+        }
         Format::Otf2 => rankscope_exchange::write_otf2(run, path)?,
         Format::Perfetto => rankscope_exchange::write_perfetto(run, path)?,
     }

@@ -28,7 +28,7 @@ pub struct WhatIf {
     /// The network has this bandwidth, such as 12GB/s
     #[arg(long, value_name = "RATE", value_parser = quantity::bandwidth, conflicts_with = "machine")]
     pub bandwidth: Option<f64>,
-    /// A function, or the computation before the MPI call at FILE:LINE, is FACTOR times as fast
+    /// A function with all that it calls, a region, or the computation before the MPI call at FILE:LINE, is FACTOR times as fast
     #[arg(long, value_name = "CODE=FACTOR", value_parser = code_and_factor)]
     pub faster: Vec<(String, f64)>,
     /// The barrier in this function or at FILE:LINE is gone; all barriers, if none is named

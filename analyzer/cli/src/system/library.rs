@@ -7,7 +7,6 @@ use std::{env, fs};
 use anyhow::{Result, bail};
 
 use crate::system::files;
-use crate::terminal::output;
 
 const LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/librankscope.so"));
 

@@ -70,7 +70,7 @@ impl Track<'_> {
         let arguments = self.rank.arguments_of(row);
         let bytes = (arguments.bytes > 0).then(|| Detail::Bytes.of(arguments.bytes));
         let polls = self.rank.polls_at(row).map(|polls| Detail::Polls.of(polls.count));
-        let caller = self.run.stacks.innermost(self.run.sites[arguments.site].stack);
+        let caller = self.run.sites[arguments.site].caller;
         TrackEvent {
             debug_annotations: bytes.into_iter().chain(polls).collect(),
             source_location_iid: caller.map_or(0, |place| u64::from(place) + 1),

@@ -17,6 +17,8 @@ pub fn retime(rank: &mut Rank, map: impl Fn(Ns) -> Ns) {
     rank.life.iter_mut().for_each(|life| life.time = map(life.time));
     rank.started = rank.started.map(&map);
     rank.samples.iter_mut().for_each(|sample| sample.time = map(sample.time));
+    rank.resources.iter_mut().for_each(|reading| reading.time = map(reading.time));
+    rank.crash.iter_mut().for_each(|crash| crash.time = map(crash.time));
     rank.queued.iter_mut().for_each(|reading| reading.0 = map(reading.0));
     for times in rank
         .tracks

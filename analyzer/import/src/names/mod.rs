@@ -93,6 +93,8 @@ pub(crate) fn resolve(
         Frame::Named { function, file, line } => {
             vec![Place { function: function.clone(), path: file.clone(), line: *line, module: String::new() }]
         }
+        // The catalogue has named every interpreted frame.
+        Frame::Cut | Frame::Interpreted { .. } => vec![Place::cut()],
     };
     let copied = modules.iter().zip(&files).filter(|(module, file)| !module.paths.contains(&file.path));
     let originals = copied.flat_map(|(module, file)| module.paths.iter().map(|copy| (copy.clone(), file.path.clone())));
@@ -106,7 +108,7 @@ fn unnamed(module: &ModuleFile, svma: u64) -> Place {
     Place { function, module, ..Place::default() }
 }
 
-/// Drops the wrappers between the application and MPI, Rust's standard library, and the C library's frames around `main`.
+/// Drops the language bindings between the application and MPI, Rust's standard library, and the C library's frames around `main`.
 pub(crate) fn tidy_path<'a>(places: impl Iterator<Item = &'a Place>) -> Vec<&'a Place> {
     let is_wrapper = |place: &&Place| {
         let name = place.function.strip_prefix('P').unwrap_or(&place.function);
@@ -117,13 +119,23 @@ pub(crate) fn tidy_path<'a>(places: impl Iterator<Item = &'a Place>) -> Vec<&'a 
             || name.starts_with("mpi::")
             || name.starts_with("<mpi::")
             || is_fortran_stub()
+            || (place.module.starts_with("MPI.") && place.module.ends_with(".so"))
     };
     let mut path: Vec<&Place> =
         places.filter(|place| !place.path.starts_with("/rustc/")).skip_while(is_wrapper).collect();
-    let is_c_library = |place: &Place| place.module.starts_with("libc.so") || place.module.starts_with("libc-");
-    let outermost_two = path.len().saturating_sub(2);
-    if let Some(last) = path.iter().rposition(|place| is_c_library(place)).filter(|&last| last >= outermost_two) {
-        path.truncate(path[..last].iter().rposition(|place| !is_c_library(place)).map_or(0, |own| own + 1));
-    }
+    path.truncate(count_inside_start_up(&path));
     path
+}
+
+/// How many of a stack's places lie inside the C library's frames around `main` or a thread's first function.
+pub(crate) fn count_inside_start_up(stack: &[&Place]) -> usize {
+    let is_c_library =
+        |place: &&Place| ["libc.so", "libc-", "libpthread"].iter().any(|it| place.module.starts_with(it));
+    let is_native = stack.last().is_some_and(|outermost| !outermost.module.is_empty());
+    match stack.iter().rposition(is_c_library) {
+        Some(last) if is_native && last + 2 >= stack.len() => {
+            stack[..last].iter().rposition(|place| !is_c_library(place)).map_or(0, |own| own + 1)
+        }
+        _ => stack.len(),
+    }
 }

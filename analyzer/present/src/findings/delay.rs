@@ -6,7 +6,7 @@ use rankscope_format::record::SamplingState;
 use rankscope_graph::Run;
 
 use super::{Wording, amount, felt};
-use crate::{describe, units};
+use crate::{describe, stacks, units};
 
 pub fn wording(run: &Run, finding: &Finding, delay: &Delay) -> Wording {
     use FindingKind::*;
@@ -59,19 +59,21 @@ pub fn wording(run: &Run, finding: &Finding, delay: &Delay) -> Wording {
         _ => (holds_up, comparison, "spreading that work evenly"),
     };
     let hint = match &delay.sampling {
-        None | Some(SamplingState::On) => String::new(),
+        None | Some(SamplingState::On | SamplingState::LeavesOnly) => String::new(),
         Some(SamplingState::Off) => "; to name the function, record without RANKSCOPE_SAMPLE=off".into(),
         Some(SamplingState::Refused(reason)) => format!(
-            "; sampling was refused ({reason}); to name the function, have kernel.perf_event_paranoid set to 2 or less, \
-             or record with RANKSCOPE_SAMPLE=timer"
+            "; this kernel refused sampling ({reason}); to name the function, run `sudo sysctl kernel.perf_event_paranoid=2`, \
+             or record with RANKSCOPE_SAMPLE=timer, whose signals may interrupt system calls here"
         ),
     };
-    Wording { title, evidence: evidence + &hint, felt: felt(run, &delay.felt), remedy }
+    let doing = if let LateCode::Sampled(spot) = delay.code { stacks::doing(run, spot) } else { None };
+    let doing = doing.map_or(String::new(), |doing| format!("; it is {doing}"));
+    Wording { title, evidence: evidence + &doing + &hint, felt: felt(run, &delay.felt), remedy }
 }
 
 fn late_code(run: &Run, finding: &Finding, code: LateCode) -> String {
     match code {
-        LateCode::Sampled => describe::location(&finding.cause.location),
+        LateCode::Sampled(_) => describe::location(&finding.cause.location),
         LateCode::Between { after, before } if after == before => {
             format!("the code between calls of {}", describe::site(run, before))
         }

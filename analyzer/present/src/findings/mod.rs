@@ -11,7 +11,7 @@ use rankscope_model::CallRef;
 use serde::Serialize;
 
 use crate::units::{self, duration, percent};
-use crate::{describe, machine_profile};
+use crate::{describe, machine_profile, stacks};
 
 /// A smaller share of the measured time is not mentioned.
 const NOTABLE_REPLAY_ERROR: f64 = 0.005;
@@ -48,6 +48,12 @@ impl<'a> FindingText<'a> {
             Evidence::Delay(delay) => delay::wording(run, finding, delay),
             Evidence::CostlyCalls(calls) => costly_calls::wording(run, finding, calls),
             Evidence::IdleThreads(threads) => idle_threads(run, finding, threads),
+            &Evidence::BlockingIo(spot) => Wording {
+                title: format!("Input and output outside MPI take {}", amount(run, finding)),
+                evidence: stacks::spot(run, spot),
+                felt: units::ranks(&finding.cause.ranks),
+                remedy: "writing or syncing less often, in larger pieces, or to a faster file system",
+            },
         };
         let on_machine = finding.machine_overlap.as_ref().map_or(String::new(), |overlap| {
             format!(". On this machine, {}", machine_profile::overlap_advice(overlap))

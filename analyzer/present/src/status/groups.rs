@@ -5,7 +5,7 @@ use rankscope_graph::Run;
 use rankscope_model::{Ending, WorldRank};
 use serde::Serialize;
 
-use crate::{describe, units};
+use crate::{describe, stacks, units};
 
 #[derive(Serialize)]
 pub struct GroupText<'a> {
@@ -33,10 +33,17 @@ fn state(run: &Run, group: &Whereabouts) -> String {
         None => String::new(),
     };
     let tag = group.tag.map_or(String::new(), |tag| format!(", tag {tag}"));
+    if let Some((name, _)) = group.signal.map(describe::signal) {
+        return format!("crashed with {name}, {} {site}", if group.state == State::InCall { "in" } else { "after" });
+    }
+    let whereabouts = group.spot.map_or(String::new(), |spot| {
+        let callers = stacks::callers(run, run.codes[spot.code as usize].stack, spot.place);
+        format!("; last seen in {}{callers}", stacks::spot(run, spot))
+    });
     match (group.state, group.ending) {
         (State::InCall, _) => format!("in {site}{peer}{tag}, {time}"),
         (State::Polling, _) => format!("polling with {site}{peer}{tag}, {time}"),
-        (State::Computing, _) => format!("outside MPI {time}, after {site}"),
+        (State::Computing, _) => format!("outside MPI {time}, after {site}{whereabouts}"),
         (State::Exited, _) => format!("exited without MPI_Finalize, after {site}"),
         (State::Unknown, Ending::Missing) => "unknown: no readable file".into(),
         (State::Unknown, Ending::Open) => "outside MPI, or past the size limit".into(),

@@ -5,12 +5,14 @@ mod problems;
 
 use rankscope_analysis::status::{Deadlock, JobState, LooseEnd, Position, Status};
 use rankscope_graph::Run;
+use rankscope_model::ThreadState;
 use serde::Serialize;
 
 pub use self::groups::GroupText;
 use self::problems::FirstToStopText;
 pub use self::problems::ProblemText;
 use crate::describe;
+use crate::stacks::StackJson;
 use crate::units::{self, counted, duration};
 
 #[derive(Serialize)]
@@ -19,12 +21,30 @@ pub struct StatusText<'a> {
     /// One sentence on the whole job.
     pub headline: String,
     deadlock: &'a Option<Deadlock>,
-    first_to_stop: Option<FirstToStopText>,
+    first_to_stop: Option<FirstToStopText<'a>>,
     pub problems: Vec<ProblemText>,
     pub groups: Vec<GroupText<'a>>,
-    pub positions: &'a [Position],
+    pub positions: Vec<PositionText<'a>>,
     pub unreceived_messages: Vec<LooseEndText<'a>>,
     pub uncompleted_requests: Vec<LooseEndText<'a>>,
+}
+
+#[derive(Serialize)]
+pub struct PositionText<'a> {
+    #[serde(flatten)]
+    position: &'a Position,
+    stack: StackJson<'a>,
+    /// What a thread outside MPI is doing, and on which file.
+    thread_state: Option<ThreadState>,
+    io_path: Option<&'a str>,
+}
+
+impl<'a> PositionText<'a> {
+    fn of(run: &'a Run, position: &'a Position) -> Self {
+        let code = position.spot.map(|spot| &run.codes[spot.code as usize]);
+        let (thread_state, io_path) = (code.map(|code| code.state), code.and_then(|code| run.file_of(code)));
+        Self { position, stack: StackJson(run, position.stack(run)), thread_state, io_path }
+    }
 }
 
 #[derive(Serialize)]
@@ -35,7 +55,7 @@ pub struct LooseEndText<'a> {
 }
 
 impl<'a> StatusText<'a> {
-    pub fn of(run: &Run, status: &'a Status) -> Self {
+    pub fn of(run: &'a Run, status: &'a Status) -> Self {
         Self {
             state: status.state,
             headline: headline(status),
@@ -43,7 +63,7 @@ impl<'a> StatusText<'a> {
             first_to_stop: status.first_to_stop.map(|first| FirstToStopText::of(run, first)),
             problems: status.problems.iter().map(|problem| ProblemText::of(run, problem)).collect(),
             groups: status.groups.iter().map(|group| GroupText::of(run, group)).collect(),
-            positions: &status.positions,
+            positions: status.positions.iter().map(|position| PositionText::of(run, position)).collect(),
             unreceived_messages: loose_ends(&status.unreceived_messages, "message", "received"),
             uncompleted_requests: loose_ends(&status.uncompleted_requests, "request", "completed"),
         }

@@ -5,6 +5,7 @@ use rankscope_graph::Run;
 use rankscope_model::{SiteId, WorldRank};
 use serde::Serialize;
 
+use crate::stacks::{self, StackJson};
 use crate::{describe, units};
 
 /// Of a deadlock's cycle.
@@ -18,15 +19,24 @@ pub struct ProblemText {
 }
 
 #[derive(Serialize)]
-pub struct FirstToStopText {
+pub struct FirstToStopText<'a> {
     rank: WorldRank,
     certain: bool,
     message: String,
+    /// Its name, as in "SIGSEGV".
+    signal: Option<&'static str>,
+    stack: StackJson<'a>,
 }
 
-impl FirstToStopText {
-    pub fn of(run: &Run, first: FirstToStop) -> Self {
-        Self { rank: first.rank, certain: first.is_certain(), message: first_to_stop(run, first) }
+impl<'a> FirstToStopText<'a> {
+    pub fn of(run: &'a Run, first: FirstToStop) -> Self {
+        Self {
+            rank: first.rank,
+            certain: first.is_certain(),
+            message: first_to_stop(run, first),
+            signal: if let Stop::Crashed { signal } = first.how { Some(describe::signal(signal).0) } else { None },
+            stack: StackJson(run, first.stack),
+        }
     }
 }
 
@@ -58,8 +68,21 @@ impl ProblemText {
     }
 }
 
-fn first_to_stop(run: &Run, FirstToStop { rank, how, site, is_in_call }: FirstToStop) -> String {
+fn first_to_stop(run: &Run, FirstToStop { rank, how, site, is_in_call, stack }: FirstToStop) -> String {
+    let last_call = format!("{} {}", if is_in_call { "in" } else { "after" }, describe::site(run, site));
     let what = match how {
+        Stop::Crashed { signal } => {
+            let (name, meaning) = describe::signal(signal);
+            let frames = stacks::own_frames(run, stack).filter(|_| !is_in_call);
+            let place = frames.map_or(last_call, |frames| format!("in {frames}"));
+            return format!("Rank {rank} crashed with {meaning} ({name}) {place}.");
+        }
+        Stop::OutOfMemory { resident, limit, is_cgroup } => &format!(
+            "was probably killed for want of memory: it held {} as its {} of {} ran out,",
+            units::bytes(resident),
+            if is_cgroup { "control group's limit" } else { "host's memory" },
+            units::bytes(limit)
+        ),
         Stop::Aborted => "ended the job",
         Stop::Silent => "has died, is suspended, or its host's writes have not arrived: it was last seen",
         Stop::ExitedFirst => "exited first, without MPI_Finalize,",
@@ -70,7 +93,7 @@ fn first_to_stop(run: &Run, FirstToStop { rank, how, site, is_in_call }: FirstTo
             "died first, or was still at work when the job was killed: others wait for it, and it was last seen"
         }
     };
-    format!("Rank {rank} {what} {} {}.", if is_in_call { "in" } else { "after" }, describe::site(run, site))
+    format!("Rank {rank} {what} {last_call}.")
 }
 
 fn deadlock(run: &Run, cycle: &[(WorldRank, SiteId)]) -> String {

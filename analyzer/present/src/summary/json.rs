@@ -3,10 +3,11 @@
 use rankscope_analysis::activity::LocatedActivity;
 use rankscope_analysis::distributions::Distributions;
 use rankscope_analysis::efficiency::Efficiency;
+use rankscope_analysis::memory::Memory;
 use rankscope_analysis::overlap::OverlapRow;
 use rankscope_analysis::phases::{Iterations, Phase};
 use rankscope_analysis::regions::RegionRow;
-use rankscope_analysis::sampled::{FunctionTime, ThreadTeams};
+use rankscope_analysis::sampled::{CallTrees, FunctionTime, ThreadTeams};
 use rankscope_analysis::slow_transfers::SlowTransfer;
 use rankscope_analysis::summary::{
     CallPathRow, CauseRow, CommunicatorRow, FunctionRow, Messages, PathRow, RankRow, TimeSplit, TrafficRow,
@@ -49,6 +50,8 @@ pub struct SummaryJson<'a> {
     causes: CausesJson<'a>,
     critical_path: PathJson<'a>,
     code: &'a [FunctionTime],
+    call_trees: &'a CallTrees,
+    memory: &'a Option<Memory>,
     call_paths: &'a [CallPathRow],
     #[serde(rename = "scopes")]
     comms: Vec<CommunicatorJson>,
@@ -147,6 +150,8 @@ impl<'a> SummaryJson<'a> {
                 code: &path.code,
             },
             code: &details.code,
+            call_trees: &details.call_trees,
+            memory: &details.memory,
             call_paths: &details.call_paths,
             comms: details.comms.iter().map(comm).collect(),
             by_rank: &details.by_rank,

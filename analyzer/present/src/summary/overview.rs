@@ -2,7 +2,9 @@
 
 use rankscope_analysis::Summary;
 use rankscope_analysis::phases::{Iteration, Iterations};
+use rankscope_analysis::summary::TimeSplit;
 use rankscope_format::Class;
+use rankscope_model::ThreadState;
 
 use crate::describe;
 use crate::units::{bytes, count, counted, duration, percent};
@@ -32,16 +34,49 @@ fn run_line(summary: &Summary) -> String {
     format!("{}{from} on {ranks}, {hosts}: {}", duration(summary.duration_s), summary.job.command)
 }
 
+/// The parts of all ranks' time, in the order of the time bar.
+pub fn time_parts(time: &TimeSplit) -> Vec<TimePart> {
+    let state = |state| {
+        let is_all = state == ThreadState::Unknown && time.unknown_s >= 0.999 * time.outside_mpi_s;
+        let label = if is_all { "outside MPI" } else { describe::state(state) };
+        TimePart { kind: PartKind::State(state), label, time_s: time.in_state_s(state) }
+    };
+    let in_mpi = [
+        (PartKind::Waiting, "waiting", time.waiting_s),
+        (PartKind::Communicating, "communicating", time.communicating_s),
+        (PartKind::Stuck, "in calls that never returned", time.stuck_s),
+        (PartKind::Tracer, "in the tracer", time.tracer_s),
+    ];
+    let in_mpi = in_mpi.map(|(kind, label, time_s)| TimePart { kind, label, time_s });
+    ThreadState::ALL.map(state).into_iter().chain(in_mpi).collect()
+}
+
+pub struct TimePart {
+    pub kind: PartKind,
+    pub label: &'static str,
+    pub time_s: f64,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum PartKind {
+    State(ThreadState),
+    Waiting,
+    Communicating,
+    Stuck,
+    Tracer,
+}
+
 fn time_line(summary: &Summary) -> Option<String> {
-    let time = &summary.time;
-    let [computing, waiting, rest, stuck, tracer] =
-        [time.computing_s, time.waiting_s, time.communicating_s, time.stuck_s, time.tracer_s]
-            .map(|part| percent(part / time.total_s()));
-    let stuck = if time.stuck_s > 0.0 { format!(", {stuck} in calls that never returned") } else { String::new() };
-    let tracer =
-        if time.tracer_s >= 0.005 * time.total_s() { format!(", {tracer} in the tracer") } else { String::new() };
-    (time.total_s() > 0.0)
-        .then(|| format!("{computing} computing, {waiting} waiting, {rest} communicating{stuck}{tracer}"))
+    let (time, total_s) = (&summary.time, summary.time.total_s());
+    let is_shown = |part: &TimePart| match part.kind {
+        PartKind::Waiting | PartKind::Communicating => true,
+        PartKind::State(ThreadState::Computing) => part.time_s > 0.0 || time.outside_mpi_s == 0.0,
+        PartKind::Stuck => part.time_s > 0.0,
+        _ => part.time_s >= 0.005 * total_s,
+    };
+    let shown = time_parts(time).into_iter().filter(is_shown);
+    let parts = Vec::from_iter(shown.map(|part| format!("{} {}", percent(part.time_s / total_s), part.label)));
+    (total_s > 0.0).then(|| parts.join(", "))
 }
 
 fn efficiency_line(summary: &Summary) -> Option<String> {
@@ -91,7 +126,7 @@ pub fn facts(summary: &Summary) -> Vec<String> {
 pub fn efficiencies(summary: &Summary) -> Vec<(&'static str, f64, &'static str)> {
     summary.efficiency.map_or(Vec::new(), |it| {
         vec![
-            ("parallel efficiency", it.parallel, "the share of time spent computing"),
+            ("parallel efficiency", it.parallel, "the share of time spent outside MPI"),
             ("load balance", it.load_balance, "low if some ranks have more work"),
             ("serialisation", it.serialisation, "low if ranks take turns"),
             ("transfer", it.transfer, "low if moving data takes long"),

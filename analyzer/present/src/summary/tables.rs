@@ -3,8 +3,9 @@
 use rankscope_analysis::distributions::{Distribution, Distributions};
 use rankscope_analysis::efficiency::Efficiency;
 use rankscope_analysis::location::Location;
+use rankscope_analysis::memory::HostMemory;
 use rankscope_analysis::overlap::Verdict;
-use rankscope_analysis::sampled::FunctionTime;
+use rankscope_analysis::sampled::{CallTrees, FunctionTime, TreeRow};
 use rankscope_analysis::summary::{TrafficRow, UsageColumns};
 use rankscope_analysis::{Details, Summary};
 use rankscope_graph::Run;
@@ -19,6 +20,8 @@ pub fn tables(run: &Run, summary: &Summary, details: &Details, most: usize) -> V
     list.add_phases(run, summary);
     list.add_causes(summary, details);
     list.add_code(summary, details);
+    list.add_call_trees(&details.call_trees);
+    list.add_resources(details);
     list.add_profiles(run, summary, details);
     list.add_traffic(summary, details);
     list.add_distributions(summary, &details.distributions);
@@ -94,6 +97,39 @@ impl List {
         });
     }
 
+    fn add_call_trees(&mut self, trees: &CallTrees) {
+        for (title, rows, arrow) in
+            [("Call tree, top-down", &trees.top_down, ""), ("Call tree, bottom-up", &trees.bottom_up, "← ")]
+        {
+            let least_s = least_shown_s(rows, self.most.saturating_mul(3));
+            let shown = Vec::from_iter(rows.iter().filter(|row| row.time_s > least_s));
+            self.add_whole(title, &["time", "share", "mostly", "function"], &shown, |row| {
+                let indent = format!("{}{}", "· ".repeat(row.depth), if row.depth > 0 { arrow } else { "" });
+                let state = row.state.map_or("in MPI", describe::state).into();
+                let share = percent(row.time_s / trees.total_s);
+                vec![duration(row.time_s), share, state, indent + &units::shortened(&describe::location(&row.at))]
+            });
+        }
+    }
+
+    fn add_resources(&mut self, details: &Details) {
+        let Some(memory) = &details.memory else { return };
+        let mut ranks = Vec::from_iter(&memory.ranks);
+        ranks.sort_by_key(|rank| std::cmp::Reverse(rank.peak_bytes));
+        self.add("Memory and I/O of ranks", &["peak memory", "read", "written", "rank"], &ranks, |rank| {
+            let row = &details.by_rank[rank.rank];
+            let [read, written] = [row.read_bytes, row.written_bytes].map(|it| it.map_or("–".into(), bytes));
+            vec![bytes(rank.peak_bytes), read, written, format!("{} on {}", row.rank, row.host)]
+        });
+        let mut hosts = Vec::from_iter(memory.hosts.iter().filter(|host| host.limit_bytes > 0));
+        let used = |host: &HostMemory| host.peak_bytes as f64 / host.limit_bytes as f64;
+        hosts.sort_by(|a, b| used(b).total_cmp(&used(a)));
+        self.add("Memory of hosts", &["ranks' peak", "limit", "used", "host"], &hosts, |host| {
+            let limit = if host.is_limited_by_cgroup { ", limited by a control group" } else { "" };
+            vec![bytes(host.peak_bytes), bytes(host.limit_bytes), percent(used(host)), format!("{}{limit}", host.host)]
+        });
+    }
+
     fn add_profiles(&mut self, run: &Run, summary: &Summary, details: &Details) {
         let heads = |name| ["calls", "time", "waiting", "bytes", name];
         self.add("Functions", &heads("function"), &summary.functions, |row| usage(&row.usage, row.name.name().into()));
@@ -106,7 +142,7 @@ impl List {
         let mut ranks: Vec<_> = details.by_rank.iter().collect();
         ranks.sort_by(|a, b| b.computing_s.total_cmp(&a.computing_s));
         self.add("Busiest ranks", &heads("rank"), &ranks, |row| {
-            usage(&row.usage, format!("{} on {}, computing for {}", row.rank, row.host, duration(row.computing_s)))
+            usage(&row.usage, format!("{} on {}, outside MPI for {}", row.rank, row.host, duration(row.computing_s)))
         });
     }
 
@@ -154,6 +190,14 @@ impl List {
             vec![format!("{:.1}×", pair.slowdown), duration(pair.slowest.at_s), names]
         });
     }
+}
+
+/// At most `most` rows are longer. A row's callers are no shorter than it is, so those rows make a tree.
+fn least_shown_s(rows: &[TreeRow], most: usize) -> f64 {
+    let mut times = Vec::from_iter(rows.iter().map(|row| row.time_s));
+    times.sort_by(|a, b| b.total_cmp(a));
+    // A long chain of equal times is shown whole.
+    times.iter().skip(most).copied().find(|&time| time < times[0] / 2.0).unwrap_or(0.0)
 }
 
 fn efficiencies(efficiency: Option<Efficiency>) -> [String; 4] {

@@ -154,15 +154,11 @@ impl Manifest {
             levels: Vec::new(),
             chunks: Vec::new(),
         };
-        let mut places: Vec<u32> = run.sites.iter().filter_map(|site| run.stacks.innermost(site.stack)).collect();
+        let mut places: Vec<u32> = run.sites.iter().filter_map(|site| site.caller).collect();
         places.sort_unstable();
         places.dedup();
         let site_entry = |(site, &activity): (&rankscope_model::Site, &Activity)| {
-            (
-                site.function.name(),
-                activity as usize,
-                run.stacks.innermost(site.stack).and_then(|place| places.binary_search(&place).ok()),
-            )
+            (site.function.name(), activity as usize, site.caller.and_then(|place| places.binary_search(&place).ok()))
         };
         Self {
             origin: run.span.start,

@@ -34,7 +34,7 @@ pub struct TrackEntry {
 pub fn names(run: &Run) -> Vec<String> {
     let mut names: Vec<String> = run.regions.iter().map(|region| region.name.clone()).collect();
     for code in &run.codes {
-        let number = run.regions.len() + code.function as usize;
+        let number = run.regions.len() + run.function_at(code.leaf) as usize;
         names.resize(names.len().max(number + 1), String::new());
         names[number].clone_from(&run.sampled_place(code).function);
     }
@@ -85,7 +85,7 @@ fn of_rank(run: &Run, rank: &Rank) -> BTreeMap<(TrackOwner, Option<u32>), Spans>
         }
     }
     for sample in &rank.samples {
-        let name = run.regions.len() as u32 + run.codes[sample.code as usize].function;
+        let name = run.regions.len() as u32 + run.function_at(run.codes[sample.code as usize].leaf);
         add_sample(tracks.entry((TrackOwner::Thread(sample.thread), None)).or_default(), rank, sample, name);
     }
     tracks

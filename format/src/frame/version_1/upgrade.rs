@@ -4,6 +4,7 @@ use super::records as old;
 use crate::frame::Frame;
 use crate::members::Members;
 use crate::record::{self as new, Record};
+use crate::samples::{Sample, SampledCode, Samples, Scheduling, StackNode, ThreadReport};
 use crate::ticks::Ticks;
 
 impl From<old::Record> for Frame<'_> {
@@ -32,14 +33,14 @@ impl From<old::Record> for Frame<'_> {
             old::Record::Finished { blocks } => return Self::End(blocks),
             old::Record::Totals(old) => Record::Totals(totals(old)),
             old::Record::Sampling(state) => Record::Sampling(match state {
-                old::SamplingState::On => new::SamplingState::On,
+                old::SamplingState::On => new::SamplingState::LeavesOnly,
                 old::SamplingState::Off => new::SamplingState::Off,
                 old::SamplingState::Refused(reason) => new::SamplingState::Refused(reason),
             }),
             old::Record::ThreadStarted { thread, stream } => Record::ThreadStarted { thread, stream },
-            old::Record::Threads(reports) => Record::Threads(reports.into_iter().map(thread_report).collect()),
+            old::Record::Threads(reports) => Record::Samples(samples(reports)),
             old::Record::Region(old::Region { id, frame }) => {
-                Record::Region(new::Region { id, frame: stack_frame(frame) })
+                Record::Region(new::Region { id, frame: stack_frame(frame), begun_at: Vec::new() })
             }
             old::Record::Throttled { region } => Record::Throttled { region },
         })
@@ -107,18 +108,27 @@ fn totals(old::Totals { by_site, next_block, first_tick, last_tick }: old::Total
     }
 }
 
-fn thread_report(old: old::ThreadReport) -> new::ThreadReport {
-    let sample = |old::Sample { after, module, svma }| new::Sample { after, module, svma };
-    let reading = |old::Scheduling { tick, running_ns, queued_ns, switches }| new::Scheduling {
-        tick: Ticks(tick),
-        running_ns,
-        queued_ns,
-        switches,
-    };
-    new::ThreadReport {
-        thread: old.thread,
-        period_ns: old.period_ns,
-        samples: old.samples.into_iter().map(sample).collect(),
-        scheduling: old.scheduling.into_iter().map(reading).collect(),
+/// Each sample defines a stack of its own, under numbers that the next record defines anew.
+fn samples(reports: Vec<old::ThreadReport>) -> Samples {
+    let period_ns = reports.first().map_or(0, |report| report.period_ns);
+    let mut all = Samples { weight_unit_ns: period_ns.min(u32::MAX.into()) as u32, ..Samples::default() };
+    for report in reports {
+        let mut tick = 0u64;
+        let sample = |old::Sample { after, module, svma }| {
+            tick = tick.wrapping_add(after);
+            all.nodes.push(StackNode { caller: 0, frame: new::Frame::Code { module, svma } });
+            all.codes.push(SampledCode { stack: all.nodes.len() as u32, ..SampledCode::default() });
+            Sample { tick: Ticks(tick), weight: 1, code: all.codes.len() as u32 - 1 }
+        };
+        let reading = |old::Scheduling { tick, running_ns, queued_ns, switches }| Scheduling {
+            tick: Ticks(tick),
+            running_ns,
+            queued_ns,
+            switches,
+        };
+        let (samples, readings) = (report.samples.into_iter().map(sample), report.scheduling.into_iter().map(reading));
+        let report = ThreadReport::new(report.thread, samples.collect(), readings.collect());
+        all.threads.push(report);
     }
+    all
 }

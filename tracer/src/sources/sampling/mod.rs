@@ -1,114 +1,122 @@
-//! What each thread does between MPI calls: its program counter, and how much of a processor it gets.
+//! What each thread does between MPI calls: its stack, and its state.
 //!
-//! The watcher's thread collects them. The application's threads only take the kernel's timer interrupt.
+//! A running thread is sampled by `timer` or, on older kernels, by `perf`. The watcher collects those samples, and
+//! looks at blocked threads itself.
 
+mod blocked;
+mod files;
 mod perf;
+mod rate;
+pub mod scheduler;
+mod table;
+mod thread;
 mod timer;
 
 use std::collections::BTreeMap;
-use std::path::Path;
 use std::sync::Mutex;
-use std::{fs, io, mem};
+use std::time::Duration;
+use std::{io, mem};
 
 use rankscope_clock::Clock;
 use rankscope_format::Ticks;
-use rankscope_format::record::{Frame, Notice, Record, Sample, SamplingState, Scheduling, ThreadReport};
+use rankscope_format::record::{Notice, Record, SamplingState};
+use rankscope_format::samples::{Samples, ThreadState};
 use rustc_hash::FxHashSet;
 
-use self::perf::Ring;
+use self::perf::{Ring, RingSize};
+use self::rate::{Rate, SHORTEST_PERIOD_NS};
+use self::scheduler::{CpuClock, OWN_THREAD};
+use self::table::SampleTable;
+use self::thread::{Look, Source, WEIGHT_UNIT_NS, WatchedThread};
 use self::timer::Timer;
 use crate::runtime::background::own_thread_id;
 use crate::runtime::settings::SamplingMode;
-use crate::runtime::trouble::lock;
-use crate::stacks::Modules;
+use crate::stacks::memory::Fetched;
+use crate::stacks::{self, Capture, Modules, python};
 use crate::storage::Storage;
 
-/// Every so many beats, and at the first few, the reports are written.
-const BEATS_PER_WRITE: u64 = 10;
 /// With more threads, scheduling is read only when writing.
 const FEW_THREADS: usize = 8;
-/// Each time that a rank has kept this many more samples, it keeps half as many from then on.
-const THINNING_STEP: u64 = 1 << 15;
-const MOST_THINNING: u64 = 64;
+/// These bound the memory. Further threads still have states, and stacks while they are blocked.
+const MOST_TIMERS: usize = 256;
+const MOST_FULL_RINGS: usize = 24;
+/// A thread that runs less between two looks is an idle member of a pool.
+const RUNS_NS: u64 = 200_000;
 
-pub fn thread_ids() -> FxHashSet<u32> {
-    let entries = fs::read_dir("/proc/self/task").into_iter().flatten().flatten();
-    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
-}
-
-/// The scheduler's counts for a thread of this process.
-pub fn scheduling(thread: u32, clock: Clock) -> Option<Scheduling> {
-    let text = fs::read_to_string(format!("/proc/self/task/{thread}/schedstat")).ok()?;
-    let mut numbers = text.split_whitespace().map_while(|word| word.parse().ok());
-    Some(Scheduling {
-        tick: clock.now(),
-        running_ns: numbers.next()?,
-        queued_ns: numbers.next()?,
-        switches: numbers.next()?,
-    })
-}
-
-#[derive(Default)]
-struct SampledThread {
-    ring: Option<Ring>,
-    _timer: Option<Timer>,
-    /// Samples taken, kept or not.
-    taken: u64,
-    samples: Vec<Sample>,
-    /// The tick of the last of those.
-    last_sampled: Ticks,
-    scheduling: Vec<Scheduling>,
+#[derive(Clone, Copy, PartialEq)]
+enum Method {
+    Timer,
+    Perf,
+    /// Only blocked threads have stacks.
+    Neither,
+    Off,
 }
 
 pub struct Sampler {
     clock: Clock,
     storage: &'static Storage,
-    modules: &'static Mutex<Modules>,
-    mode: SamplingMode,
-    /// The MPI's own threads.
+    method: Method,
+    /// The MPI's own threads, and ours.
     ignored: FxHashSet<u32>,
-    threads: BTreeMap<u32, SampledThread>,
-    /// The kernel's time and our tick at the last beat, which place a sample between them.
-    last_reading: (u64, Ticks),
-    kept: u64,
-    /// Since the last report.
+    /// The one that started MPI.
+    main_thread: u32,
+    threads: BTreeMap<u32, WatchedThread>,
+    table: SampleTable,
+    capture: Capture,
+    rate: Rate,
+    /// The kernel's time and our tick at the last drain, which place perf's samples between them.
+    drained: (u64, Ticks),
+    /// The monotonic time and the watcher's CPU time at the last look.
+    looked_ns: (u64, u64),
+    /// Since the last write: the time of all busy threads, and the samples that found no room.
+    busy_ns: u64,
     lost: u64,
-    has_told_unsampled: bool,
+    /// Each kind of notice is given once.
+    told: Vec<mem::Discriminant<Notice>>,
 }
 
 impl Sampler {
-    /// Starts on the threads that exist.
+    /// Starts on the calling thread. `is_in_mpi` is asked in a signal handler, about the thread that runs it.
     pub fn new(
         clock: Clock,
         storage: &'static Storage,
         modules: &'static Mutex<Modules>,
-        mode: SamplingMode,
+        (mode, is_in_mpi): (SamplingMode, fn() -> bool),
         ignored: FxHashSet<u32>,
     ) -> Self {
-        let refusal = match mode {
-            SamplingMode::Auto => {
-                Ring::open(own_thread_id()).err().map(|error| SamplingState::Refused(error.to_string()))
-            }
-            SamplingMode::Timer => timer::install(clock).err().map(|error| SamplingState::Refused(error.to_string())),
-            SamplingMode::Off => Some(SamplingState::Off),
-        };
-        let mode = if refusal.is_some() { SamplingMode::Off } else { mode };
-        storage.record(&Record::Sampling(refusal.unwrap_or(SamplingState::On)));
-        let last_reading = (perf::kernel_time_ns(), clock.now());
+        let main_thread = own_thread_id();
+        let timer = || timer::install(clock, is_in_mpi).map(|()| Method::Timer);
+        let perf = || Ring::open(main_thread, SHORTEST_PERIOD_NS, RingSize::SMALL).map(|_| Method::Perf);
+        let (method, state) = match mode {
+            SamplingMode::Auto if timer::cuts_no_call_short() => timer().or_else(|_| perf()),
+            SamplingMode::Auto | SamplingMode::Perf => perf(),
+            SamplingMode::Timer => timer(),
+            SamplingMode::Off => Ok(Method::Off),
+        }
+        .map_or_else(
+            |error| (Method::Neither, SamplingState::Refused(error.to_string())),
+            |method| (method, if method == Method::Off { SamplingState::Off } else { SamplingState::On }),
+        );
+        storage.record(&Record::Sampling(state));
+        stacks::refresh_unwind_tables();
         let mut sampler = Self {
             clock,
             storage,
-            modules,
-            mode,
+            method,
             ignored,
+            main_thread,
             threads: BTreeMap::new(),
-            last_reading,
-            kept: 0,
+            table: SampleTable::new(modules),
+            capture: Capture::default(),
+            rate: Rate::default(),
+            drained: (perf::kernel_time_ns(), clock.now()),
+            looked_ns: (scheduler::monotonic_ns(), 0),
+            busy_ns: 0,
             lost: 0,
-            has_told_unsampled: false,
+            told: Vec::new(),
         };
         sampler.watch_new_threads();
-        sampler.read_scheduling();
+        sampler.start_source(main_thread);
         sampler
     }
 
@@ -116,105 +124,145 @@ impl Sampler {
         self.ignored.insert(thread);
     }
 
-    /// Returns how many threads the application has.
-    pub fn beat(&mut self, beat: u64, is_last: bool) -> u64 {
+    pub fn skip_suspension(&mut self) {
+        let now_ns = scheduler::monotonic_ns();
+        self.threads.values_mut().for_each(|thread| thread.skip_until(now_ns));
+    }
+
+    pub fn forget_addresses(&mut self) {
+        self.table.forget_addresses();
+    }
+
+    /// Looks at each thread, and returns how long to wait before the next look.
+    pub fn look(&mut self) -> Duration {
+        if self.method == Method::Off {
+            return Duration::MAX;
+        }
         self.drain();
+        stacks::refresh_unwind_tables();
+        let now_ns = scheduler::monotonic_ns();
+        let mut look = Look { clock: self.clock, now_ns, table: &mut self.table, capture: &mut self.capture };
+        let (mut cpu_ns, mut queued_ns, mut started) = (0, 0, Vec::new());
+        for (&id, thread) in &mut self.threads {
+            let spent = thread.look(&mut look);
+            cpu_ns += spent.cpu_ns;
+            queued_ns += if id == self.main_thread { spent.queued_ns } else { 0 };
+            started.extend((matches!(thread.source, Source::NotYet) && spent.cpu_ns >= RUNS_NS).then_some(id));
+        }
+        started.into_iter().for_each(|id| self.start_source(id));
+        let own_cpu_ns = CpuClock::Exact.read_ns(OWN_THREAD).unwrap_or(0);
+        let before = mem::replace(&mut self.looked_ns, (now_ns, own_cpu_ns));
+        let interval_ns = now_ns.saturating_sub(before.0).max(1);
+        self.busy_ns += cpu_ns.max(interval_ns);
+        self.rate.note_look(own_cpu_ns.saturating_sub(before.1), queued_ns as f64 / interval_ns as f64);
+        self.rate.pause()
+    }
+
+    /// Returns how many threads the application has.
+    pub fn beat(&mut self, writes: bool) -> u64 {
         let alive = self.watch_new_threads();
-        let writes = is_last
-            || beat.is_power_of_two()
-            || beat.is_multiple_of(BEATS_PER_WRITE)
-            || alive.len() < self.threads.len();
+        let writes = writes || alive.len() < self.threads.len();
         if writes || self.threads.len() <= FEW_THREADS {
-            self.read_scheduling();
+            self.threads.values_mut().for_each(|thread| thread.read_scheduling(self.clock, writes));
         }
         if writes {
             self.write();
-            self.threads.retain(|thread, _| alive.contains(thread));
+            for id in Vec::from_iter(self.threads.keys().copied().filter(|id| !alive.contains(id))) {
+                self.threads.remove(&id);
+                python::interpreter().inspect(|interpreter| interpreter.set_state(id, None));
+            }
         }
         alive.len() as u64
     }
 
     /// Returns the threads that are alive.
     fn watch_new_threads(&mut self) -> FxHashSet<u32> {
-        let alive: FxHashSet<u32> = thread_ids().difference(&self.ignored).copied().collect();
-        for &thread in &alive {
-            if !self.threads.contains_key(&thread) {
-                let watched = self.start_sampling(thread).unwrap_or_else(|error| {
-                    // The thread may have ended since it was listed.
-                    let is_alive = Path::new(&format!("/proc/self/task/{thread}")).exists();
-                    if is_alive
-                        && error.raw_os_error() != Some(libc::ESRCH)
-                        && !mem::replace(&mut self.has_told_unsampled, true)
-                    {
-                        self.storage.notice(Notice::ThreadUnsampled(error.to_string()));
-                    }
-                    SampledThread::default()
-                });
-                self.threads.insert(thread, watched);
-            }
+        let alive = &scheduler::thread_ids() - &self.ignored;
+        for &id in &alive {
+            self.threads.entry(id).or_insert_with(|| WatchedThread::new(id, self.clock));
         }
         alive
     }
 
-    fn start_sampling(&self, thread: u32) -> io::Result<SampledThread> {
-        Ok(SampledThread {
-            ring: (self.mode == SamplingMode::Auto).then(|| Ring::open(thread)).transpose()?,
-            _timer: (self.mode == SamplingMode::Timer).then(|| Timer::start(thread)).transpose()?,
-            ..SampledThread::default()
-        })
+    fn start_source(&mut self, id: u32) {
+        let is_sampled = |thread: &&WatchedThread| matches!(thread.source, Source::Timer(_) | Source::Perf(_));
+        let sampled = self.threads.values().filter(is_sampled).count();
+        let ring = |size| Ring::open(id, SHORTEST_PERIOD_NS, size).map(Source::Perf);
+        let source = match self.method {
+            Method::Neither | Method::Off => Ok(Source::Refused),
+            _ if sampled == MOST_TIMERS => Err(io::Error::other(format!("more than {MOST_TIMERS} threads are busy"))),
+            Method::Timer => Timer::start(id, self.rate.period_ns()).map(Source::Timer),
+            Method::Perf => match (sampled < MOST_FULL_RINGS).then(|| ring(RingSize::FULL)) {
+                Some(Ok(source)) => Ok(source),
+                _ => ring(RingSize::SMALL).inspect(|_| self.tell_once(Notice::ShortStackCopies)),
+            },
+        };
+        let source = source.unwrap_or_else(|error| {
+            // The thread may have ended since it was listed.
+            if CpuClock::Exact.read_ns(id).is_some() {
+                self.tell_once(Notice::ThreadUnsampled(error.to_string()));
+            }
+            Source::Refused
+        });
+        self.threads.entry(id).and_modify(|thread| thread.source = source);
     }
 
-    fn thinning(&self) -> u64 {
-        (1 << (self.kept / THINNING_STEP).min(32)).min(MOST_THINNING)
+    fn tell_once(&mut self, notice: Notice) {
+        if !self.told.contains(&mem::discriminant(&notice)) {
+            self.told.push(mem::discriminant(&notice));
+            self.storage.notice(notice);
+        }
     }
 
     /// Takes the new samples, and finds their modules while those are loaded.
     pub fn drain(&mut self) {
-        let (earlier, now) = (self.last_reading, (perf::kernel_time_ns(), self.clock.now()));
-        self.last_reading = now;
-        let ticks_per_ns = now.1.saturating_sub(earlier.1).as_f64() / now.0.saturating_sub(earlier.0).max(1) as f64;
-        let thinning = self.thinning();
-        let keep = |watched: &mut SampledThread, tick: Ticks, address| {
-            watched.taken += 1;
-            if watched.taken.is_multiple_of(thinning)
-                && let Some(Frame::Code { module, svma }) = lock(self.modules).frame_at(address)
-            {
-                let after = tick.0.wrapping_sub(mem::replace(&mut watched.last_sampled, tick).0);
-                watched.samples.push(Sample { after, module, svma });
-            }
-        };
-        for watched in self.threads.values_mut() {
-            let (samples, lost) = watched.ring.as_mut().map(Ring::drain).unwrap_or_default();
-            self.lost += lost;
-            for (time_ns, address) in samples {
-                let tick = Ticks(
-                    now.1.0.saturating_add_signed(((time_ns as i64 - now.0 as i64) as f64 * ticks_per_ns) as i64),
-                );
-                keep(watched, tick, address);
-            }
+        if self.method == Method::Perf {
+            return self.drain_rings();
         }
-        self.lost += timer::drain(|thread, tick, address| {
-            self.threads.get_mut(&thread).into_iter().for_each(|watched| keep(watched, tick, address))
+        self.lost += timer::drain(|sample, frames, file| {
+            python::interpreter().inspect(|interpreter| interpreter.set_state(sample.thread, sample.python_state));
+            if let Some((thread, stack)) = self.threads.get_mut(&sample.thread).zip(self.table.stack(frames)) {
+                thread.add(&mut self.table, sample.tick, sample.weight_ns, stack, sample.state, file);
+            }
         });
     }
 
-    fn read_scheduling(&mut self) {
-        for (&thread, watched) in &mut self.threads {
-            watched.scheduling.extend(scheduling(thread, self.clock));
+    /// A ring's period is fixed, so the rate is kept by leaving samples out.
+    fn drain_rings(&mut self) {
+        let now = (perf::kernel_time_ns(), self.clock.now());
+        let earlier = mem::replace(&mut self.drained, now);
+        let ticks_per_ns = now.1.saturating_sub(earlier.1).as_f64() / now.0.saturating_sub(earlier.0).max(1) as f64;
+        let period_ns = self.rate.period_ns();
+        for thread in self.threads.values_mut() {
+            // The watcher reads Python's frames later, and must not join them to these.
+            let is_python = thread.python_state().is_some();
+            let (Source::Perf(ring), mut taken) = (&mut thread.source, Vec::new()) else { continue };
+            self.lost += ring.drain(|time_ns, registers, mut copy| {
+                if !is_python && time_ns % period_ns < SHORTEST_PERIOD_NS {
+                    let frames = self.capture.stack(registers, None, &mut copy, &mut Fetched::default());
+                    let ticks_from_now = (time_ns as i64 - now.0 as i64) as f64 * ticks_per_ns;
+                    let tick = Ticks(now.1.0.saturating_add_signed(ticks_from_now as i64));
+                    taken.extend(self.table.stack(frames).map(|stack| (tick, stack)));
+                }
+            });
+            for (tick, stack) in taken {
+                thread.add(&mut self.table, tick, period_ns, stack, ThreadState::Computing, String::new());
+            }
         }
     }
 
     fn write(&mut self) {
-        let period_ns =
-            self.thinning() * if self.mode == SamplingMode::Timer { timer::PERIOD_NS } else { perf::PERIOD_NS };
-        let mut reports = Vec::new();
-        for (&thread, watched) in &mut self.threads {
-            let (samples, scheduling) = (mem::take(&mut watched.samples), mem::take(&mut watched.scheduling));
-            self.kept += samples.len() as u64;
-            watched.last_sampled = Ticks::ZERO;
-            reports.push(ThreadReport { thread, period_ns, samples, scheduling });
+        let (definitions, are_numbers_void) = self.table.take_definitions();
+        let reports = self.threads.values_mut().filter_map(|thread| thread.take_report(are_numbers_void));
+        let (threads, counts): (_, Vec<usize>) = reports.unzip();
+        let record = Record::Samples(Samples { weight_unit_ns: WEIGHT_UNIT_NS as u32, threads, ..definitions });
+        let (bytes, period_ns) = (self.storage.record_with_events(&record), self.rate.period_ns());
+        self.rate.note_write(counts.iter().sum(), bytes, mem::take(&mut self.busy_ns) as f64 / 1e9);
+        for thread in self.threads.values().filter(|_| self.rate.period_ns() != period_ns) {
+            if let Source::Timer(timer) = &thread.source {
+                timer.set_period(self.rate.period_ns());
+            }
         }
-        self.storage.record_with_events(&Record::Threads(reports));
         if let lost @ 1.. = mem::take(&mut self.lost) {
             self.storage.record_with_events(&Record::Notice(Notice::SamplesLost(lost)));
         }

@@ -1,93 +1,265 @@
-//! Samples by `SIGPROF`, for kernels that refuse `perf_event_open`. A signal can cut a system call short,
-//! which an application may notice, so this is used only on request.
+//! Samples from a timer on each thread's CPU time, whose handler unwinds the thread's own stack.
+//!
+//! A signal can cut a system call short. Newer kernels raise this one only as the thread returns to user space, when it
+//! is in no call. Its number is one that the C library keeps for itself, so no application blocks, awaits or takes it.
 
-use std::ffi::{c_int, c_void};
+use std::cell::Cell;
+use std::ffi::{CStr, c_int, c_void};
 use std::io;
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::mem::{ManuallyDrop, transmute, zeroed};
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, OnceLock};
 
 use rankscope_clock::Clock;
 use rankscope_format::Ticks;
+use rankscope_format::samples::ThreadState;
 
-/// Of CPU time. These timers fire only on the kernel's tick, which may be this long.
-pub const PERIOD_NS: u64 = 10_000_000;
-const CAPACITY: usize = 4096;
+use super::files::{self, LONGEST_PATH};
+use super::scheduler::{CpuClock, OWN_THREAD};
+use crate::runtime::guard;
+use crate::runtime::signal_stack::SignalStack;
+use crate::stacks::memory::{Memory, Probed};
+use crate::stacks::{Capture, MOST_FRAMES, RawFrame, Registers, python};
 
-static CLOCK: OnceLock<Clock> = OnceLock::new();
-/// Thread, tick and address. The address is written last and cleared when read.
-static SAMPLES: [[AtomicU64; 3]; CAPACITY] = [const { [const { AtomicU64::new(0) }; 3] }; CAPACITY];
-static WRITTEN: AtomicUsize = AtomicUsize::new(0);
-static READ: AtomicUsize = AtomicUsize::new(0);
+/// glibc's `SIGSETXID`.
+const SIGNAL: c_int = 33;
+const WORKSPACES: usize = 8;
+const SAMPLES_IN_WORKSPACE: usize = 256;
+const FRAMES_IN_WORKSPACE: usize = 24 * MOST_FRAMES;
 
-extern "C" fn on_signal(_: c_int, _: *mut libc::siginfo_t, context: *mut c_void) {
-    // SAFETY: the kernel passes the interrupted context.
-    let registers = unsafe { &(*context.cast::<libc::ucontext_t>()).uc_mcontext };
-    #[cfg(target_arch = "x86_64")]
-    let address = registers.gregs[libc::REG_RIP as usize] as u64;
-    #[cfg(target_arch = "aarch64")]
-    let address = registers.pc;
-    let values =
-        [crate::runtime::background::own_thread_id().into(), CLOCK.get().map_or(0, |clock| clock.now().0), address];
-    let sample = &SAMPLES[WRITTEN.fetch_add(1, Ordering::Relaxed) % CAPACITY];
-    sample.iter().zip(values).for_each(|(word, value)| word.store(value, Ordering::Release));
+/// Whether the kernel defers a CPU timer's expiry until the thread leaves the kernel (`POSIX_CPU_TIMERS_TASK_WORK`).
+pub fn cuts_no_call_short() -> bool {
+    // SAFETY: the structure is plain data, and the kernel ends each of its strings with a zero.
+    let release = unsafe {
+        let mut names: libc::utsname = zeroed();
+        libc::uname(&raw mut names);
+        CStr::from_ptr(names.release.as_ptr()).to_string_lossy().into_owned()
+    };
+    let version = Vec::from_iter(release.split(['.', '-']).map_while(|number| number.parse::<u32>().ok()));
+    version[..] >= [5, if cfg!(target_arch = "x86_64") { 10 } else { 17 }][..]
 }
 
-pub fn install(clock: Clock) -> io::Result<()> {
-    CLOCK.get_or_init(|| clock);
-    let handler = on_signal as *const () as usize;
-    // SAFETY: the structure is plain data, and the handler touches only atomics.
+/// The kernel's own structure. The C library refuses to handle this signal for us.
+#[repr(C)]
+#[derive(Clone, Copy, Default)]
+struct KernelAction {
+    handler: usize,
+    flags: u64,
+    restorer: usize,
+    mask: u64,
+}
+
+struct Handler {
+    clock: Clock,
+    is_in_mpi: fn() -> bool,
+    /// The C library's handler, by which `setuid` reaches all threads.
+    next: usize,
+    /// A handler takes the first that is free.
+    workspaces: [Mutex<Workspace>; WORKSPACES],
+    lost: AtomicU64,
+}
+
+static HANDLER: OnceLock<Handler> = OnceLock::new();
+
+/// The process must have started a thread by now, which is when the C library installs its own handler.
+pub fn install(clock: Clock, is_in_mpi: fn() -> bool) -> io::Result<()> {
+    let mut old = KernelAction::default();
+    // SAFETY: the structure is the kernel's.
+    unsafe { libc::syscall(libc::SYS_rt_sigaction, SIGNAL, 0usize, &raw mut old, 8usize) };
+    if old.flags & libc::SA_SIGINFO as u64 == 0 {
+        return Err(io::Error::other("the C library is not glibc"));
+    }
+    let workspaces = || std::array::from_fn(|_| Mutex::new(Workspace::new()));
+    HANDLER.get_or_init(|| Handler { clock, is_in_mpi, next: old.handler, workspaces: workspaces(), lost: 0.into() });
+    let flags = old.flags | (libc::SA_ONSTACK | libc::SA_RESTART) as u64;
+    let new = KernelAction { handler: on_signal as *const () as usize, flags, mask: u64::MAX, ..old };
+    // SAFETY: as above, and the handler passes on whatever is not ours.
+    match unsafe { libc::syscall(libc::SYS_rt_sigaction, SIGNAL, &raw const new, 0usize, 8usize) } {
+        0 => Ok(()),
+        _ => Err(io::Error::last_os_error()),
+    }
+}
+
+extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
+    let Some(handler) = HANDLER.get() else { return };
+    // SAFETY: the kernel passes both structures. A timer's value is its thread's record, which only that thread uses,
+    // and which outlives it. All signals are blocked, and the guard catches panics.
     unsafe {
-        let mut action: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(libc::SIGPROF, std::ptr::null(), &raw mut action);
-        if ![libc::SIG_DFL, handler].contains(&action.sa_sigaction) {
-            return Err(io::Error::other("the application uses SIGPROF itself"));
+        if (*info).si_code != libc::SI_TIMER {
+            type Next = extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
+            return transmute::<usize, Next>(handler.next)(signal, info, context);
         }
-        (action.sa_sigaction, action.sa_flags) = (handler, libc::SA_SIGINFO | libc::SA_RESTART);
-        libc::sigaction(libc::SIGPROF, &raw const action, std::ptr::null_mut());
+        let thread = &*(*info).si_value().sival_ptr.cast::<TimedThread>();
+        let context = &mut *context.cast::<libc::ucontext_t>();
+        // The kernel installs this when the handler returns.
+        if context.uc_stack.ss_size == 0 {
+            context.uc_stack = thread.stack.description();
+        }
+        let is_wanted = !guard::is_inside() && !(handler.is_in_mpi)();
+        thread.stack.run(|| guard::guarded_with_signals(|| handler.sample(thread, context, is_wanted)));
     }
-    Ok(())
 }
 
-/// Returns how many samples were overwritten before they could be read.
-pub fn drain(mut visit: impl FnMut(u32, Ticks, usize)) -> u64 {
-    let end = WRITTEN.load(Ordering::Acquire);
-    let start = READ.swap(end, Ordering::Relaxed);
-    let lost = (end - start).saturating_sub(CAPACITY);
-    for index in start + lost..end {
-        let [thread, tick, address] = &SAMPLES[index % CAPACITY];
-        if let address @ 1.. = address.swap(0, Ordering::Acquire) {
-            visit(thread.load(Ordering::Relaxed) as u32, Ticks(tick.load(Ordering::Relaxed)), address as usize);
+#[derive(Clone, Copy, Default)]
+struct CpuTimes {
+    exact_ns: u64,
+    user_ns: u64,
+    kernel_ns: u64,
+}
+
+impl CpuTimes {
+    fn of(thread: u32) -> Self {
+        let clocks = [CpuClock::Exact, CpuClock::User, CpuClock::UserAndKernel];
+        let [exact_ns, user_ns, both_ns] = clocks.map(|clock| clock.read_ns(thread).unwrap_or(0));
+        Self { exact_ns, user_ns, kernel_ns: both_ns.saturating_sub(user_ns) }
+    }
+}
+
+struct TimedThread {
+    id: u32,
+    stack: SignalStack,
+    /// At the last signal, and whether that found the thread outside MPI.
+    last: Cell<(CpuTimes, bool)>,
+}
+
+impl Handler {
+    fn sample(&self, thread: &TimedThread, context: &libc::ucontext_t, is_wanted: bool) {
+        let (now, tick) = (CpuTimes::of(OWN_THREAD), self.clock.now());
+        let (before, was_wanted) = thread.last.get();
+        if !is_wanted {
+            return thread.last.set((now, false));
+        }
+        let mut free = self.workspaces.iter().filter_map(|workspace| workspace.try_lock().ok());
+        // The thread's next sample then stands for this one too.
+        let Some(mut workspace) = free.find(|workspace| workspace.has_room()) else {
+            self.lost.fetch_add(1, Ordering::Relaxed);
+            return;
+        };
+        thread.last.set((now, true));
+        let (user, kernel) =
+            (now.user_ns.saturating_sub(before.user_ns), now.kernel_ns.saturating_sub(before.kernel_ns));
+        // The kernel's time since a sample inside MPI may be the MPI's. Otherwise a mixed period is drawn by lot.
+        let is_faulting = kernel > 0 && (user == 0 || (was_wanted && tick.0 / 64 % (user + kernel) < kernel));
+        let weight_ns = now.exact_ns.saturating_sub(before.exact_ns);
+        workspace.add(thread.id, tick, weight_ns, is_faulting, context);
+    }
+}
+
+/// If the thread is returning from a system call: that call's first argument, where a register still holds it.
+fn system_call(context: &libc::ucontext_t, memory: &mut impl Memory) -> Option<Option<usize>> {
+    let counter = Registers::interrupted(context).program_counter;
+    #[cfg(target_arch = "x86_64")]
+    let (instruction, argument) = ([0x0f, 0x05], Some(context.uc_mcontext.gregs[libc::REG_RDI as usize] as usize));
+    #[cfg(target_arch = "aarch64")]
+    let (instruction, argument) = ([0x01, 0, 0, 0xd4], None);
+    (memory.bytes(counter.wrapping_sub(instruction.len()))? == instruction).then_some(argument)
+}
+
+pub struct TimerSample {
+    pub thread: u32,
+    pub tick: Ticks,
+    pub weight_ns: u64,
+    pub state: ThreadState,
+    pub python_state: Option<usize>,
+    frames: Range<usize>,
+    path: Range<usize>,
+}
+
+/// What a handler needs, allocated beforehand, and the samples that wait for the watcher.
+struct Workspace {
+    capture: Capture,
+    samples: Vec<TimerSample>,
+    frames: Vec<RawFrame>,
+    paths: Vec<u8>,
+}
+
+impl Workspace {
+    fn new() -> Self {
+        Self {
+            capture: Capture::default(),
+            samples: Vec::with_capacity(SAMPLES_IN_WORKSPACE),
+            frames: Vec::with_capacity(FRAMES_IN_WORKSPACE),
+            paths: Vec::with_capacity(SAMPLES_IN_WORKSPACE * LONGEST_PATH),
         }
     }
-    lost as u64
+
+    fn has_room(&self) -> bool {
+        self.samples.len() < SAMPLES_IN_WORKSPACE && self.frames.len() + 2 * MOST_FRAMES <= FRAMES_IN_WORKSPACE
+    }
+
+    fn add(&mut self, thread: u32, tick: Ticks, weight_ns: u64, is_faulting: bool, context: &libc::ucontext_t) {
+        let (mut stack, mut other) = (Probed::default(), Probed::default());
+        let (first_frame, path_start) = (self.frames.len(), self.paths.len());
+        let python_state = python::interpreter().and_then(python::Interpreter::own_state);
+        self.frames.extend(self.capture.stack(Registers::interrupted(context), python_state, &mut stack, &mut other));
+        let call = system_call(context, &mut other);
+        if let Some(descriptor) = call.flatten() {
+            self.paths.extend(files::path_of(descriptor, &mut [0; LONGEST_PATH]));
+        }
+        let state = if is_faulting || call.is_some() { ThreadState::Kernel } else { ThreadState::Computing };
+        let (frames, path) = (first_frame..self.frames.len(), path_start..self.paths.len());
+        self.samples.push(TimerSample { thread, tick, weight_ns, state, python_state, frames, path });
+    }
+}
+
+/// Visits each new sample with its stack and file. Returns how many found no room.
+pub fn drain(mut visit: impl FnMut(&TimerSample, &[RawFrame], String)) -> u64 {
+    let Some(handler) = HANDLER.get() else { return 0 };
+    for mut workspace in handler.workspaces.iter().filter_map(|workspace| workspace.try_lock().ok()) {
+        let Workspace { samples, frames, paths, .. } = &mut *workspace;
+        for sample in samples.drain(..) {
+            visit(&sample, &frames[sample.frames.clone()], files::readable(&paths[sample.path.clone()]));
+        }
+        frames.clear();
+        paths.clear();
+    }
+    handler.lost.swap(0, Ordering::Relaxed)
 }
 
 /// The kernel's own timer, since older C libraries keep theirs in librt. Neither `fork` nor `exec` passes it on.
-pub struct Timer(c_int);
+pub struct Timer {
+    id: c_int,
+    /// A thread that lives on keeps the stack, and may have a signal pending.
+    thread: ManuallyDrop<Box<TimedThread>>,
+}
 
 impl Timer {
-    pub fn start(thread: u32) -> io::Result<Self> {
-        // The kernel's number for a thread's CPU clock.
-        let clock = !(thread as c_int) << 3 | 6;
-        let period = libc::timespec { tv_sec: 0, tv_nsec: PERIOD_NS as i64 };
-        let (schedule, mut id) = (libc::itimerspec { it_interval: period, it_value: period }, 0);
-        // SAFETY: all three structures are plain data that outlive the calls.
+    pub fn start(thread: u32, period_ns: u64) -> io::Result<Self> {
+        let last = Cell::new((CpuTimes::of(thread), false));
+        let (timed, mut id) = (Box::new(TimedThread { id: thread, stack: SignalStack::new()?, last }), 0);
+        // SAFETY: the structure is plain data that outlives the call.
         unsafe {
-            let mut event: libc::sigevent = std::mem::zeroed();
-            (event.sigev_notify, event.sigev_signo, event.sigev_notify_thread_id) =
-                (libc::SIGEV_THREAD_ID, libc::SIGPROF, thread as c_int);
-            if libc::syscall(libc::SYS_timer_create, clock, &raw mut event, &raw mut id) != 0 {
+            let mut event: libc::sigevent = zeroed();
+            (event.sigev_notify, event.sigev_signo) = (libc::SIGEV_THREAD_ID, SIGNAL);
+            event.sigev_notify_thread_id = thread as c_int;
+            event.sigev_value.sival_ptr = (&raw const *timed).cast_mut().cast();
+            if libc::syscall(libc::SYS_timer_create, CpuClock::Exact.id(thread), &raw mut event, &raw mut id) != 0 {
                 return Err(io::Error::last_os_error());
             }
-            libc::syscall(libc::SYS_timer_settime, id, 0, &raw const schedule, 0usize);
-            Ok(Self(id))
         }
+        let timer = Self { id, thread: ManuallyDrop::new(timed) };
+        timer.set_period(period_ns);
+        Ok(timer)
+    }
+
+    pub fn set_period(&self, period_ns: u64) {
+        let period =
+            libc::timespec { tv_sec: (period_ns / 1_000_000_000) as _, tv_nsec: (period_ns % 1_000_000_000) as _ };
+        let schedule = libc::itimerspec { it_interval: period, it_value: period };
+        // SAFETY: the timer is ours, and the schedule outlives the call.
+        unsafe { libc::syscall(libc::SYS_timer_settime, self.id, 0, &raw const schedule, 0usize) };
     }
 }
 
 impl Drop for Timer {
     fn drop(&mut self) {
-        // SAFETY: the timer is ours.
-        unsafe { libc::syscall(libc::SYS_timer_delete, self.0) };
+        // SAFETY: the timer is ours, and nobody uses the record of a thread that has ended.
+        unsafe {
+            libc::syscall(libc::SYS_timer_delete, self.id);
+            if CpuClock::Exact.read_ns(self.thread.id).is_none() {
+                ManuallyDrop::drop(&mut self.thread);
+            }
+        }
     }
 }

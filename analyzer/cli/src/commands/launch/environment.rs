@@ -14,7 +14,6 @@ use anyhow::Result;
 
 use super::exec_agent::AgentSetting;
 use crate::system::files;
-use crate::terminal::output;
 
 const START_RANK: &str = include_str!("start-rank.sh");
 /// Open MPI forwards every variable whose name starts with `OMPI_`.

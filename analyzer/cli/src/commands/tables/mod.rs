@@ -14,7 +14,7 @@ use crate::input::options::Selection;
 pub struct Query {
     #[command(flatten)]
     selection: Selection,
-    /// A SELECT over calls, messages, collectives and waits; without one, the tables are listed
+    /// A SELECT over calls, messages, collectives, waits, samples, stacks and regions; without one, the tables are listed
     sql: Option<String>,
     /// Print every row as CSV
     #[arg(long)]

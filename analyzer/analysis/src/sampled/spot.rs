@@ -1,0 +1,96 @@
+//! Puts sampled time down to the program's own code.
+
+use std::collections::BTreeMap;
+
+use rankscope_graph::Run;
+use rankscope_model::{Code, ThreadState};
+use serde::{Deserialize, Serialize};
+
+use super::heaviest;
+
+/// The deepest of the program's own functions that holds most of some time, and what it mostly does.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Spot {
+    /// That function's busiest line. Indexes the run's places.
+    pub place: u32,
+    /// A typical sample on that line, in the commonest state. Indexes the run's codes.
+    pub code: u32,
+    /// With all that it calls.
+    pub time_ns: f64,
+}
+
+/// Where there is none of the program's own, the running function stands in.
+fn candidates(run: &Run, code: &Code) -> Vec<u32> {
+    let mut places: Vec<u32> = run.own_places(code.stack).collect();
+    places.extend((places.is_empty() && !run.sampled_place(code).is_cut()).then_some(code.leaf));
+    // A recursive function counts once, at its innermost line.
+    let mut seen = rustc_hash::FxHashSet::default();
+    places.retain(|&place| seen.insert(run.function_at(place)));
+    places
+}
+
+/// By code: whether a function is on its stack.
+pub(crate) fn codes_inside(run: &Run, function: u32) -> Vec<bool> {
+    run.codes.iter().map(|code| run.stacks.places(code.stack).any(|place| run.function_at(place) == function)).collect()
+}
+
+/// Tells samples apart by their line in the function, or by their code.
+type Key<'a> = &'a dyn Fn(u32, &Code) -> Option<u32>;
+
+#[derive(Default)]
+struct Inclusive {
+    time: f64,
+    variance: f64,
+    /// The time of its samples that gain, and that times the number of own frames beneath it.
+    gain: f64,
+    height: f64,
+}
+
+impl Spot {
+    /// `times` has each code with its time, which may be a difference, and the variance of that.
+    /// A function counts only if its time stands out from the noise.
+    pub(crate) fn of(run: &Run, times: &[(u32, f64, f64)]) -> Option<Self> {
+        const STANDARD_DEVIATIONS: f64 = 1.5;
+        let own: Vec<Vec<u32>> = times.iter().map(|&(code, ..)| candidates(run, &run.codes[code as usize])).collect();
+        let mut functions: BTreeMap<u32, Inclusive> = BTreeMap::new();
+        for (places, &(_, time, variance)) in own.iter().zip(times) {
+            for (height, &place) in places.iter().enumerate() {
+                let sum = functions.entry(run.function_at(place)).or_default();
+                (sum.time, sum.variance) = (sum.time + time, sum.variance + variance);
+                (sum.gain, sum.height) = (sum.gain + time.max(0.0), sum.height + time.max(0.0) * height as f64);
+            }
+        }
+        functions.retain(|_, sum| sum.time > STANDARD_DEVIATIONS * sum.variance.sqrt());
+        // Cut stacks share no root, so no function need hold most of the time.
+        let most = functions.values().map(|sum| sum.time).fold(0.0, f64::max);
+        let holders = functions.iter().filter(|(_, sum)| sum.time > most / 2.0);
+        let (&function, sum) = holders.min_by(|(_, a), (_, b)| (a.height / a.gain).total_cmp(&(b.height / b.gain)))?;
+
+        let in_function = |(places, &(code, time, _)): (&Vec<u32>, &(u32, f64, f64))| {
+            Some((*places.iter().find(|&&place| run.function_at(place) == function)?, code, time))
+        };
+        let mut found: Vec<(u32, u32, f64)> = own.iter().zip(times).filter_map(in_function).collect();
+        let code = |number: u32| &run.codes[number as usize];
+        let keys: [Key; 4] = [
+            &|_, code| Some(code.state as u32),
+            &|place, _| Some(place),
+            &|_, code| Some(run.function_at(code.leaf)),
+            &|_, code| code.file,
+        ];
+        for key in keys {
+            let kept = heaviest(found.iter().map(|&(place, number, time)| (key(place, code(number)), time)))?;
+            found.retain(|&(place, number, _)| key(place, code(number)) == kept);
+        }
+        let (place, code) = heaviest(found.into_iter().map(|(place, code, time)| ((place, code), time)))?;
+        Some(Self { place, code, time_ns: sum.time })
+    }
+
+    /// For times that were observed, and not compared.
+    pub(crate) fn of_times(run: &Run, times: &BTreeMap<u32, f64>) -> Option<Self> {
+        Self::of(run, &Vec::from_iter(times.iter().map(|(&code, &time)| (code, time, 0.0))))
+    }
+
+    pub fn state(&self, run: &Run) -> ThreadState {
+        run.codes[self.code as usize].state
+    }
+}

@@ -1,0 +1,97 @@
+//! Stacks and sampled code in words, in JSON, and folded for flame-graph tools.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+
+use rankscope_analysis::location::Location;
+use rankscope_analysis::sampled::{Doing, Spot, TimedStack};
+use rankscope_model::{Ns, Owner, Place, Stack, ThreadState, Trace, file_name};
+use serde::{Serialize, Serializer};
+
+use crate::describe;
+use crate::terminal::{Written, plain};
+
+const CALLERS_SHOWN: usize = 4;
+
+/// A list of places, the innermost first.
+pub struct StackJson<'a>(pub &'a Trace, pub Stack);
+
+impl Serialize for StackJson<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.0.stack(self.1).map(Location::from))
+    }
+}
+
+/// As in "write_restart (io.c:88), blocked in fsync on restart.bin".
+pub fn spot(trace: &Trace, spot: Spot) -> String {
+    let place = describe::location(&Location::from(&trace.places[spot.place as usize]));
+    doing(trace, spot).map_or(place.clone(), |doing| format!("{place}, {doing}"))
+}
+
+/// `None` if the function itself computes.
+pub fn doing(trace: &Trace, spot: Spot) -> Option<String> {
+    let code = &trace.codes[spot.code as usize];
+    let beneath = Vec::from_iter(trace.stacks.places(code.stack).take_while(|&place| place != spot.place));
+    let within = leaf(trace, &beneath).map_or(String::new(), |name| format!(" in {name}"));
+    let file = trace.file_of(code).map_or(String::new(), |file| match file {
+        "pipe" | "socket" => format!(" on a {file}"),
+        path => format!(" on {}", file_name(path)),
+    });
+    Some(match code.state {
+        ThreadState::Computing | ThreadState::Unknown if within.is_empty() => return None,
+        ThreadState::Computing | ThreadState::Unknown => format!("mostly{within}"),
+        ThreadState::Io => format!("blocked{within}{file}"),
+        ThreadState::Sleep => format!("sleeping{within}"),
+        ThreadState::Lock => format!("waiting for a lock or a thread{within}{file}"),
+        ThreadState::Child => format!("waiting for a child process{within}"),
+        ThreadState::Kernel if within.is_empty() => "taking page faults".into(),
+        ThreadState::Kernel => format!("in the kernel{}{file}", within.replacen("in", "under", 1)),
+        ThreadState::Queued => "waiting for a processor".into(),
+    })
+}
+
+/// The name that says most about what runs beneath the program's own frame: the innermost that is a public one.
+fn leaf<'a>(trace: &'a Trace, beneath: &[u32]) -> Option<&'a str> {
+    let places = beneath.iter().filter(|&&place| !trace.roles[place as usize].is_region);
+    let named = places.map(|&place| &trace.places[place as usize]).filter(|place| !place.is_cut());
+    let is_public = |place: &&Place| place.function != place.module && !place.function.starts_with("__");
+    let name = &named.clone().find(is_public).or(named.clone().next())?.function;
+    Some(name.split('<').next().filter(|name| !name.is_empty()).unwrap_or(name))
+}
+
+/// The innermost of the program's own frames and its callers, as in "f (a.c:3) ← main (a.c:9)". `None` if there is none.
+pub fn own_frames(trace: &Trace, stack: Stack) -> Option<String> {
+    let is_named = |place: &u32| trace.roles[*place as usize].owner > Owner::System;
+    let own = trace.own_places(stack).next().or(trace.stacks.places(stack).find(is_named))?;
+    let place = describe::location(&Location::from(&trace.places[own as usize]));
+    Some(place + &callers(trace, stack, own))
+}
+
+/// Of the frame at `place`, each after an arrow.
+pub fn callers(trace: &Trace, stack: Stack, place: u32) -> String {
+    let mut outer = trace.stacks.places(stack).skip_while(|&own| own != place).skip(1);
+    let text = |place| format!(" ← {}", describe::location(&Location::from(&trace.places[place as usize])));
+    let shown: String = outer.by_ref().take(CALLERS_SHOWN).map(text).collect();
+    shown + if outer.next().is_some() { " ← …" } else { "" }
+}
+
+/// A line for each stack: its functions from the outermost, separated by semicolons, and its microseconds.
+pub fn folded(trace: &Trace, stacks: &[TimedStack]) -> impl Display {
+    let mut lines: BTreeMap<String, Ns> = BTreeMap::new();
+    for &TimedStack { stack, doing, time } in stacks {
+        let last = match doing {
+            Doing::Call(function) => Some(function.name().into()),
+            Doing::State(ThreadState::Computing) => None,
+            Doing::State(state) => Some(format!("[{}]", describe::state(state))),
+        };
+        let name = |place: &Place| plain(&place.function).replace(';', ":");
+        let mut names: Vec<String> = last.into_iter().chain(trace.stack(stack).map(name)).collect();
+        names.reverse();
+        let sum = lines.entry(names.join(";")).or_default();
+        *sum = sum.saturating_add(time);
+    }
+    Written(move |out: &mut std::fmt::Formatter| {
+        let mut shown = lines.iter().map(|(line, time)| (line, time.0 / 1000)).filter(|&(_, time)| time > 0);
+        shown.try_for_each(|(line, microseconds)| writeln!(out, "{line} {microseconds}"))
+    })
+}

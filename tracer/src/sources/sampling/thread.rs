@@ -1,0 +1,233 @@
+//! Accounts for each nanosecond of one thread: on a processor, waiting for one, or blocked.
+//!
+//! The kernel's counts say how long each was. Samples and looks say only where, so missing a short block loses no time.
+
+use rankscope_clock::Clock;
+use rankscope_format::Ticks;
+use rankscope_format::samples::{Sample, Scheduling, ThreadReport, ThreadState};
+
+use super::blocked::Blocked;
+use super::perf::Ring;
+use super::scheduler::{self, CpuClock};
+use super::table::SampleTable;
+use super::timer::Timer;
+use crate::stacks::memory::Fetched;
+use crate::stacks::{Capture, python};
+
+pub const WEIGHT_UNIT_NS: u64 = 1 << 16;
+/// Less time than this is carried over to a later look.
+const LEAST_NS: i64 = 2_000_000;
+/// One look may stand for this many intervals. Twice as much time that no look explains is unknown.
+const REACH: i64 = 3;
+
+/// What gives stacks to a thread's time on a processor.
+#[derive(Default)]
+pub enum Source {
+    /// It has hardly run so far.
+    #[default]
+    NotYet,
+    Timer(Timer),
+    Perf(Ring),
+    Refused,
+}
+
+/// What a look at all threads shares.
+pub struct Look<'a> {
+    pub clock: Clock,
+    pub now_ns: u64,
+    pub table: &'a mut SampleTable,
+    pub capture: &'a mut Capture,
+}
+
+pub struct WatchedThread {
+    id: u32,
+    pub source: Source,
+    looked_ns: u64,
+    cpu_ns: u64,
+    kernel_ns: u64,
+    queued_ns: u64,
+    /// Time on a processor, and off it, that no sample stands for yet.
+    unclaimed_cpu_ns: i64,
+    unclaimed_off_ns: i64,
+    /// Where the last look found it blocked: a code, or none inside MPI.
+    blocked: Option<Option<u32>>,
+    latest_stack: u32,
+    /// With weights in nanoseconds.
+    samples: Vec<Sample>,
+    scheduling: Vec<Scheduling>,
+    last_reading: Option<Scheduling>,
+}
+
+/// How a thread spent the time since the look before.
+#[derive(Default)]
+pub struct Spent {
+    pub cpu_ns: u64,
+    pub queued_ns: u64,
+}
+
+impl WatchedThread {
+    pub fn new(id: u32, clock: Clock) -> Self {
+        let reading = scheduler::scheduling(id, clock);
+        Self {
+            id,
+            source: Source::NotYet,
+            looked_ns: scheduler::monotonic_ns(),
+            cpu_ns: CpuClock::Exact.read_ns(id).unwrap_or(0),
+            kernel_ns: kernel_ns(id),
+            queued_ns: reading.map_or(0, |reading| reading.queued_ns),
+            unclaimed_cpu_ns: 0,
+            unclaimed_off_ns: 0,
+            blocked: None,
+            latest_stack: 0,
+            samples: Vec::new(),
+            scheduling: reading.into_iter().collect(),
+            last_reading: reading,
+        }
+    }
+
+    pub fn add(
+        &mut self,
+        table: &mut SampleTable,
+        tick: Ticks,
+        weight: u64,
+        stack: u32,
+        state: ThreadState,
+        file: String,
+    ) {
+        self.latest_stack = if state.uses_processor() { stack } else { self.latest_stack };
+        self.samples.push(Sample { tick, weight, code: table.code(stack, state, file) });
+    }
+
+    /// For time in which the whole process was stopped.
+    pub fn skip_until(&mut self, now_ns: u64) {
+        self.looked_ns = now_ns;
+    }
+
+    pub fn python_state(&self) -> Option<usize> {
+        python::interpreter()?.state_of(self.id)
+    }
+
+    pub fn look(&mut self, look: &mut Look) -> Spent {
+        let Some(cpu_ns) = CpuClock::Exact.read_ns(self.id) else { return Spent::default() };
+        let ran = cpu_ns.saturating_sub(std::mem::replace(&mut self.cpu_ns, cpu_ns));
+        let interval = look.now_ns.saturating_sub(std::mem::replace(&mut self.looked_ns, look.now_ns));
+        if let Some(code) = self.blocked.filter(|_| ran == 0) {
+            code.into_iter().for_each(|code| self.stay_blocked(code, look.clock.now(), interval));
+            return Spent::default();
+        }
+        self.blocked = None;
+        self.claim_cpu_time(look, ran);
+        self.unclaimed_off_ns = (self.unclaimed_off_ns + interval as i64 - ran as i64).max(-2 * LEAST_NS);
+        let queued_ns = if self.unclaimed_off_ns >= LEAST_NS { self.claim_queued_time(look) } else { 0 };
+        let reach = REACH * interval as i64;
+        if self.unclaimed_off_ns >= LEAST_NS {
+            self.claim_blocked_time(look, if ran == 0 { i64::MAX } else { reach });
+        }
+        // A thread that has not run may be queuing, which the kernel counts only afterwards.
+        if ran > 0 && self.unclaimed_off_ns > 2 * reach.max(LEAST_NS) {
+            let unknown = std::mem::replace(&mut self.unclaimed_off_ns, reach) - reach;
+            self.add(look.table, look.clock.now(), unknown as u64, 0, ThreadState::Unknown, String::new());
+        }
+        Spent { cpu_ns: ran, queued_ns }
+    }
+
+    fn stay_blocked(&mut self, code: u32, tick: Ticks, interval: u64) {
+        let before = self.samples.pop_if(|last| last.code == code).map_or(0, |last| last.weight);
+        self.samples.push(Sample { tick, weight: before + interval, code });
+    }
+
+    /// For what the thread's source does not see.
+    fn claim_cpu_time(&mut self, look: &mut Look, ran: u64) {
+        let python_state = match self.source {
+            Source::Timer(_) => return,
+            _ if ran == 0 => return,
+            _ => self.python_state(),
+        };
+        self.unclaimed_cpu_ns += ran as i64;
+        if self.unclaimed_cpu_ns < LEAST_NS {
+            return;
+        }
+        let (all, tick, kernel_ns) =
+            (std::mem::take(&mut self.unclaimed_cpu_ns) as u64, look.clock.now(), kernel_ns(self.id));
+        let in_kernel = kernel_ns.saturating_sub(self.kernel_ns).min(all);
+        self.kernel_ns += in_kernel;
+        let frames = python_state.map_or(&[][..], |state| look.capture.python_stack(state, &mut Fetched::default()));
+        let stack = look.table.stack(frames).unwrap_or(0);
+        let in_user =
+            if matches!(self.source, Source::Perf(_)) && python_state.is_none() { 0 } else { all - in_kernel };
+        for (state, weight) in [(ThreadState::Kernel, in_kernel), (ThreadState::Computing, in_user)] {
+            if weight > 0 {
+                self.add(look.table, tick, weight, stack, state, String::new());
+            }
+        }
+    }
+
+    fn claim_queued_time(&mut self, look: &mut Look) -> u64 {
+        let Some(reading) = scheduler::scheduling(self.id, look.clock) else { return 0 };
+        let queued = reading.queued_ns.saturating_sub(self.queued_ns);
+        if queued < LEAST_NS as u64 / 2 {
+            return 0;
+        }
+        (self.queued_ns, self.unclaimed_off_ns) = (reading.queued_ns, self.unclaimed_off_ns - queued as i64);
+        // The kernel takes the processor away where the thread happens to be running.
+        self.add(look.table, reading.tick, queued, self.latest_stack, ThreadState::Queued, String::new());
+        queued
+    }
+
+    fn claim_blocked_time(&mut self, look: &mut Look, most_ns: i64) {
+        let (cpu_before, tick) = (CpuClock::Exact.read_ns(self.id), look.clock.now());
+        let (frames, state, file) = match Blocked::of(self.id) {
+            Ok(None) => return,
+            Ok(Some(blocked)) => {
+                if blocked.is_in_io_uring() && matches!(self.source, Source::Timer(_) | Source::NotYet) {
+                    self.source = Source::Refused;
+                }
+                let (mut stack, mut other) = (Fetched::default(), Fetched::default());
+                let (state, file) = blocked.state_and_file(&mut other);
+                (look.capture.stack(blocked.registers, self.python_state(), &mut stack, &mut other), state, file)
+            }
+            Err(_) => (&[][..], ThreadState::Unknown, String::new()),
+        };
+        // What was read holds together only if the thread did not run meanwhile.
+        if cpu_before.is_none() || CpuClock::Exact.read_ns(self.id) != cpu_before {
+            return;
+        }
+        let weight = self.unclaimed_off_ns.min(most_ns);
+        self.unclaimed_off_ns -= weight;
+        let code = look.table.stack(frames).map(|stack| look.table.code(stack, state, file));
+        self.samples.extend(code.map(|code| Sample { tick, weight: weight as u64, code }));
+        self.blocked = (cpu_before == Some(self.cpu_ns)).then_some(code);
+    }
+
+    /// Keeps a reading only where the thread has queued since the last, or if `is_wanted`.
+    pub fn read_scheduling(&mut self, clock: Clock, is_wanted: bool) {
+        let Some(before) =
+            self.last_reading.filter(|before| before.running_ns < self.cpu_ns || is_wanted && self.blocked.is_none())
+        else {
+            return;
+        };
+        let Some(reading) = scheduler::scheduling(self.id, clock) else { return };
+        let has_queued = reading.queued_ns >= before.queued_ns + LEAST_NS as u64;
+        if has_queued && self.scheduling.last().is_none_or(|last| last.tick != before.tick) {
+            self.scheduling.push(before);
+        }
+        self.scheduling.extend((has_queued || is_wanted).then_some(reading));
+        self.last_reading = Some(reading);
+    }
+
+    /// `None` if there is nothing to say. Also gives the number of samples.
+    pub fn take_report(&mut self, are_numbers_void: bool) -> Option<(ThreadReport, usize)> {
+        if are_numbers_void {
+            (self.blocked, self.latest_stack) = (None, 0);
+        }
+        let (mut samples, scheduling) = (std::mem::take(&mut self.samples), std::mem::take(&mut self.scheduling));
+        samples.iter_mut().for_each(|sample| sample.weight = (sample.weight + WEIGHT_UNIT_NS / 2) / WEIGHT_UNIT_NS);
+        let count = samples.len();
+        (count > 0 || !scheduling.is_empty()).then(|| (ThreadReport::new(self.id, samples, scheduling), count))
+    }
+}
+
+fn kernel_ns(thread: u32) -> u64 {
+    let [user, both] = [CpuClock::User, CpuClock::UserAndKernel].map(|clock| clock.read_ns(thread).unwrap_or(0));
+    both.saturating_sub(user)
+}
