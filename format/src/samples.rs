@@ -70,8 +70,8 @@ pub struct StackNode {
 pub struct SampledCode {
     pub stack: u32,
     pub state: ThreadState,
-    /// What the thread was blocked on. In the kernel's state, what the first argument of its system call would name
-    /// as a descriptor, whichever call it was. Otherwise empty.
+    /// What the thread was blocked on. In the kernel and in an unknown state, what the first argument of its system
+    /// call would name as a descriptor, whichever call it was. Otherwise empty.
     pub file: String,
 }
 

@@ -10,7 +10,7 @@ use rankscope_model::{
 };
 use rayon::prelude::*;
 
-use crate::catalogue::{Catalogue, CatalogueCode, Numbering, Renumbering};
+use crate::catalogue::{Catalogue, Numbering, Renumbering};
 use crate::job_files::JobFiles;
 use crate::names::{self, Names};
 use crate::options::LoadOptions;
@@ -79,16 +79,18 @@ impl Definitions {
         let builder = StackBuilder::new(&catalogue, &named, &mut places);
         let sampled: Vec<SampledStack> =
             Vec::from_iter(&catalogue.codes).par_iter().map(|code| builder.build(code)).collect();
-        let number_code = |(code, SampledStack { places: stack, leaf, file }): (&CatalogueCode, SampledStack)| {
+        let number_code = |SampledStack { places: stack, leaf, state, file }| {
             let file = (!file.is_empty()).then(|| files.number(&file));
             let is_spinning = is_openmp_runtime(&places[leaf as usize]);
-            codes.number(&Code { stack: stacks.add(&stack), leaf, state: code.state, file, is_spinning })
+            codes.number(&Code { stack: stacks.add(&stack), leaf, state, file, is_spinning })
         };
-        let of_codes = catalogue.codes.iter().zip(sampled).map(number_code).collect();
+        let of_codes = sampled.into_iter().map(number_code).collect();
 
         let roles = roles(&places, on_call_paths);
         let site = |(function, stack)| {
-            let caller = own_places(&roles, stacks.places(stack)).next().or(stacks.innermost(stack));
+            // An interpreter calls this one by itself as it exits.
+            let innermost = stacks.innermost(stack).filter(|_| function != Function::Finalize);
+            let caller = own_places(&roles, stacks.places(stack)).next().or(innermost);
             Site { function, stack, caller }
         };
         let sites = paths.into_iter().map(site).collect();

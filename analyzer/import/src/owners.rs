@@ -131,6 +131,13 @@ impl<'a> Owners<'a> {
             {
                 Owner::Library
             }
+            // The script by which an installed package is started.
+            _ if module.is_empty()
+                && path.strip_suffix(place.file()).is_some_and(|folder| folder.ends_with("/bin/"))
+                && !place.file().contains('.') =>
+            {
+                Owner::Program
+            }
             _ if place.line > 0 => Owner::User,
             _ => Owner::Program,
         }

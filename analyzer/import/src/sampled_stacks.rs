@@ -14,6 +14,7 @@ pub struct SampledStack {
     /// Never empty. The innermost first.
     pub places: Vec<u32>,
     pub leaf: u32,
+    pub state: ThreadState,
     pub file: String,
 }
 
@@ -67,10 +68,13 @@ impl<'a> StackBuilder<'a> {
         }
         let names_file =
             |number| FILE_CALLS.iter().any(|call| place(number).function.replace("thread", "").contains(call));
-        let has_file = code.state != ThreadState::Kernel || places.iter().take(2).any(names_file);
+        let is_certain = !matches!(code.state, ThreadState::Kernel | ThreadState::Unknown);
+        let has_file = !code.file.is_empty() && (is_certain || places.iter().take(2).any(names_file));
         SampledStack {
             places: self.with_regions(places, &code.regions),
             leaf,
+            // Off the processor, in a call on a file.
+            state: if code.state == ThreadState::Unknown && has_file { ThreadState::Io } else { code.state },
             file: if has_file { code.file.clone() } else { String::new() },
         }
     }

@@ -66,6 +66,13 @@ pub struct Code {
     pub is_spinning: bool,
 }
 
+impl Code {
+    /// Buffered reads and writes run in the kernel.
+    pub fn is_io(&self) -> bool {
+        self.state == ThreadState::Io || (self.state == ThreadState::Kernel && self.file.is_some())
+    }
+}
+
 /// Whose code a place is. The later, the likelier that the user can change it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Owner {

@@ -113,6 +113,11 @@ impl Trace {
         self.roles[place as usize].function
     }
 
+    /// Whether that function is on a sample's stack.
+    pub fn is_inside(&self, code: &Code, function: u32) -> bool {
+        self.stacks.places(code.stack).any(|place| self.function_at(place) == function)
+    }
+
     pub fn file_of(&self, code: &Code) -> Option<&str> {
         code.file.map(|file| self.files[file as usize].as_str())
     }

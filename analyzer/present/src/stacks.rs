@@ -39,7 +39,7 @@ pub fn doing(trace: &Trace, spot: Spot) -> Option<String> {
     });
     Some(match code.state {
         ThreadState::Computing | ThreadState::Unknown if within.is_empty() => return None,
-        ThreadState::Computing | ThreadState::Unknown => format!("mostly{within}"),
+        ThreadState::Computing | ThreadState::Unknown => format!("busiest{within}"),
         ThreadState::Io => format!("blocked{within}{file}"),
         ThreadState::Sleep => format!("sleeping{within}"),
         ThreadState::Lock => format!("waiting for a lock or a thread{within}{file}"),
@@ -50,13 +50,23 @@ pub fn doing(trace: &Trace, spot: Spot) -> Option<String> {
     })
 }
 
-/// The name that says most about what runs beneath the program's own frame: the innermost that is a public one.
+/// The name that says most about what runs beneath the program's own frame: the innermost that a programmer knows.
 fn leaf<'a>(trace: &'a Trace, beneath: &[u32]) -> Option<&'a str> {
+    const INTERNAL: [&str; 6] = ["_", "lll_", "futex_", "nptl_", "syscall_", "pthread_clockjoin"];
     let places = beneath.iter().filter(|&&place| !trace.roles[place as usize].is_region);
-    let named = places.map(|&place| &trace.places[place as usize]).filter(|place| !place.is_cut());
-    let is_public = |place: &&Place| place.function != place.module && !place.function.starts_with("__");
-    let name = &named.clone().find(is_public).or(named.clone().next())?.function;
-    Some(name.split('<').next().filter(|name| !name.is_empty()).unwrap_or(name))
+    let mut named = places.map(|&place| &trace.places[place as usize]).filter(|place| !place.is_cut());
+    let public = |Place { function, module, .. }: &'a Place| {
+        let name = if module.starts_with("libc") { without_affixes(function) } else { function };
+        let is_internal = name == module || name.starts_with('<') || INTERNAL.iter().any(|it| name.starts_with(it));
+        name.split('<').next().filter(|_| !is_internal)
+    };
+    named.clone().find_map(public).or(named.next().map(|place| place.function.as_str()))
+}
+
+/// The C library's own name for `fprintf` is `__fprintf_chk`.
+fn without_affixes(name: &str) -> &str {
+    let name = ["__libc_", "__isoc99_", "__isoc23_", "__"].iter().find_map(|it| name.strip_prefix(it)).unwrap_or(name);
+    ["_chk", "_nocancel", "64"].iter().find_map(|it| name.strip_suffix(it)).unwrap_or(name)
 }
 
 /// The innermost of the program's own frames and its callers, as in "f (a.c:3) ← main (a.c:9)". `None` if there is none.

@@ -97,13 +97,23 @@ fn walk(
     tables: &mut impl Memory,
     mut visit: impl FnMut(usize, usize) -> bool,
 ) -> bool {
-    let mut inside = registers.program_counter;
+    let (mut inside, mut is_innermost) = (registers.program_counter, true);
     loop {
-        let found = rules.at(inside, tables);
+        let found = rules.at(inside, std::mem::take(&mut is_innermost), tables);
         if matches!(found, Found::NoCode) || !visit(inside, registers.stack_pointer) {
             return false;
         }
-        let Found::Rule(rule) = found else { return false };
+        let rule = match found {
+            Found::Rule(rule) => rule,
+            #[cfg(target_arch = "x86_64")]
+            Found::Decoded(rule)
+                if leave_frame(&rule, &registers, stack)
+                    .is_some_and(|caller| super::epilogue::follows_call(caller.program_counter, tables)) =>
+            {
+                rule
+            }
+            _ => return false,
+        };
         if matches!(rule.return_address, Saved::Undefined) {
             return true;
         }

@@ -76,23 +76,24 @@ impl Memory for Probed {
 /// For what another thread is using. The kernel copies it, a page at a time.
 #[derive(Default)]
 pub struct Fetched {
-    page: Option<usize>,
-    bytes: Vec<u8>,
+    /// Each with its number. Python's frames, code and stacks lie on different pages.
+    pages: [(Option<usize>, Vec<u8>); 8],
 }
 
 impl Fetched {
     fn page(&mut self, page: usize) -> Option<&[u8]> {
-        if self.page.take() != Some(page) {
-            self.bytes.resize(PAGE_BYTES, 0);
-            let [local, remote] = [self.bytes.as_mut_ptr() as usize, page * PAGE_BYTES]
+        let (number, bytes) = &mut self.pages[page % 8];
+        if number.take() != Some(page) {
+            bytes.resize(PAGE_BYTES, 0);
+            let [local, remote] = [bytes.as_mut_ptr() as usize, page * PAGE_BYTES]
                 .map(|address| libc::iovec { iov_base: address as *mut _, iov_len: PAGE_BYTES });
             // SAFETY: the buffer holds a page, and the kernel checks the other address.
             let copied =
                 unsafe { libc::process_vm_readv(libc::getpid(), &raw const local, 1, &raw const remote, 1, 0) };
             (copied == PAGE_BYTES as isize).then_some(())?;
         }
-        self.page = Some(page);
-        Some(&self.bytes)
+        *number = Some(page);
+        Some(bytes)
     }
 }
 

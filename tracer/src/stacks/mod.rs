@@ -2,6 +2,8 @@
 //! stopped anywhere. Both follow the modules' unwind tables, and both read Python's frames.
 
 mod capture;
+#[cfg(target_arch = "x86_64")]
+mod epilogue;
 mod frame_rule;
 mod interpreted;
 pub mod memory;

@@ -2,7 +2,7 @@
 
 use std::arch::asm;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Registers {
     pub program_counter: usize,
     pub stack_pointer: usize,

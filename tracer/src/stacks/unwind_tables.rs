@@ -49,7 +49,9 @@ pub fn refresh() {
 #[derive(Clone, Copy)]
 pub enum Found {
     Rule(FrameRule),
-    /// Code that has none, such as hand-written assembly.
+    /// Read from the code itself, which has no table.
+    #[cfg(target_arch = "x86_64")]
+    Decoded(FrameRule),
     NoRule,
     NoCode,
 }
@@ -71,7 +73,9 @@ impl Default for RuleCache {
 
 impl RuleCache {
     /// `memory` reads the tables, whose module may have been unloaded unnoticed.
-    pub fn at(&mut self, address: usize, memory: &mut impl Memory) -> Found {
+    /// Hand-written code calls little, so only the innermost frame is worth decoding.
+    #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+    pub fn at(&mut self, address: usize, is_innermost: bool, memory: &mut impl Memory) -> Found {
         let Ok(segments) = SEGMENTS.try_read() else { return Found::NoCode };
         if std::mem::replace(&mut self.loads_and_unloads, segments.loads_and_unloads) != segments.loads_and_unloads {
             self.rules.fill((0, Found::NoCode));
@@ -80,7 +84,14 @@ impl RuleCache {
         if self.rules[index].0 != address {
             let next = segments.all.get(segments.all.partition_point(|segment| segment.code.end <= address));
             let found = next.filter(|segment| segment.code.contains(&address)).map_or(Found::NoCode, |segment| {
-                segment.header.and_then(|header| self.read(header, address, memory)).map_or(Found::NoRule, Found::Rule)
+                match segment.header.and_then(|header| self.read(header, address, memory)) {
+                    Some(rule) => Found::Rule(rule),
+                    #[cfg(target_arch = "x86_64")]
+                    None if is_innermost => {
+                        super::epilogue::rule(address, segment.code.end, memory).map_or(Found::NoRule, Found::Decoded)
+                    }
+                    None => Found::NoRule,
+                }
             });
             self.rules[index] = (address, found);
         }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Cause, Cost};
 use crate::activity::Activity;
-use crate::sampled::{Spot, codes_inside};
+use crate::sampled::Spot;
 
 /// A function is named as a cause only on this many samples' evidence.
 const LEAST_SAMPLES: u64 = 5;
@@ -59,17 +59,25 @@ pub struct ExcessFunction {
 
 impl ExcessFunction {
     pub fn of(run: &Run, causes: &[(Activity, &Cause)]) -> Option<Self> {
-        let mut all = Comparison::default();
-        causes.iter().for_each(|(_, cause)| all.absorb(&cause.sampled));
-        // The wait for a processor is the machine's part.
-        all.times.retain(|&code, _| run.codes[code as usize].state != ThreadState::Queued);
-        let excess =
-            |(&code, &[late, waiter, squares]): (&u32, &[u128; 3])| (code, late as f64 - waiter as f64, squares as f64);
-        let spot = Spot::of(run, &Vec::from_iter(all.times.iter().map(excess)))?;
-        let is_inside = codes_inside(run, run.function_at(spot.place));
-        let own: f64 =
-            all.times.iter().filter(|(code, _)| is_inside[**code as usize]).map(|(_, it)| it[0] as f64).sum();
-        (all.samples >= LEAST_SAMPLES && spot.time_ns >= LEAST_COVERAGE * all.expected.ns())
+        let (mut times, mut expected, mut samples) = (BTreeMap::<u32, [f64; 3]>::new(), 0.0, 0);
+        for (_, Cause { sampled, direct, .. }) in causes {
+            // An excess counts as far as anyone waited for it.
+            let scale = (direct.ns() / sampled.expected.ns().max(1.0)).min(1.0);
+            // The wait for a processor is the machine's part.
+            for (&code, more) in
+                sampled.times.iter().filter(|it| run.codes[*it.0 as usize].state != ThreadState::Queued)
+            {
+                let sums = times.entry(code).or_default().iter_mut().zip(more).zip([scale, scale, scale * scale]);
+                sums.for_each(|((sum, &more), scale)| *sum += scale * more as f64);
+            }
+            (expected, samples) = (expected + scale * sampled.expected.ns(), samples + sampled.samples);
+        }
+        let excess = times.iter().map(|(&code, &[late, waiter, variance])| (code, late - waiter, variance));
+        let spot = Spot::of(run, &Vec::from_iter(excess))?;
+        let function = run.function_at(spot.place);
+        let inside = times.iter().filter(|(code, _)| run.is_inside(&run.codes[**code as usize], function));
+        let own: f64 = inside.map(|(_, [late, ..])| late).sum();
+        (samples >= LEAST_SAMPLES && spot.time_ns >= LEAST_COVERAGE * expected)
             .then_some(Self { spot, ratio: own / (own - spot.time_ns).max(0.0) })
     }
 }

@@ -1,6 +1,6 @@
 //! The finding about input and output outside MPI that all ranks do alike, so that none waits for another.
 
-use rankscope_model::{Code, Rank, Sample, ThreadState, WorldRank};
+use rankscope_model::{Code, Rank, Sample, WorldRank};
 
 use super::{Culprit, Evidence, Facts, Finding, FindingKind};
 use crate::replay::{Changes, Speedup};
@@ -11,15 +11,10 @@ const HEAVY_SHARE: f64 = 0.1;
 /// Shorter runs have too few samples.
 const LEAST_NS: f64 = 50e6;
 
-/// Buffered reads and writes run in the kernel.
-fn is_io(code: &Code) -> bool {
-    code.state == ThreadState::Io || (code.state == ThreadState::Kernel && code.file.is_some())
-}
-
 /// `None` also if one of `others` blames the same function already.
 pub fn blocking_io(facts: &Facts, others: &[Finding]) -> Option<Finding> {
     let run = facts.run;
-    let is_wanted = |sample: &&Sample| sample.thread == 0 && is_io(&run.codes[sample.code as usize]);
+    let is_wanted = |sample: &&Sample| sample.thread == 0 && run.codes[sample.code as usize].is_io();
     let of_rank = |rank: &Rank, _| Hot::of_all_states(sampled::in_window(rank, facts.window).filter(is_wanted));
     let (by_rank, mut all) = (run.ranks.map(of_rank), Hot::default());
     by_rank.iter().for_each(|hot| all.absorb(hot));
@@ -37,7 +32,7 @@ pub fn blocking_io(facts: &Facts, others: &[Finding]) -> Option<Finding> {
         share: facts.share(cost),
         prediction: facts
             .replayer
-            .predict(&Changes { speedups: Speedup::of_samples(run, is_io, f64::INFINITY), ..Changes::default() }),
+            .predict(&Changes { speedups: Speedup::of_samples(run, Code::is_io, f64::INFINITY), ..Changes::default() }),
         waiting_at: None,
         cause,
         worst: None,

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use rankscope_format::record::SamplingState;
-use rankscope_model::{Ns, Rank, Sample, SiteId, ThreadState, WorldRank};
+use rankscope_model::{Ns, Rank, SiteId, ThreadState, WorldRank};
 
 use super::{Culprit, Facts, LateCode};
 use crate::activity::Activity;
@@ -29,15 +29,13 @@ pub fn identify(facts: &Facts, causes: &[(Activity, &Cause)], late: &[WorldRank]
         cause.by_rank.iter().max_by(|a, b| a.1.cmp(b.1).then(b.0.cmp(a.0))).map_or(WorldRank(0), |(&rank, _)| rank);
     let after = activity.is_computation().then(|| run.ranks.on(latest, |rank| usual_predecessor(rank, site))).flatten();
     let with_after = |culprit: Culprit| Culprit { after: after.and_then(location), ..culprit };
-    if let Some(ExcessFunction { spot, ratio: in_intervals }) = ExcessFunction::of(run, causes) {
-        let is_inside = sampled::codes_inside(run, run.function_at(spot.place));
-        let counts = |sample: &&Sample| {
-            is_inside[sample.code as usize] && run.codes[sample.code as usize].state != ThreadState::Queued
-        };
-        let times: Vec<f64> = run.ranks.map(|rank, _| {
-            sampled::in_window(rank, facts.window).filter(counts).map(|sample| f64::from(sample.weight_ns)).sum()
-        });
-        let ratio = ratio(facts, late, |rank| times[rank]).unwrap_or(in_intervals);
+    // The noise of many small causes can point at a function that is equal on all ranks. Then the costliest decides.
+    let mut tried = [causes, &causes[..1]].into_iter().take(causes.len()).filter_map(|causes| {
+        let ExcessFunction { spot, ratio: in_intervals } = ExcessFunction::of(run, causes)?;
+        let overall = function_ratio(facts, late, run.function_at(spot.place));
+        Some((spot, overall.or((causes.len() == 1 || facts.is_most_ranks(late)).then_some(in_intervals))?))
+    });
+    if let Some((spot, ratio)) = tried.next() {
         let culprit = with_after(Culprit::at_spot(run, late.into(), spot));
         return Identified { code: LateCode::Sampled(spot), culprit, ratio, sampling: None };
     }
@@ -59,6 +57,17 @@ pub fn identify(facts: &Facts, causes: &[(Activity, &Cause)], late: &[WorldRank]
         ratio,
         sampling,
     }
+}
+
+fn function_ratio(facts: &Facts, late: &[WorldRank], function: u32) -> Option<f64> {
+    let run = facts.run;
+    let counts =
+        Vec::from_iter(run.codes.iter().map(|code| code.state != ThreadState::Queued && run.is_inside(code, function)));
+    let times: Vec<f64> = run.ranks.map(|rank, _| {
+        let inside = sampled::in_window(rank, facts.window).filter(|sample| counts[sample.code as usize]);
+        inside.map(|sample| f64::from(sample.weight_ns)).sum()
+    });
+    ratio(facts, late, |rank| times[rank])
 }
 
 /// The late ranks' mean time over the others'. `None` if it is about 1, as when the overload moves between ranks.

@@ -12,7 +12,7 @@ pub fn idle_threads(facts: &Facts) -> Option<Finding> {
     let (run, teams) = (facts.run, facts.teams.filter(|teams| teams.efficiency < ACCEPTABLE)?);
     let spot = teams.least_shared(run, facts.window).filter(|spot| facts.is_worth_reporting(spot.time_ns))?;
     let (cost, function) = (spot.time_ns, run.function_at(spot.place));
-    let is_inside = |code: &Code| run.stacks.places(code.stack).any(|place| run.function_at(place) == function);
+    let is_inside = |code: &Code| run.is_inside(code, function);
     let threads = teams.ranks.iter().map(|team| team.threads).max()?;
     let spinning = teams.ranks.iter().map(|team| team.spinning).sum::<f64>() / teams.ranks.len() as f64;
     let speedups = Speedup::of_samples(run, is_inside, threads.into());

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rankscope_format::{Class, Function};
 use rankscope_graph::Run;
-use rankscope_model::{Ns, Place, Rank, SiteId, Stack, ThreadState};
+use rankscope_model::{Ns, Owner, Place, Rank, SiteId, Stack, ThreadState};
 use serde::Serialize;
 
 use super::{Hot, in_window};
@@ -53,6 +53,8 @@ pub struct TreeRow {
     /// With its busiest line on this path.
     #[serde(flatten)]
     pub at: Location,
+    /// It is the application's, and no library's.
+    pub is_own: bool,
     /// With all that it calls.
     pub time_s: f64,
     /// The part that is in no function beyond it.
@@ -118,14 +120,16 @@ fn add_level(run: &Run, paths: Vec<&Path>, depth: usize, least_s: f64, rows: &mu
     let mut branches: Vec<_> = by_function.into_values().filter(|(time_s, _)| *time_s >= least_s).collect();
     branches.sort_by(|a, b| b.0.total_cmp(&a.0));
     for (time_s, same) in branches {
-        let at = match super::heaviest(same.iter().map(|path| (path.frames[depth], path.time_s))) {
+        let busiest = super::heaviest(same.iter().map(|path| (path.frames[depth], path.time_s)));
+        let is_own = matches!(busiest, Some(Frame::Place(place)) if run.roles[place as usize].owner >= Owner::Program);
+        let at = match busiest {
             Some(Frame::Place(place)) => Location::from(&run.places[place as usize]),
             Some(Frame::Call(call)) => Location::from(&Place { function: call.name().into(), ..Place::default() }),
             None => Location::default(),
         };
         let self_s = same.iter().filter(|path| path.frames.len() == depth + 1).fold(0.0, |sum, path| sum + path.time_s);
         let state = super::heaviest(same.iter().map(|path| (path.state, path.time_s))).flatten();
-        rows.push(TreeRow { depth, at, time_s, self_s, state });
+        rows.push(TreeRow { depth, at, is_own, time_s, self_s, state });
         // Deeper than any tracer's stacks, and not deep enough to overflow ours.
         if depth < rankscope_format::limits::STACK_DEPTH / 2 {
             add_level(run, same, depth + 1, least_s, rows);

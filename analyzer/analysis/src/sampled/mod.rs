@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::call_tree::{CallTrees, Doing, TimedStack, TreeRow, timed_stacks};
 pub use self::spot::Spot;
-pub(crate) use self::spot::codes_inside;
+
 pub use self::states::StateTimes;
 pub use self::thread_teams::{ThreadTeam, ThreadTeams};
 use crate::location::Location;

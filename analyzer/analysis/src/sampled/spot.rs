@@ -29,11 +29,6 @@ fn candidates(run: &Run, code: &Code) -> Vec<u32> {
     places
 }
 
-/// By code: whether a function is on its stack.
-pub(crate) fn codes_inside(run: &Run, function: u32) -> Vec<bool> {
-    run.codes.iter().map(|code| run.stacks.places(code.stack).any(|place| run.function_at(place) == function)).collect()
-}
-
 /// Tells samples apart by their line in the function, or by their code.
 type Key<'a> = &'a dyn Fn(u32, &Code) -> Option<u32>;
 
@@ -51,6 +46,7 @@ impl Spot {
     /// A function counts only if its time stands out from the noise.
     pub(crate) fn of(run: &Run, times: &[(u32, f64, f64)]) -> Option<Self> {
         const STANDARD_DEVIATIONS: f64 = 1.5;
+        const BLOCKING: f64 = 0.15;
         let own: Vec<Vec<u32>> = times.iter().map(|&(code, ..)| candidates(run, &run.codes[code as usize])).collect();
         let mut functions: BTreeMap<u32, Inclusive> = BTreeMap::new();
         for (places, &(_, time, variance)) in own.iter().zip(times) {
@@ -72,7 +68,7 @@ impl Spot {
         let mut found: Vec<(u32, u32, f64)> = own.iter().zip(times).filter_map(in_function).collect();
         let code = |number: u32| &run.codes[number as usize];
         let keys: [Key; 4] = [
-            &|_, code| Some(code.state as u32),
+            &|_, code| Some(if code.is_io() { ThreadState::Io } else { code.state } as u32),
             &|place, _| Some(place),
             &|_, code| Some(run.function_at(code.leaf)),
             &|_, code| code.file,
@@ -81,6 +77,10 @@ impl Spot {
             let kept = heaviest(found.iter().map(|&(place, number, time)| (key(place, code(number)), time)))?;
             found.retain(|&(place, number, _)| key(place, code(number)) == kept);
         }
+        // A call that also waits for the device is blocking, however much of its time the kernel runs.
+        let blocked: f64 = found.iter().filter(|it| code(it.1).state == ThreadState::Io).map(|it| it.2).sum();
+        let blocks = blocked > BLOCKING * found.iter().map(|it| it.2).sum::<f64>() && blocked > 0.0;
+        found.retain(|&(_, number, _)| !blocks || code(number).state == ThreadState::Io);
         let (place, code) = heaviest(found.into_iter().map(|(place, code, time)| ((place, code), time)))?;
         Some(Self { place, code, time_ns: sum.time })
     }

@@ -38,7 +38,11 @@ fn state(run: &Run, group: &Whereabouts) -> String {
     }
     let whereabouts = group.spot.map_or(String::new(), |spot| {
         let callers = stacks::callers(run, run.codes[spot.code as usize].stack, spot.place);
-        format!("; last seen in {}{callers}", stacks::spot(run, spot))
+        let place = describe::location(&(&run.places[spot.place as usize]).into());
+        format!(
+            "; last seen in {place}{callers}{}",
+            stacks::doing(run, spot).map_or(String::new(), |doing| format!(", {doing}"))
+        )
     });
     match (group.state, group.ending) {
         (State::InCall, _) => format!("in {site}{peer}{tag}, {time}"),

@@ -101,6 +101,7 @@ impl List {
         for (title, rows, arrow) in
             [("Call tree, top-down", &trees.top_down, ""), ("Call tree, bottom-up", &trees.bottom_up, "← ")]
         {
+            let rows = &without_library_chains(rows);
             let least_s = least_shown_s(rows, self.most.saturating_mul(3));
             let shown = Vec::from_iter(rows.iter().filter(|row| row.time_s > least_s));
             self.add_whole(title, &["time", "share", "mostly", "function"], &shown, |row| {
@@ -190,6 +191,22 @@ impl List {
             vec![format!("{:.1}×", pair.slowdown), duration(pair.slowest.at_s), names]
         });
     }
+}
+
+/// Of library functions that only call one another, the first and the last are enough.
+fn without_library_chains(rows: &[TreeRow]) -> Vec<TreeRow> {
+    let (mut kept, mut skipped_depths) = (Vec::new(), Vec::new());
+    for (index, row) in rows.iter().enumerate() {
+        skipped_depths.retain(|&depth| depth < row.depth);
+        let passes_on = |outer: &TreeRow, inner: &TreeRow| {
+            !outer.is_own && !inner.is_own && inner.depth > outer.depth && inner.time_s >= 0.9 * outer.time_s
+        };
+        match (index.checked_sub(1).map(|before| &rows[before]), rows.get(index + 1)) {
+            (Some(before), Some(after)) if passes_on(before, row) && passes_on(row, after) => skipped_depths.push(row.depth),
+            _ => kept.push(TreeRow { depth: row.depth - skipped_depths.len(), ..row.clone() }),
+        }
+    }
+    kept
 }
 
 /// At most `most` rows are longer. A row's callers are no shorter than it is, so those rows make a tree.

@@ -9,6 +9,7 @@ use super::files;
 use crate::stacks::Registers;
 use crate::stacks::memory::Memory;
 
+#[derive(PartialEq)]
 pub struct Blocked {
     /// -1 outside any system call, as in a page fault.
     number: c_long,

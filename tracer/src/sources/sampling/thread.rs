@@ -17,8 +17,10 @@ use crate::stacks::{Capture, python};
 pub const WEIGHT_UNIT_NS: u64 = 1 << 16;
 /// Less time than this is carried over to a later look.
 const LEAST_NS: i64 = 2_000_000;
-/// One look may stand for this many intervals. Twice as much time that no look explains is unknown.
+/// One look may stand for this many intervals. Three times as much that no look explains is unknown.
 const REACH: i64 = 3;
+
+const USUAL_INTERVAL_NS: i64 = 10_000_000;
 
 /// What gives stacks to a thread's time on a processor.
 #[derive(Default)]
@@ -52,6 +54,8 @@ pub struct WatchedThread {
     /// Where the last look found it blocked: a code, or none inside MPI.
     blocked: Option<Option<u32>>,
     latest_stack: u32,
+    /// The system call that most samples have found since no time was unclaimed: its stack, file and lead in votes.
+    usual_call: (u32, String, u32),
     /// With weights in nanoseconds.
     samples: Vec<Sample>,
     scheduling: Vec<Scheduling>,
@@ -79,6 +83,7 @@ impl WatchedThread {
             unclaimed_off_ns: 0,
             blocked: None,
             latest_stack: 0,
+            usual_call: Default::default(),
             samples: Vec::new(),
             scheduling: reading.into_iter().collect(),
             last_reading: reading,
@@ -95,6 +100,13 @@ impl WatchedThread {
         file: String,
     ) {
         self.latest_stack = if state.uses_processor() { stack } else { self.latest_stack };
+        if state == ThreadState::Kernel && stack != 0 {
+            match &mut self.usual_call {
+                (usual, _, lead) if *usual == stack => *lead += 1,
+                (_, _, lead @ 1..) => *lead -= 1,
+                usual_call => *usual_call = (stack, file.clone(), 1),
+            }
+        }
         self.samples.push(Sample { tick, weight, code: table.code(stack, state, file) });
     }
 
@@ -119,16 +131,28 @@ impl WatchedThread {
         self.claim_cpu_time(look, ran);
         self.unclaimed_off_ns = (self.unclaimed_off_ns + interval as i64 - ran as i64).max(-2 * LEAST_NS);
         let queued_ns = if self.unclaimed_off_ns >= LEAST_NS { self.claim_queued_time(look) } else { 0 };
-        let reach = REACH * interval as i64;
+        let reach = REACH * (interval as i64).max(USUAL_INTERVAL_NS);
         if self.unclaimed_off_ns >= LEAST_NS {
             self.claim_blocked_time(look, if ran == 0 { i64::MAX } else { reach });
         }
         // A thread that has not run may be queuing, which the kernel counts only afterwards.
-        if ran > 0 && self.unclaimed_off_ns > 2 * reach.max(LEAST_NS) {
-            let unknown = std::mem::replace(&mut self.unclaimed_off_ns, reach) - reach;
-            self.add(look.table, look.clock.now(), unknown as u64, 0, ThreadState::Unknown, String::new());
+        if ran > 0 {
+            self.claim_unseen_time(look, reach);
         }
         Spent { cpu_ns: ran, queued_ns }
+    }
+
+    /// Looks miss blocks of microseconds. Those add up only in a call that is made so often that samples find it.
+    fn claim_unseen_time(&mut self, look: &mut Look, reach: i64) {
+        let (stack, file, kept) = match &self.usual_call {
+            _ if self.unclaimed_off_ns < LEAST_NS => return self.usual_call = Default::default(),
+            (stack, file, 2..) if self.unclaimed_off_ns > reach / 3 => (*stack, file.clone(), LEAST_NS),
+            _ if self.unclaimed_off_ns > 3 * reach => (0, String::new(), 2 * reach),
+            _ => return,
+        };
+        let unseen = std::mem::replace(&mut self.unclaimed_off_ns, kept) - kept;
+        self.usual_call.2 = self.usual_call.2.min(1);
+        self.add(look.table, look.clock.now(), unseen as u64, stack, ThreadState::Unknown, file);
     }
 
     fn stay_blocked(&mut self, code: u32, tick: Ticks, interval: u64) {
@@ -176,7 +200,8 @@ impl WatchedThread {
 
     fn claim_blocked_time(&mut self, look: &mut Look, most_ns: i64) {
         let (cpu_before, tick) = (CpuClock::Exact.read_ns(self.id), look.clock.now());
-        let (frames, state, file) = match Blocked::of(self.id) {
+        let found = Blocked::of(self.id);
+        let (frames, state, file) = match &found {
             Ok(None) => return,
             Ok(Some(blocked)) => {
                 if blocked.is_in_io_uring() && matches!(self.source, Source::Timer(_) | Source::NotYet) {
@@ -188,15 +213,16 @@ impl WatchedThread {
             }
             Err(_) => (&[][..], ThreadState::Unknown, String::new()),
         };
-        // What was read holds together only if the thread did not run meanwhile.
-        if cpu_before.is_none() || CpuClock::Exact.read_ns(self.id) != cpu_before {
+        // What was read holds together if the thread has not run meanwhile, or is in the very same call again.
+        let has_run = CpuClock::Exact.read_ns(self.id) != cpu_before;
+        if cpu_before.is_none() || (has_run && Blocked::of(self.id).ok() != found.ok()) {
             return;
         }
         let weight = self.unclaimed_off_ns.min(most_ns);
         self.unclaimed_off_ns -= weight;
         let code = look.table.stack(frames).map(|stack| look.table.code(stack, state, file));
         self.samples.extend(code.map(|code| Sample { tick, weight: weight as u64, code }));
-        self.blocked = (cpu_before == Some(self.cpu_ns)).then_some(code);
+        self.blocked = (!has_run && cpu_before == Some(self.cpu_ns)).then_some(code);
     }
 
     /// Keeps a reading only where the thread has queued since the last, or if `is_wanted`.
@@ -218,7 +244,7 @@ impl WatchedThread {
     /// `None` if there is nothing to say. Also gives the number of samples.
     pub fn take_report(&mut self, are_numbers_void: bool) -> Option<(ThreadReport, usize)> {
         if are_numbers_void {
-            (self.blocked, self.latest_stack) = (None, 0);
+            (self.blocked, self.latest_stack, self.usual_call) = Default::default();
         }
         let (mut samples, scheduling) = (std::mem::take(&mut self.samples), std::mem::take(&mut self.scheduling));
         samples.iter_mut().for_each(|sample| sample.weight = (sample.weight + WEIGHT_UNIT_NS / 2) / WEIGHT_UNIT_NS);
