@@ -13,12 +13,12 @@ pub struct Place {
 }
 
 impl Place {
-    /// The one line of `source` with the comment `// MARK`, so that no test holds a line number.
+    /// The one line of `source` with the comment `// MARK` or `# MARK`, so that no test holds a line number.
     #[track_caller]
     pub fn marked_line(source: &str, mark: &str) -> u32 {
         let path = workspace::root().join(source);
         let text = fs::read_to_string(&path).unwrap();
-        let comment = format!("// {mark}");
+        let comment = format!("{} {mark}", if source.ends_with(".py") { "#" } else { "//" });
         let mut marked = (1..).zip(text.lines()).filter(|(_, line)| line.contains(&comment));
         let (Some((line, _)), None) = (marked.next(), marked.next()) else {
             panic!("{source} must have exactly one line marked `{comment}`");

@@ -35,6 +35,10 @@ pub struct Summary {
 
 #[derive(Debug, Deserialize)]
 pub struct TimeSplit {
+    pub computing_s: f64,
+    pub sleep_s: f64,
+    pub unknown_s: f64,
+    pub outside_mpi_s: f64,
     pub communicating_s: f64,
     pub tracer_s: f64,
 }
@@ -143,6 +147,9 @@ pub struct Cause {
     #[serde(flatten)]
     pub place: Place,
     pub after: Option<Place>,
+    pub stack: Vec<Place>,
+    pub state: String,
+    pub io_path: Option<String>,
 }
 
 #[derive(Debug, Deserialize)]

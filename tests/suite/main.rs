@@ -27,6 +27,7 @@ mod manners;
 mod manual;
 mod matrix;
 mod other_mpis;
+mod outside_mpi;
 mod pack;
 mod scale;
 mod secrets;

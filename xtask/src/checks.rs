@@ -4,7 +4,7 @@
 use std::process::Command;
 
 use anyhow::{Result, ensure};
-use rankscope_machine::matrix::{DUCKDB, PERFETTO};
+use rankscope_machine::matrix::{DUCKDB, PERFETTO, PYTHONS};
 use rankscope_machine::{find_program, skipping_is_forbidden, workspace};
 
 use crate::packages::{self, Package};
@@ -17,6 +17,7 @@ const PACKAGES: &[Package] = &[
     Package::named("hpcc"),
     Package::named("gfortran"),
     Package::named("python3-mpi4py"),
+    Package::named("libopenblas0-pthread"),
     Package::named("iproute2"),
     Package::named("faketime"),
     Package::named("otf2-tools"),
@@ -63,6 +64,7 @@ pub fn run() -> Result<()> {
     matrix::install_for_tests()?;
     matrix::install_privately(&DUCKDB)?;
     matrix::install_privately(&PERFETTO)?;
+    PYTHONS.iter().try_for_each(matrix::install_privately)?;
     install_rust_components()?;
     install_node_modules()?;
     let trace_analyze = workspace::build_trace_analyze_with_tables()?;

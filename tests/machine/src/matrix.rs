@@ -39,6 +39,15 @@ pub const DUCKDB: Packages = Packages { folder: "duckdb", conda_forge: &[], whee
 /// Perfetto's own protobuf classes, against which the export is checked.
 pub const PERFETTO: Packages = Packages { folder: "perfetto", conda_forge: &[], wheels: &["perfetto", "protobuf"] };
 
+/// Each keeps its frames differently. Debian has 3.11.
+pub const PYTHONS: [Packages; 5] = [
+    Packages { folder: "python-3.9", conda_forge: &["python=3.9"], wheels: &[] },
+    Packages { folder: "python-3.10", conda_forge: &["python=3.10"], wheels: &[] },
+    Packages { folder: "python-3.12", conda_forge: &["python=3.12"], wheels: &[] },
+    Packages { folder: "python-3.13", conda_forge: &["python=3.13"], wheels: &[] },
+    Packages { folder: "python-3.14", conda_forge: &["python=3.14"], wheels: &[] },
+];
+
 pub const MEMBERS: &[Member] = &[
     Member { name: "Open MPI 4", origin: Origin::Debian("openmpi"), in_ci: true },
     Member { name: "Open MPI 5", origin: Origin::Private(OPEN_MPI_5), in_ci: false },

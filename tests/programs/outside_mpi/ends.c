@@ -46,8 +46,14 @@ OWN overflow(void) {
     volatile char room[1000]; room[0] = 1; if (!zero) overflow(); sink = room[0];  // OVERFLOW
 }
 
-OWN exhaust(void) {
-    for (;; usleep(20000)) memset((void *)(nowhere = malloc(4 << 20)), 1, 4 << 20);
+// The one way that ends well: it holds 200 MiB for a moment, and writes 10 MiB.
+OWN grow(void) {
+    memset((void *)(nowhere = malloc(200 << 20)), 1, 200 << 20);
+    FILE *file = fopen("grown", "w");
+    fwrite((void *)nowhere, 1, 10 << 20, file);
+    fclose(file);
+    usleep(300000);
+    free((void *)nowhere);
 }
 
 static void leave(int signal) { _exit(40 + signal); }
@@ -71,7 +77,7 @@ OWN recover_often(void) {
 #define WAY(name) {#name, name}
 static const struct { const char *name; void (*run)(void); } WAYS[] = {
     WAY(loop), WAY(lock_twice), WAY(read_pipe), WAY(dereference), WAY(give_up),
-    WAY(divide), WAY(overflow), WAY(exhaust), WAY(recover_often),
+    WAY(divide), WAY(overflow), WAY(grow), WAY(recover_often),
 };
 
 OWN step(void (*way)(void)) {

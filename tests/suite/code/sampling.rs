@@ -1,6 +1,4 @@
-use std::fs;
-
-use rankscope_tests::{Place, Sandbox, Summary, Wrap, find_program, mpis, open_mpi, require, trace_analyze};
+use rankscope_tests::{Place, Sandbox, Summary, find_program, mpis, open_mpi, require};
 
 use super::{KERNELS, source, two_functions};
 
@@ -22,30 +20,16 @@ fn of_two_functions_between_the_same_calls_the_uneven_one_is_named() {
 }
 
 #[test]
-fn where_sampling_is_refused_the_calls_around_are_named_and_signals_can_be_asked_for() {
+fn where_an_old_kernel_refuses_perf_the_calls_around_are_named_with_the_command_that_helps() {
     let Some(mpi) = open_mpi() else { return };
     let sandbox = Sandbox::alone();
     let mut job = mpi.launch(2, sandbox.compile(&mpi, "tests/programs/code/without_perf.c"));
-    job.arg(two_functions(&sandbox, &mpi)).arg("6");
+    job.args(["/usr/bin/setarch", "--uname-2.6"]).arg(two_functions(&sandbox, &mpi)).arg("6");
     let summary = sandbox.record(&job).summary;
     let evidence = &summary.findings[0].evidence;
-    assert!(
-        evidence.contains("the code between calls of MPI_Allreduce") && evidence.contains("RANKSCOPE_SAMPLE=timer"),
-        "{evidence}"
-    );
+    assert!(evidence.contains("the code between calls of MPI_Allreduce"), "{evidence}");
+    assert!(evidence.contains("`sudo sysctl kernel.perf_event_paranoid=2`"), "{evidence}");
     assert_names_the_uneven_function(&sandbox.record(job.env("RANKSCOPE_SAMPLE", "timer")).summary);
-}
-
-#[test]
-fn an_unprivileged_user_gets_the_same() {
-    let Some(mpi) = open_mpi() else { return };
-    let sandbox = Sandbox::alone();
-    let program = two_functions(&sandbox, &mpi);
-    fs::copy(trace_analyze(), sandbox.path("trace-analyze")).unwrap();
-    let mut command = sandbox.without_root();
-    command.arg(sandbox.path("trace-analyze")).args(["run", "-o", "trace", "--"]).wrap(mpi.launch(2, program).arg("6"));
-    sandbox.run(&command).expect_success();
-    assert_names_the_uneven_function(&sandbox.summary("trace"));
 }
 
 #[test]

@@ -211,3 +211,30 @@ fn a_rank_of_an_unknown_communicator_is_not_taken_for_a_world_rank() {
     });
     assert_eq!(status.deadlock, None);
 }
+
+#[test]
+fn a_rank_that_grew_until_its_limit_ran_out_has_probably_been_killed_for_it() {
+    use rankscope_format::record::{Record, Resources};
+    const MB: u64 = 1_000_000;
+    let first_to_stop = |limit: u64| {
+        let status = status(2, |job| {
+            for (rank, step) in [(0, 1), (1, 100)] {
+                job.rank(rank).call(Barrier, 100..200);
+                for beat in 1..=9 {
+                    job.rank(rank).record(&Record::Resources(Resources {
+                        tick: Ticks(4 * SECOND + beat * SECOND / 10),
+                        resident: beat * step * MB,
+                        memory_limit: limit * MB,
+                        is_limited_by_cgroup: true,
+                        memory_available: (limit - beat * 101) * MB,
+                        ..Resources::default()
+                    }));
+                }
+            }
+        });
+        status.first_to_stop.map(|first| (first.rank, first.how))
+    };
+    let out_of_memory = Stop::OutOfMemory { resident: 900 * MB, limit: 1000 * MB, is_cgroup: true };
+    assert_eq!(first_to_stop(1000), Some((WorldRank(1), out_of_memory)));
+    assert_eq!(first_to_stop(4000), None);
+}

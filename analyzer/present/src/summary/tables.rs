@@ -202,7 +202,9 @@ fn without_library_chains(rows: &[TreeRow]) -> Vec<TreeRow> {
             !outer.is_own && !inner.is_own && inner.depth > outer.depth && inner.time_s >= 0.9 * outer.time_s
         };
         match (index.checked_sub(1).map(|before| &rows[before]), rows.get(index + 1)) {
-            (Some(before), Some(after)) if passes_on(before, row) && passes_on(row, after) => skipped_depths.push(row.depth),
+            (Some(before), Some(after)) if passes_on(before, row) && passes_on(row, after) => {
+                skipped_depths.push(row.depth)
+            }
             _ => kept.push(TreeRow { depth: row.depth - skipped_depths.len(), ..row.clone() }),
         }
     }
