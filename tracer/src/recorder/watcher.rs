@@ -54,17 +54,6 @@ pub fn wake() {
     lock(&WATCHER).iter().for_each(|watcher| watcher.wake());
 }
 
-/// Opening a file then cannot take the number that the application has just closed and expects back.
-/// Only stderr stays, for a panic's message. Kernels before 5.9 refuse.
-fn use_own_descriptors() {
-    // SAFETY: the first call gives this thread its own table, and only then are any closed.
-    unsafe {
-        if libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_UNSHARE) == 0 {
-            libc::syscall(libc::SYS_close_range, 0, 1, 0);
-        }
-    }
-}
-
 fn is_in_mpi() -> bool {
     LaneLock::first_of_thread().is_some_and(|lane| lane.call_in_progress().is_some())
 }
@@ -74,7 +63,7 @@ fn with_sampler<T>(work: impl FnOnce(&mut Sampler) -> T) -> Option<T> {
 }
 
 fn watch(process: &'static Process) -> impl FnMut(bool) -> Next {
-    use_own_descriptors();
+
     with_sampler(|sampler| sampler.ignore(own_thread_id()));
     let mut heartbeat = Heartbeat {
         process,
