@@ -47,6 +47,12 @@ export const traceProgram = (source, { ranks, fails = false }, ...programArgumen
 
 export const traceLateSender = (...words) => traceProgram("late_sender.c", { ranks: 2 }, ...words);
 
+/** Runs a script on two ranks. */
+export const tracePython = (source, ...words) =>
+  reportOf((run) => {
+    run(TRACE_ANALYZE, "run", "-o", "trace", "--", "mpirun", "-np", "2", "python3", beside(source), ...words);
+  });
+
 /** The synthetic job of `format/examples/ring.rs`. */
 export const traceRing = (ranks, calls) =>
   reportOf((run) => {

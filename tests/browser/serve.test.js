@@ -43,5 +43,6 @@ test("the served viewer fetches the exact calls", async () => {
     const fetched = await page.evaluate(() => performance.getEntriesByType("resource").map((entry) => entry.name));
     assert.ok(fetched.some((name) => name.startsWith(`${address.href}blocks/`)));
     await page.getByRole("tab", { name: "Functions" }).waitFor();
+    await page.getByRole("treeitem", { name: /^MPI_Recv/ }).first().waitFor();
   });
 });

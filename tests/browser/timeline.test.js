@@ -101,11 +101,11 @@ inRelay("a region is found by its name, and lasts as the summary says", async (p
 
 test("computation is named by its sampled function", { skip: summary.code.length === 0 && "no samples here" }, () =>
   withReport(browser, file, {}, async (_, timeline) => {
-    await hover(timeline, down(0), /^Computing for .*\non rank 0\nmost samples in grind\n/);
+    await hover(timeline, down(0), /^Outside MPI for .*\non rank 0\nsampled here: grind, computing\n/);
   }));
 
 inRelay("the strip counts ranks and names the iteration", async (_, timeline) => {
-  const twoWaiting = /^All ranks\n67% waiting \(about 2 of 3\)\n33% computing.*\niteration/;
+  const twoWaiting = /^All ranks\n67% waiting \(about 2 of 3\)\n33% sleeping.*\niteration/;
   const tooltip = await hover(timeline, STRIP.top + 5, twoWaiting);
   const [, number] = tooltip.match(/iteration (\d)/);
   near(timesIn(tooltip)[0], summary.iterations.series[number - 1].duration_s);
@@ -169,7 +169,7 @@ test("many ranks open on their hosts, and regroup by likeness", () => {
     assert.deepEqual(hosts, ring.summary.job.hosts.map((host) => `${host} · 128 ranks\n`));
     assert.equal(await timeline.press("Enter", "ArrowDown"), "rank 128\n");
     await page.getByRole("combobox", { name: "Rows" }).selectOption("by likeness");
-    assert.match(await timeline.press("ArrowDown"), /^\d+% computing · rank 1\n/);
+    assert.match(await timeline.press("ArrowDown"), /^\d+% outside MPI · rank 1\n/);
     assert.equal(await find(page, timeline, "rank 200"), "rank 200\n");
     assert.match(await timeline.press("ArrowRight"), /on rank 200 /);
   });

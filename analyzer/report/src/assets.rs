@@ -15,7 +15,13 @@ macro_rules! modules {
 const MODULES: &[(&str, &str)] = &modules![
     "address", "blocks", "chunk", "controls", "describe", "finder", "guide", "main", "overlay", "overview", "painter",
     "panel", "pen", "raster", "rows", "scene", "source", "spans", "toolbar", "units", "viewer", "viewport", "bins",
-    "charts", "markup", "ordering", "saving", "tab", "table", "views"
+    "charts", "markup", "ordering", "saving", "tab", "table", "views", "flame", "icicle", "stacks", "states"
+];
+
+const STYLES: [&str; 3] = [
+    include_str!("../templates/report.css"),
+    include_str!("../templates/views.css"),
+    include_str!("../templates/flame.css"),
 ];
 
 pub struct Assets {
@@ -26,9 +32,7 @@ pub struct Assets {
 
 impl Assets {
     pub fn new() -> Result<Self> {
-        let style = as_parsed(
-            &(palette::css() + include_str!("../templates/report.css") + include_str!("../templates/views.css")),
-        );
+        let style = as_parsed(&(palette::css() + &STYLES.concat()));
         let sources = serde_json::to_string(&BTreeMap::from_iter(MODULES.iter().copied()))?.replace('<', "\\u003c");
         let script = as_parsed(&format!("{}\nload({sources});\n", include_str!("../viewer/loader.js")));
         // Only a script can make a `blob:` address, and only the hashed one runs.

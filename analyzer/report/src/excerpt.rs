@@ -10,7 +10,7 @@ use rankscope_analysis::location::Location;
 use rankscope_format::os_text;
 use rankscope_present::describe;
 
-const EXTENSIONS: &str = "c cc cpp cxx c++ cu cuh hip h hh hpp hxx tcc inl f for ftn f77 f90 f95 f03 f08 fpp rs pyx";
+const EXTENSIONS: &str = "c cc cpp cxx c++ cu cuh hip h hh hpp hxx tcc inl f for ftn f77 f90 f95 f03 f08 fpp rs py pyx";
 const LARGEST_FILE_BYTES: u64 = 8 << 20;
 const LINES_AROUND: u32 = 3;
 const LONGEST_LINE: usize = 160;
@@ -52,7 +52,9 @@ mod tests {
     fn only_source_text_is_read() {
         let folder = tempfile::tempdir().unwrap();
         let path = |name: &str| folder.path().join(name);
-        for (name, text) in [("app.F90", "a\nb\nc\nd\ne\nf\n"), ("notes.txt", "a\n"), ("binary.c", "a\0\n")] {
+        for (name, text) in
+            [("app.F90", "a\nb\nc\nd\ne\nf\n"), ("app.py", "a\n"), ("notes.txt", "a\n"), ("binary.c", "a\0\n")]
+        {
             fs::write(path(name), text).unwrap();
         }
         std::os::unix::fs::symlink(path("notes.txt"), path("link.c")).unwrap();
@@ -63,6 +65,7 @@ mod tests {
         };
         let excerpt = at("app.F90", 5).unwrap();
         assert_eq!((excerpt.lines.len(), &excerpt.lines[0], excerpt.is_newer), (5, &(2, "b".into()), true));
+        assert!(at("app.py", 1).is_some());
         for (name, line) in [("notes.txt", 1), ("binary.c", 1), ("link.c", 1), ("folder.c", 1), ("app.F90", 7)] {
             assert!(at(name, line).is_none(), "{name}");
         }

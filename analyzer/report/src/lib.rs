@@ -8,6 +8,7 @@ mod activity;
 mod assets;
 mod excerpt;
 pub mod figures;
+mod flame;
 mod page;
 mod palette;
 mod served;
@@ -41,6 +42,6 @@ pub fn html(run: &Run, summary: &Summary) -> Result<String> {
 fn without_timeline<'a>(run: &'a Run, summary: &'a Summary) -> Result<(Page<'a>, Details)> {
     let (details, views) = run.workers().join(|| Details::of(run, summary), || views::html(run, summary));
     let mut page = Page::new(run, summary, &details)?;
-    page.views = views?;
+    (page.flame, page.views) = (flame::html(run, summary)?, views?);
     Ok((page, details))
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use askama::Template;
 use rankscope_analysis::{Details, Summary};
 use rankscope_graph::Run;
-use rankscope_present::summary::{efficiencies, facts, iterations, tables};
+use rankscope_present::summary::{PartKind, efficiencies, facts, iterations, tables, time_parts};
 use rankscope_present::{SummaryText, TextTable, describe, units};
 
 use crate::activity::Activity;
@@ -14,6 +14,8 @@ use crate::figures::{self, Figure};
 use crate::timeline::{Timeline, WaitChain};
 
 const ROWS_SHOWN: usize = 200;
+/// A narrower part of the time bar would be less than a pixel.
+const LEAST_SHARE: f64 = 0.0005;
 
 pub fn text_first<T>(cells: &[T]) -> impl Iterator<Item = &T> {
     cells.last().into_iter().chain(&cells[..cells.len() - 1])
@@ -24,13 +26,14 @@ pub fn text_first<T>(cells: &[T]) -> impl Iterator<Item = &T> {
 pub struct Page<'a> {
     summary: &'a Summary,
     pub assets: Assets,
-    figures: [Figure; 2],
+    figures: Vec<Figure>,
     text: SummaryText<'a>,
     tables: Vec<TextTable>,
     /// As [`WaitChain::all`] orders them.
     accounts: Vec<Option<Account>>,
     pub timeline: Timeline,
-    /// The markup of `templates/views.html`.
+    /// The markup of `templates/flame.html` and `templates/views.html`.
+    pub flame: String,
     pub views: String,
 }
 
@@ -60,7 +63,7 @@ impl Account {
 }
 
 /// A part of the bar that shows where the time went.
-struct TimePart {
+struct BarPart {
     label: &'static str,
     class: &'static str,
     seconds: f64,
@@ -71,7 +74,10 @@ struct TimePart {
 impl<'a> Page<'a> {
     /// With an empty timeline.
     pub fn new(run: &'a Run, summary: &'a Summary, details: &Details) -> Result<Self> {
-        let figures = [figures::functions(summary)?, figures::matrix(summary)?];
+        let mut figures = vec![figures::functions(summary)?, figures::matrix(summary)?];
+        if let Some(memory) = &details.memory {
+            figures.extend(figures::memory(summary, memory)?);
+        }
         Ok(Self {
             summary,
             assets: Assets::new()?,
@@ -80,6 +86,7 @@ impl<'a> Page<'a> {
             tables: tables(run, summary, details, ROWS_SHOWN),
             accounts: Account::all(run, summary),
             timeline: Timeline::default(),
+            flame: String::new(),
             views: String::new(),
         })
     }
@@ -90,25 +97,22 @@ impl<'a> Page<'a> {
         Ok(html)
     }
 
-    fn time_parts(&self) -> Vec<TimePart> {
-        let time = &self.summary.time;
-        let parts = [
-            ("computing", Activity::Computing, time.computing_s),
-            ("waiting for other ranks", Activity::Waiting, time.waiting_s),
-            ("communicating", Activity::PointToPoint, time.communicating_s),
-            ("in calls that never returned", Activity::Stuck, time.stuck_s),
-            ("in the tracer", Activity::Tracer, time.tracer_s),
-        ];
-        let mut shares_so_far = 0.0;
-        let part = |(label, activity, seconds): (_, Activity, f64)| {
-            let (share_before, share) = (shares_so_far, seconds / time.total_s());
-            shares_so_far += share;
-            TimePart { label, class: activity.colour().name, seconds, share_before, share }
-        };
-        if time.total_s() > 0.0 {
-            parts.into_iter().filter(|part| part.2 > 0.0).map(part).collect()
-        } else {
-            Vec::new()
+    fn time_bar(&self) -> Vec<BarPart> {
+        let (total_s, mut parts, mut share_before) = (self.summary.time.total_s(), Vec::new(), 0.0);
+        for part in time_parts(&self.summary.time) {
+            let (label, activity) = match part.kind {
+                PartKind::State(state) => (part.label, Activity::of_state(state)),
+                PartKind::Waiting => ("waiting for other ranks", Activity::Waiting),
+                PartKind::Communicating => (part.label, Activity::PointToPoint),
+                PartKind::Stuck => (part.label, Activity::Stuck),
+                PartKind::Tracer => (part.label, Activity::Tracer),
+            };
+            if part.time_s > LEAST_SHARE * total_s {
+                let (class, share) = (activity.colour().name, part.time_s / total_s);
+                parts.push(BarPart { label, class, seconds: part.time_s, share_before, share });
+                share_before += share;
+            }
         }
+        parts
     }
 }

@@ -26,6 +26,21 @@ pub const FILES: Colour = colour("files", 0xCC79A7, 0xE0A3C6);
 pub const OTHER_MPI: Colour = colour("other-mpi", 0x4A5361, 0x7C8696);
 pub const TRACER: Colour = colour("tracer", 0xF0E442, 0xCFC63A);
 pub const COMPUTING: Colour = colour("computing", 0xD5DDE7, 0x364150);
+// The other states outside MPI are tints, which recede as computing does and can carry a label in ink.
+pub const SLEEP: Colour = colour("sleep", 0xBFB0EC, 0x5B4B9A);
+pub const LOCK: Colour = colour("lock", 0xF0A79B, 0x93463B);
+pub const CHILD: Colour = colour("child", 0xA5DBB4, 0x2F6640);
+pub const KERNEL: Colour = colour("kernel", 0xC4AE80, 0x75602F);
+pub const QUEUED: Colour = colour("queued", 0x8FD3E3, 0x1F6672);
+pub const UNKNOWN: Colour = colour("unknown", 0xEBE6DC, 0x403C36);
+
+/// Of one rank against the others.
+const DIFFERENCES: [Colour; 4] = [
+    colour("much-less", 0x8DBEE4, 0x27608F),
+    colour("less", 0xBBD7EE, 0x2E4D6B),
+    colour("more", 0xF7C9B0, 0x6E4636),
+    colour("much-more", 0xF0926B, 0xA84A26),
+];
 
 /// From little to much.
 pub const AMOUNTS: [Colour; 5] = [
@@ -56,5 +71,6 @@ pub fn css() -> String {
              [stroke='#{light:06X}'] {{ stroke: var(--{name}); }}\n"
         )
     };
-    named.into_iter().chain(AMOUNTS).map(rules).collect()
+    let states = [SLEEP, LOCK, CHILD, KERNEL, QUEUED, UNKNOWN];
+    named.into_iter().chain(states).chain(DIFFERENCES).chain(AMOUNTS).map(rules).collect()
 }

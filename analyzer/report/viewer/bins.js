@@ -1,5 +1,7 @@
 // Sums the time bins of a view over a range. `analyzer/analysis/src/bins/` fills the bins.
 
+import { duration } from "./units.js";
+
 /** @typedef {"count" | "ns" | "bytes"} Unit */
 /** @typedef {{labels: string[], at: number[], cells: number[]}} BinnedRow */
 
@@ -32,9 +34,16 @@ export function snap(edges, fromNs, toNs) {
   return { first, end: first === 0 && end === bins ? bins + 1 : end };
 }
 
+/** @type {(bins: Pick<Bins, "origin" | "edges">, range: BinRange) => string} */
+export function describeBins({ origin, edges }, { first, end }) {
+  const [from, to] = [first, Math.min(end, edges.length - 1)].map((edge) => edges[edge] - origin);
+  const [start, stop] = [from, to].map((ns) => (ns / 1e9).toFixed(9).replace(/\.?0+$/, ""));
+  return `The ${duration(to - from)} of whole bins around the timeline’s view: --from ${start} --to ${stop}`;
+}
+
 /**
  * The rows that have anything in the range.
- * @param {View} view
+ * @param {Pick<View, "rows" | "columns" | "shape">} view
  * @param {BinRange} range
  * @returns {Summed[]}
  */

@@ -13,7 +13,7 @@ const MOST_COLUMNS = 512;
 const largest = (values) => values.reduce((most, value) => Math.max(most, value), 0);
 
 /** @type {(keys: [colour: string, label: string][]) => HTMLElement} */
-const legend = (keys) =>
+export const legend = (keys) =>
   make("ul", { className: "legend" }, keys.map(([className, label]) => make("li", { className }, [label])));
 
 /** @type {(view: View, row: Summed) => string} */
@@ -42,16 +42,16 @@ function columns(stacks, colours, ariaLabel) {
 
 /** @type {(view: View, rows: Summed[]) => HTMLElement[]} */
 export function balance(view, rows) {
-  // Where several ranks share a column, it shows the one that computes most.
+  // Where several ranks share a column, it shows the one with the most time outside MPI.
   const step = Math.ceil(rows.length / MOST_COLUMNS);
   const stacks = [];
   for (let first = 0; first < rows.length; first += step) {
     const row = rows.slice(first, first + step).reduce((a, b) => (b.values[0] > a.values[0] ? b : a));
-    const [computing, inMpi, waiting] = row.values;
-    stacks.push({ title: tooltipOf(view, row), parts: [computing, waiting, inMpi - waiting] });
+    const [outside, inMpi, waiting] = row.values;
+    stacks.push({ title: tooltipOf(view, row), parts: [outside, waiting, inMpi - waiting] });
   }
   /** @type {[string, string][]} */
-  const keys = [["computing", "computing"], ["waiting", "waiting"], ["point-to-point", "the rest of MPI"]];
+  const keys = [["computing", "outside MPI"], ["waiting", "waiting"], ["point-to-point", "the rest of MPI"]];
   const note = step > 1 ? [make("p", { className: "note" }, [`A column is the busiest of ${step} rows.`])] : [];
   return [columns(stacks, keys.map(([colour]) => colour), "Time by rank"), legend(keys), ...note];
 }

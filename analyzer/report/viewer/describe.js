@@ -2,8 +2,9 @@
 
 import { firstAtLeast, rowsOf } from "./chunk.js";
 import { laneName } from "./rows.js";
-import { commonest, spanAt, spansIn } from "./spans.js";
-import { bytes, count, duration, instant } from "./units.js";
+import { spanAt, spansIn } from "./spans.js";
+import { describeSample } from "./states.js";
+import { bytes, count, duration, instant, shareLines } from "./units.js";
 import { contains } from "./viewport.js";
 
 /** @import { Chunk, Messages } from "./chunk.js" */
@@ -63,11 +64,12 @@ export function describeRow(manifest, { lanes, groups, tracks }, row, time, nsPe
 }
 
 /** @type {(manifest: Manifest, scene: TrackScene, time: number, nsPerPx: number) => Description | undefined} */
-function describeTrack({ trackNames }, { track, spans }, time, nsPerPx) {
+function describeTrack(manifest, { track, spans }, time, nsPerPx) {
   const [row, end] = spansIn(spans, { from: time - nsPerPx, until: time + nsPerPx });
   const gaps = track.isPartial ? ["This file holds only part of this row."] : [];
   if (row >= end) return track.isPartial ? { lines: gaps } : undefined;
-  const [span, name] = [spanAt(spans, row), trackNames[spans.number[row]] ?? "unnamed"];
+  const [span, number] = [spanAt(spans, row), spans.number[row]];
+  const name = track.depth === null ? `${describeSample(manifest, number)},` : manifest.trackNames[number] ?? "unnamed";
   const [about, kind] = track.depth === null ? ["about ", "sampled"] : ["", "a region"];
   const heading = `${name} for ${about}${duration(span.until - span.from)}`;
   return { lines: [heading, `${kind} on ${laneName(track)}`, ...gaps], span };
@@ -95,11 +97,7 @@ function sharesAt({ activities }, raster, time, ranks = 1) {
   const column = Math.min(Math.floor((time - raster.from) * raster.columnsPerNs), raster.columns - 1);
   /** @param {number} share */
   const howMany = (share) => ` (about ${count(Number((share * ranks).toPrecision(2)))} of ${count(ranks)})`;
-  return activities
-    .map(({ label }, activity) => ({ label, share: raster.shares[activity][column] }))
-    .filter(({ share }) => share >= 0.005)
-    .sort((one, other) => other.share - one.share)
-    .map(({ label, share }) => `${Math.round(100 * share)}% ${label}${ranks > 1 ? howMany(share) : ""}`);
+  return shareLines(activities, (activity) => raster.shares[activity][column], ranks > 1 ? howMany : undefined);
 }
 
 /** @type {(manifest: Manifest, scene: LaneScene, time: number) => Description} */
@@ -110,7 +108,7 @@ function describeShares(manifest, { lane, raster, coarse }, time) {
 }
 
 /** @type {(manifest: Manifest, scene: LaneScene, part: ExactPart, time: number, nsPerPx: number) => Description} */
-function describeExact(manifest, { lane, samples }, { chunk, entry }, time, nsPerPx) {
+function describeExact(manifest, { lane, raster, samples }, { chunk, entry }, time, nsPerPx) {
   const { start, end } = chunk.calls;
   const next = firstAtLeast(end, time);
   const [sinceLast, toNext] = [time - (end[next - 1] ?? -Infinity), (start[next] ?? Infinity) - time];
@@ -118,9 +116,10 @@ function describeExact(manifest, { lane, samples }, { chunk, entry }, time, nsPe
   if (Math.min(sinceLast, toNext) <= REACH_PX * nsPerPx) return describeCall(manifest, lane, chunk, nearest);
 
   const span = { from: end[next - 1], until: start[next] ?? entry.until };
-  const lines = [`Computing for ${duration(span.until - span.from)}`, `on ${laneName(lane)}`];
-  const name = manifest.trackNames[commonest(samples, span) ?? -1];
-  if (name) lines.push(`most samples in ${name}`);
+  const lines = [`Outside MPI for ${duration(span.until - span.from)}`, `on ${laneName(lane)}`];
+  const [sample, afterSample] = samples ? spansIn(samples, { from: time, until: time }) : [0, 0];
+  if (samples && sample < afterSample) lines.push(`sampled here: ${describeSample(manifest, samples.number[sample])}`);
+  else lines.push(...sharesAt(manifest, raster, time));
   lines.push(`after ${siteOf(manifest, chunk, next - 1).join(" ")}`);
   if (next < start.length) lines.push(`before ${siteOf(manifest, chunk, next).join(" ")}`);
   return { lines, span };

@@ -12,7 +12,8 @@ export async function load(sources) {
     }
     return addresses[name];
   };
-  // The views listen to the timeline, so they come first.
+  // The views and the flame graph listen to the timeline, so they come first.
   await import(addressOf("./views.js"));
+  await import(addressOf("./flame.js"));
   await import(addressOf("./main.js"));
 }

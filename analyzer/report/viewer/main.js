@@ -4,7 +4,7 @@
 //           A block holds single calls (`chunk`), named intervals (`spans`) or a tile of the pyramid.
 // Drawing:  `viewer` holds the state. For each frame it builds a `scene`, with a `raster` for each of the `rows` in
 //           the `viewport`. `painter`, `overlay` and `overview` draw it, using `pen`. `describe` writes the text that
-//           `panel` shows.
+//           `panel` shows. `states` reads what samples say of the time between calls.
 // Input:    `controls` and `toolbar` move the view, directly or through `guide`. `finder` searches calls out of view.
 //
 // A lane is one thread of one rank. Its pyramid holds each activity's share of the time, in bins of several widths,

@@ -26,6 +26,7 @@
  * @property {number} until
  * @property {Span | null} lost Calls were lost somewhere in this interval.
  * @property {Span | null} stuck The call that never returned.
+ * @property {number} unsampled The activity between calls where no sample tells.
  * @property {Level[]} levels Finest first. Bins start at `from`.
  * @property {ChunkEntry[]} chunks In order of time. Where there is none, only shares are known.
  */
@@ -37,9 +38,9 @@
  * @property {Span} window What the analysis covers.
  * @property {number} tileBins
  * @property {{label: string, colour: string}[]} activities
- * @property {number} waiting Indexes `activities`, as do `computing` and `stuck`.
- * @property {number} computing
+ * @property {number} waiting Indexes `activities`, as does `stuck`.
  * @property {number} stuck
+ * @property {number} firstOutside The activities from this one on are outside MPI.
  * @property {string[]} patterns
  * @property {[name: string, activity: number, caller: number | null][]} sites
  * @property {string[]} callers May be truncated to save space, as may `comms` and `trackNames`.
@@ -49,7 +50,8 @@
  * @property {Group[]} hosts
  * @property {Group[]} alike
  * @property {Track[]} tracks
- * @property {string[]} trackNames
+ * @property {string[]} trackNames The sampled functions, which may be empty, then the regions.
+ * @property {[activity: number, file: string][]} trackStates For each of those functions.
  * @property {SpansEntry} path The critical path. Each span's number is a lane.
  * @property {SpansEntry | null} iterations
  * @property {(WaitChain | null)[]} chains One for each finding, then one for the calls that never returned.

@@ -4,6 +4,7 @@ import { callsIn, firstAtLeast } from "./chunk.js";
 import { isStuck, siteOf } from "./describe.js";
 import { MARGIN_PX, TEXT_PX } from "./pen.js";
 import { commonest, spanAt, spansIn } from "./spans.js";
+import { inkOn, statesIn } from "./states.js";
 import { instant } from "./units.js";
 import { HEAD_PX, STRIP, intersection, isEmpty } from "./viewport.js";
 
@@ -146,7 +147,7 @@ export class Painter {
   }
 
   /**
-   * Labels the calls and the computation that are wide enough. Computation gets the name of its most sampled function.
+   * Labels the calls, and the states between them, that are wide enough. A state gets its most sampled function.
    * A call's label goes on its wait or on its transfer, whichever is wider.
    * @param {ExactPart} part
    * @param {LaneScene} scene
@@ -157,9 +158,11 @@ export class Painter {
     const [[first, end], shortestNs] = [callsIn(part.chunk, part), LEAST_LABELLED_PX * view.nsPerPx];
     for (let call = first; call <= end; call++) {
       const [from, until] = [calls.end[call - 1] ?? Infinity, calls.start[call] ?? part.until];
-      const gap = until - from >= shortestNs && intersection({ from, until }, view);
-      const name = gap && manifest.trackNames[commonest(samples, gap) ?? -1];
-      if (name) pen.label([name], pen.box(gap, index), "ink");
+      const states = until - from >= shortestNs ? statesIn(manifest, samples, intersection({ from, until }, view)) : [];
+      for (const state of states.filter((it) => it.until - it.from >= shortestNs)) {
+        const name = manifest.trackNames[commonest(samples, state) ?? -1];
+        if (name) pen.label([name], pen.box(state, index), inkOn(manifest, state.activity));
+      }
       if (call === end || calls.end[call] - calls.start[call] < shortestNs) continue;
 
       const wait = firstAtLeast(waits.call, call);
@@ -178,7 +181,7 @@ export class Painter {
   /** @param {TrackScene} scene */
   #track({ index, spans }) {
     const { pen, view } = this;
-    const [first, end] = spansIn(spans, view);
+    const [[first, end], { manifest }] = [spansIn(spans, view), this.rows];
     pen.context.fillStyle = pen.colour("page");
     pen.context.fillRect(...pen.box(view, index));
     for (let row = first, drawnUntil = -Infinity; row < end; row++) {
@@ -187,10 +190,12 @@ export class Painter {
       const [number, box] = [spans.number[row], pen.box(intersection(spanAt(spans, row), view), index)];
       const [x, y, width, height] = box;
       const isFaded = this.matches && !this.matches.names[number];
-      pen.context.fillStyle = pen.colour(`amount-${1 + (number % 2)}`) + (isFaded ? "40" : "");
+      const activity = manifest.trackStates.at(number)?.[0];
+      const colour = activity === undefined ? `amount-${1 + (number % 2)}` : manifest.activities[activity].colour;
+      pen.context.fillStyle = pen.colour(colour) + (isFaded ? "40" : "");
       pen.context.fillRect(x, y, Math.max(width - 1, 1), height);
-      const name = this.rows.manifest.trackNames[number];
-      if (name && width > LEAST_LABELLED_PX / 2) pen.label([name], box, "ink");
+      const [name, ink] = [manifest.trackNames[number], activity === undefined ? "ink" : inkOn(manifest, activity)];
+      if (name && width > LEAST_LABELLED_PX / 2) pen.label([name], box, ink);
     }
   }
 }

@@ -4,13 +4,12 @@
 import { callsIn, firstAtLeast } from "./chunk.js";
 
 /** @import { Chunk } from "./chunk.js" */
-/** @import { Manifest, Span } from "./manifest.js" */
-
-/** @typedef {Pick<Manifest, "activities" | "sites" | "waiting" | "computing" | "stuck">} Activities */
+/** @import { Lane, Manifest, Span } from "./manifest.js" */
+/** @import { Spans } from "./spans.js" */
 
 export class Raster {
   /**
-   * @param {Activities} manifest
+   * @param {Manifest} manifest
    * @param {Span} view
    * @param {number} columns
    */
@@ -43,11 +42,12 @@ export class Raster {
   /**
    * @param {Chunk} chunk
    * @param {Span} span The part of the chunk's time to add.
-   * @param {number} [stuckFrom] The start of the call that never returned.
+   * @param {Pick<Lane, "stuck" | "unsampled">} lane
+   * @param {Spans} [samples]
    */
-  addCalls(chunk, span, stuckFrom) {
+  addCalls(chunk, span, lane, samples) {
     const { calls, waits, argumentSets } = chunk;
-    const { sites, waiting, computing, stuck } = this.manifest;
+    const { sites, waiting, stuck, trackStates } = this.manifest;
     const [first, end] = callsIn(chunk, span);
     let now = span.from;
     /** @type {(activity: number, until: number) => void} */
@@ -56,16 +56,43 @@ export class Raster {
       this.add(activity, now, until, 1);
       now = until;
     };
+    let sample = samples ? firstAtLeast(samples.until, now) : 0;
+    /** @param {number} until */
+    const fillGap = (until) => {
+      for (; samples && samples.from[sample] < until; sample++) {
+        fill(lane.unsampled, samples.from[sample]);
+        fill(trackStates[samples.number[sample]][0], Math.min(samples.until[sample], until));
+        if (samples.until[sample] > until) break;
+      }
+      fill(lane.unsampled, until);
+    };
+    const stuckFrom = lane.stuck?.from;
     for (let call = first, wait = firstAtLeast(waits.call, first); call < end; call++) {
       const activity = calls.start[call] === stuckFrom ? stuck : sites[argumentSets.site[calls.argumentSet[call]]][1];
-      fill(computing, calls.start[call]);
+      fillGap(calls.start[call]);
       for (; wait < waits.call.length && waits.call[wait] === call; wait++) {
         fill(activity, waits.from[wait]);
         fill(waiting, waits.until[wait]);
       }
       fill(activity, calls.end[call]);
     }
-    fill(computing, span.until);
+    fillGap(span.until);
+  }
+
+  /**
+   * Divides one activity's share of each column as a coarser raster divides its time outside MPI.
+   * @param {number} divided
+   * @param {Raster} coarse
+   */
+  divideLike(divided, coarse) {
+    const [own, model] = [this, coarse].map(({ shares }) => shares.slice(this.manifest.firstOutside));
+    for (let column = 0; column < this.columns; column++) {
+      const share = this.shares[divided][column];
+      const outside = share > 0 ? model.reduce((sum, shares) => sum + shares[column], 0) : 0;
+      if (outside === 0) continue;
+      this.shares[divided][column] = 0;
+      own.forEach((shares, state) => (shares[column] += (share * model[state][column]) / outside));
+    }
   }
 
   /**

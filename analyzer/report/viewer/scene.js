@@ -90,14 +90,18 @@ function composeLane(data, lane, view, columns) {
     return chunk ? [{ ...intersection(entry, span), chunk, entry }] : [];
   });
   const binned = without(span, exact);
-  exact.forEach((part) => raster.addCalls(part.chunk, part, lane.stuck?.from));
+  const track = exact.length > 0 ? data.rows.samplesOf(lane) : undefined;
+  const samples = track && data.spans.get(track.block);
+  exact.forEach((part) => raster.addCalls(part.chunk, part, lane, samples));
+  // The pyramid knows the states of the samples that the page leaves out, or has yet to read.
+  if (exact.length > 0 && (!samples || track.isPartial) && data.manifest.trackStates.length > 0) {
+    raster.divideLike(lane.unsampled, rasterOf(data, lane, view, columns));
+  }
   binned.forEach((part) => addShares(data, lane, part, raster));
-  const track = exact.length > 0 && data.rows.samplesOf(lane);
-  const samples = track ? data.spans.get(track.block) : undefined;
   return { lane, raster, samples, exact, binned, coarse: without(span, entries) };
 }
 
-/** @type {(data: Data, group: Group, view: Span, columns: number) => Raster} */
+/** @type {(data: Data, group: Lane | Group, view: Span, columns: number) => Raster} */
 export function rasterOf(data, group, view, columns) {
   const raster = new Raster(data.manifest, view, columns);
   addShares(data, group, intersection(group, view), raster);

@@ -26,6 +26,25 @@ export const bytes = (size) => threeDigits(DATA, size);
 /** @param {number} number */
 export const count = (number) => number.toLocaleString("en-US");
 
+/** @param {number} share */
+export const percent = (share) => `${(100 * share).toFixed(share < 0.0095 ? 1 : 0)}%`;
+
+/**
+ * As in "60% waiting", the largest first. Activities with one label count together.
+ * @param {{label: string}[]} activities
+ * @param {(activity: number) => number} shareOf
+ * @param {(share: number) => string} ending
+ */
+export function shareLines(activities, shareOf, ending = () => "") {
+  /** @type {Map<string, number>} */
+  const shares = new Map();
+  activities.forEach(({ label }, activity) => shares.set(label, (shares.get(label) ?? 0) + shareOf(activity)));
+  return [...shares]
+    .filter(([, share]) => share >= 0.005)
+    .sort((one, other) => other[1] - one[1])
+    .map(([label, share]) => `${percent(share)} ${label}${ending(share)}`);
+}
+
 /**
  * A time with enough digits to tell it from one `stepNs` away.
  * @param {number} ns

@@ -1,12 +1,11 @@
 // Everything under the timeline: the views that follow its range, and the page's own tables and figures.
 
-import { snap } from "./bins.js";
+import { describeBins, snap } from "./bins.js";
 import { element, make } from "./markup.js";
 import { offerToSave } from "./saving.js";
 import { embeddedSource, readFirstBlock } from "./source.js";
 import { Tab } from "./tab.js";
 import { makeSortable } from "./table.js";
-import { duration } from "./units.js";
 
 /** @import { Bins } from "./bins.js" */
 
@@ -60,12 +59,9 @@ class Views {
   }
 
   #describeRange() {
-    const { origin, edges, isWhole } = this.bins;
-    const { first, end } = this.range;
-    if (end === edges.length && isWhole) return "The whole run, with start-up and shut-down. Zoom to narrow it.";
-    const [from, to] = [first, Math.min(end, edges.length - 1)].map((edge) => edges[edge] - origin);
-    const [start, stop] = [from, to].map((ns) => (ns / 1e9).toFixed(9).replace(/\.?0+$/, ""));
-    return `The ${duration(to - from)} of whole bins around the timeline’s view: --from ${start} --to ${stop}`;
+    const isAll = this.bins.isWhole && this.range.end === this.bins.edges.length;
+    if (isAll) return "The whole run, with start-up and shut-down. Zoom to narrow it.";
+    return describeBins(this.bins, this.range);
   }
 }
 

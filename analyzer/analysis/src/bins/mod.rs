@@ -9,7 +9,7 @@ mod table;
 use rankscope_graph::Run;
 use rankscope_model::Ns;
 
-use self::grid::Grid;
+pub use self::grid::Grid;
 pub use self::keys::{CommunicatorKey, Keys, PathKey};
 pub use self::sums::Sums;
 pub use self::table::{Cell, Table};

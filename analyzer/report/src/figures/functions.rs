@@ -39,7 +39,7 @@ fn draw_bars(sketch: &mut Sketch, rows: &[&FunctionRow]) {
     for (row, index) in rows.iter().zip(0..) {
         let y = index * ROW_PX + ROW_PX / 2;
         let end = x_of(row.usage.time_s).max(left + 1);
-        for (activity, right) in [(Activity::of(row.name.class()), end), (Activity::Waiting, x_of(row.usage.wait_s))] {
+        for (activity, right) in [(Activity::of_call(row.name), end), (Activity::Waiting, x_of(row.usage.wait_s))] {
             sketch.fill([(left, y - 8), (right, y + 8)], activity.colour());
         }
         sketch.text(row.name.name(), palette::INK, HPos::Right, (left - 10, y));
@@ -50,7 +50,7 @@ fn draw_bars(sketch: &mut Sketch, rows: &[&FunctionRow]) {
 fn draw_keys(sketch: &mut Sketch, rows: &[&FunctionRow], y: i32) {
     let is_drawn = |activity: &Activity| match activity {
         Activity::Waiting => rows.iter().any(|row| row.usage.wait_s > 0.0),
-        _ => rows.iter().any(|row| Activity::of(row.name.class()) == *activity),
+        _ => rows.iter().any(|row| Activity::of_call(row.name) == *activity),
     };
     let mut x = 0;
     for activity in Activity::ALL.into_iter().filter(is_drawn) {

@@ -4,6 +4,7 @@ mod balance;
 mod functions;
 mod machine;
 mod matrix;
+mod memory;
 mod plot;
 mod sketch;
 
@@ -14,6 +15,7 @@ pub use self::balance::balance;
 pub use self::functions::functions;
 pub use self::machine::machine;
 pub use self::matrix::{Measure, matrix_of};
+pub(crate) use self::memory::memory;
 use self::sketch::Sketch;
 
 const WIDTH_PX: i32 = 570;

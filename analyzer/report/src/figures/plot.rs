@@ -6,13 +6,13 @@ use plotters::style::text_anchor::HPos;
 use super::{Figure, Sketch, WIDTH_PX};
 use crate::palette::{self, Colour};
 
-const LEFT_PX: i32 = 80;
-const RIGHT_PX: i32 = WIDTH_PX - 40;
-const TOP_PX: i32 = 12;
-const BOTTOM_PX: i32 = 250;
-const KEY_ROW_PX: i32 = 22;
+pub const LEFT_PX: i32 = 80;
+pub const RIGHT_PX: i32 = WIDTH_PX - 40;
+pub const TOP_PX: i32 = 12;
+pub const BOTTOM_PX: i32 = 250;
+pub const KEY_ROW_PX: i32 = 22;
 pub const HEIGHT_PX: i32 = BOTTOM_PX + 4 * KEY_ROW_PX;
-const KEYS_IN_ROW: usize = 3;
+pub const KEYS_IN_ROW: usize = 3;
 const MOST_LABELS: usize = 6;
 pub const COLOURS: [Colour; 6] = [
     palette::POINT_TO_POINT,

@@ -1,4 +1,4 @@
-//! Rows that sum many ranks: all of them, those of a host, and those that compute about as long.
+//! Rows that sum many ranks: all of them, those of a host, and those that spend about as long outside MPI.
 
 use std::ops::Range;
 
@@ -12,10 +12,10 @@ use super::manifest::{LevelEntry, Span};
 use super::pyramid;
 use crate::activity::Activity;
 
-/// Ranks are alike if their computing differs by no more than this share of the run.
+/// Ranks are alike if their time outside MPI differs by no more than this share of the run.
 const ALIKE: f64 = 0.05;
 /// With its coarser levels, in base64, if it does not deflate.
-const BYTES_PER_BIN: usize = 13;
+const BYTES_PER_BIN: usize = 25;
 const BINS: Range<usize> = 32..1 << 14;
 
 #[derive(Serialize)]
@@ -59,7 +59,7 @@ impl Groups {
             let mean = alike.iter().map(share).sum::<f64>() / alike.len() as f64;
             let mut alike = alike.to_vec();
             alike.sort_unstable();
-            groups.push((format!("{} computing", units::percent(mean)), alike));
+            groups.push((format!("{} outside MPI", units::percent(mean)), alike));
             rest = others;
         }
         Self::if_telling(groups, run)

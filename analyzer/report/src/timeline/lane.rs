@@ -51,7 +51,7 @@ impl Lane {
         self.number == call.rank && self.rows.contains(call.row)
     }
 
-    /// Of some rows and the computation that follows them, so that neighbouring runs of rows leave no gap.
+    /// Of some rows and the time outside MPI that follows them, so that neighbouring runs of rows leave no gap.
     pub fn times_of(&self, rank: &Rank, rows: &Rows) -> Range<Ns> {
         if rows.is_empty() {
             return Range::default();

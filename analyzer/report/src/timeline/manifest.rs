@@ -9,11 +9,12 @@ use serde::Serialize;
 
 use super::groups::GroupEntry;
 use super::lane::Lane;
+use super::sample_labels::SampleLabels;
 use super::spans::SpansEntry;
-use super::tracks::{self, TrackEntry};
+use super::tracks::TrackEntry;
 use super::wait_chain::{Step, WaitChain};
-use super::{block, pyramid};
-use crate::activity::Activity;
+use super::{block, pyramid, states};
+use crate::activity::{Activity, ActivityEntry};
 
 /// A [`ChunkEntry`] with the longest numbers, even if it does not deflate.
 pub const MOST_BYTES_PER_CHUNK: usize = 144;
@@ -26,10 +27,11 @@ pub struct Manifest {
     extent: Span,
     window: Span,
     tile_bins: usize,
-    activities: [ActivityEntry; Activity::ALL.len()],
+    activities: Vec<ActivityEntry>,
     waiting: usize,
-    computing: usize,
     stuck: usize,
+    /// The activities from this one on are outside MPI.
+    first_outside: usize,
     patterns: Vec<&'static str>,
     sites: Vec<SiteEntry>,
     callers: Vec<String>,
@@ -40,7 +42,10 @@ pub struct Manifest {
     pub hosts: Vec<GroupEntry>,
     pub alike: Vec<GroupEntry>,
     pub tracks: Vec<TrackEntry>,
+    /// The sampled functions, then the regions.
     track_names: Vec<String>,
+    /// For each of those functions: the activity and the file.
+    track_states: Vec<(usize, String)>,
     /// Its numbers are lanes.
     pub path: Option<SpansEntry>,
     pub iterations: Option<SpansEntry>,
@@ -71,12 +76,6 @@ impl From<std::ops::Range<Ns>> for Span {
     }
 }
 
-#[derive(Serialize)]
-struct ActivityEntry {
-    label: &'static str,
-    colour: &'static str,
-}
-
 /// The function, the activity, and an index into `callers`.
 type SiteEntry = (&'static str, usize, Option<usize>);
 
@@ -89,6 +88,8 @@ pub struct LaneEntry {
     lost: Option<Span>,
     /// The call that never returned.
     stuck: Option<Span>,
+    /// The activity between calls where no sample tells.
+    unsampled: usize,
     pub levels: Vec<LevelEntry>,
     pub chunks: Vec<ChunkEntry>,
 }
@@ -134,6 +135,7 @@ impl Manifest {
         lanes: &[Lane],
         chains: &[Option<WaitChain>],
         activities: &[Activity],
+        labels: &SampleLabels,
         names_budget: usize,
     ) -> Self {
         let lane_of = |call: CallRef| Lane::find(lanes, call.rank, run.ranks.metadata(call.rank).thread_of(call.row));
@@ -151,6 +153,7 @@ impl Manifest {
             times: lane.times.clone().into(),
             lost: run.ranks.metadata(lane.number).lost_calls.clone().map(Span::from),
             stuck: lane.stuck.clone().map(Span::from),
+            unsampled: Activity::of_state(states::unsampled_state(run.ranks.metadata(lane.number))) as usize,
             levels: Vec::new(),
             chunks: Vec::new(),
         };
@@ -160,14 +163,15 @@ impl Manifest {
         let site_entry = |(site, &activity): (&rankscope_model::Site, &Activity)| {
             (site.function.name(), activity as usize, site.caller.and_then(|place| places.binary_search(&place).ok()))
         };
+        let regions = names(run.regions.iter().map(|region| region.name.clone()), names_budget / 8);
         Self {
             origin: run.span.start,
             extent: extent(run, summary).into(),
             window: summary.window.times.clone().into(),
             tile_bins: pyramid::TILE_BINS,
-            activities: Activity::ALL.map(|it| ActivityEntry { label: it.label(), colour: it.colour().name }),
+            activities: Activity::entries(),
             waiting: Activity::Waiting as usize,
-            computing: Activity::Computing as usize,
+            first_outside: Activity::Io as usize,
             stuck: Activity::Stuck as usize,
             patterns: Pattern::ALL.iter().map(|pattern| pattern.label()).collect(),
             sites: run.sites.iter().zip(activities).map(site_entry).collect(),
@@ -182,7 +186,8 @@ impl Manifest {
             hosts: Vec::new(),
             alike: Vec::new(),
             tracks: Vec::new(),
-            track_names: names(tracks::names(run).into_iter(), names_budget / 4),
+            track_names: [labels.functions.clone(), regions].concat(),
+            track_states: labels.states.clone(),
             path: None,
             iterations: None,
         }

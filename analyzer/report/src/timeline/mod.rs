@@ -1,7 +1,8 @@
 //! The timeline's data, as numbered blocks that the viewer decodes when they come into view.
 //!
 //! Every lane has a `pyramid` of shares for zoomed-out views. The room that is left goes to `chunk`s of exact calls,
-//! which `detail` chooses. `groups` sum ranks, and `tracks` of `spans` unfold them.
+//! which `detail` chooses. `groups` sum ranks, and `tracks` of `spans` unfold them. Samples give the
+//! `states` between calls.
 //! The `manifest` says where everything is.
 
 pub mod block;
@@ -12,7 +13,9 @@ mod lane;
 mod manifest;
 mod on_demand;
 mod pyramid;
+mod sample_labels;
 mod spans;
+mod states;
 #[cfg(test)]
 mod tests;
 mod tracks;
@@ -28,6 +31,7 @@ use self::groups::Groups;
 use self::lane::Lane;
 use self::manifest::{ChunkEntry, LevelEntry, Manifest};
 pub use self::on_demand::OnDemand;
+use self::sample_labels::SampleLabels;
 use self::spans::Packed;
 pub use self::wait_chain::WaitChain;
 use crate::activity::Activity;
@@ -77,8 +81,8 @@ impl Timeline {
         let told: Vec<CallRef> = chains.iter().flatten().flat_map(WaitChain::calls).collect();
         let all_lanes = Lane::all(run);
         let lanes = thinned(&all_lanes, budget / LEAST_BYTES_PER_LANE, &told);
-        let site_activities: Vec<Activity> = run.sites.iter().map(|site| Activity::of(site.function.class())).collect();
-        let mut manifest = Manifest::new(run, summary, &lanes, &chains, &site_activities, budget / 8);
+        let (site_activities, labels) = (Activity::of_sites(run), SampleLabels::of(run, budget / 64));
+        let mut manifest = Manifest::new(run, summary, &lanes, &chains, &site_activities, &labels, budget / 8);
 
         let mut blocks = vec![String::new()];
         for (entry, levels) in
@@ -93,7 +97,7 @@ impl Timeline {
 
         let focus: Vec<Ns> = worst.iter().map(|chain| chain.times.end).collect();
         let lacks_tracks;
-        (manifest.tracks, lacks_tracks) = tracks::add(run, &lanes, &focus, budget / 8, &mut blocks);
+        (manifest.tracks, lacks_tracks) = tracks::add(run, &lanes, &labels, &focus, budget / 8, &mut blocks);
         let mut add_spans = |spans| Packed::new(spans, &focus, budget / 32).add_to(&mut blocks);
         let leg = |leg: &Leg| Some((leg.times.clone(), Lane::find(&lanes, leg.rank, leg.thread)? as u32));
         manifest.path = Some(add_spans(path.legs.iter().filter_map(leg).collect()));
@@ -111,12 +115,15 @@ impl Timeline {
         }
         blocks[0] = manifest.pack()?;
 
+        let unsampled = run.ranks.all_metadata().filter(|rank| !rank.threads.is_empty()).map(states::unsampled_state);
+        let states = Vec::from_iter(run.codes.iter().map(|code| code.state).chain(unsampled).map(Activity::of_state));
         let occurs = |it: &Activity| match it {
-            Activity::Waiting | Activity::Computing => true,
+            Activity::Waiting => true,
             Activity::Stuck => all_lanes.iter().any(|lane| lane.stuck.is_some()),
-            _ => site_activities.contains(it),
+            _ => site_activities.contains(it) || states.contains(it),
         };
-        let activities = Activity::ALL.into_iter().filter(occurs).collect();
+        let mut activities = Vec::from_iter(Activity::ALL.into_iter().filter(occurs));
+        activities.dedup_by_key(|activity| activity.label());
         Ok(Self {
             blocks,
             activities,

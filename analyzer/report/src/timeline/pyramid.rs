@@ -9,8 +9,8 @@ use rankscope_model::{Ns, Rank, WorldRank};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::block;
 use super::lane::Lane;
+use super::{block, states};
 use crate::activity::Activity;
 
 pub const TILE_BINS: usize = 4096;
@@ -34,14 +34,14 @@ pub struct Level {
 pub fn build(run: &Run, lanes: &[Lane], site_activities: &[Activity], budget: usize) -> Vec<Vec<Level>> {
     let wanted = |lane: &Lane| {
         let calls = lane.rows.len();
-        (calls / CALLS_PER_BIN.start).clamp(FEWEST_BINS, SCREEN_BINS).max(calls / CALLS_PER_BIN.end)
+        // States change between calls too.
+        let fewest = if run.ranks.metadata(lane.number).has_thread_states() { SCREEN_BINS / 2 } else { FEWEST_BINS };
+        (calls / CALLS_PER_BIN.start).clamp(fewest, SCREEN_BINS).max(calls / CALLS_PER_BIN.end)
     };
     let mut fraction = (MOST_BINS as f64 / lanes.iter().map(wanted).sum::<usize>() as f64).min(1.0);
     loop {
         let bins = |lane: &Lane| (wanted(lane) as f64 * fraction).ceil() as usize;
-        let own = lanes[Lane::own(run, lanes)]
-            .par_iter()
-            .map(|lane| levels(lane.rank(run), lane, site_activities, bins(lane)));
+        let own = lanes[Lane::own(run, lanes)].par_iter().map(|lane| levels(run, lane, site_activities, bins(lane)));
         let pyramids = run.workers().gather(own.collect());
         let size = block::size(pyramids.iter().flatten().flat_map(|level| &level.tiles));
         if size <= budget || lanes.iter().all(|lane| bins(lane) == 1) {
@@ -51,12 +51,12 @@ pub fn build(run: &Run, lanes: &[Lane], site_activities: &[Activity], budget: us
     }
 }
 
-fn levels(rank: &Rank, lane: &Lane, site_activities: &[Activity], bins: usize) -> Vec<Level> {
+fn levels(run: &Run, lane: &Lane, site_activities: &[Activity], bins: usize) -> Vec<Level> {
     if lane.times.is_empty() {
         return Vec::new();
     }
     let mut bins = Bins::covering(lane.times.clone(), bins);
-    bins.add(rank, lane, site_activities);
+    bins.add(run, lane.rank(run), lane, site_activities);
     bins.levels()
 }
 
@@ -73,7 +73,7 @@ pub fn summed(
     let empty =
         || groups.iter().map(|ranks| Bins { lanes: ranks.len(), ..Bins::covering(times.clone(), bins) }).collect();
     let add = |all: &mut Vec<Bins>, rank: &Rank, number: WorldRank| {
-        all[group_of[number]].add(rank, &Lane::new(rank, number, 0), site_activities)
+        all[group_of[number]].add(run, rank, &Lane::new(rank, number, 0), site_activities)
     };
     let absorb = |all: &mut Vec<Bins>, more: Vec<Bins>| {
         for (all, more) in all.iter_mut().zip(more) {
@@ -116,21 +116,25 @@ impl Bins {
         }
     }
 
-    fn add(&mut self, rank: &Rank, lane: &Lane, site_activities: &[Activity]) {
+    fn add(&mut self, run: &Run, rank: &Rank, lane: &Lane, site_activities: &[Activity]) {
         self.filled = lane.times.start.max(self.start);
         self.current = ((self.filled - self.start).0 / self.bin_ns.0) as usize;
-        let (mut waits, stuck) =
-            (rank.waits_of(lane.rows.clone()).iter().peekable(), lane.stuck.as_ref().map(|_| lane.rows.end - 1));
-        for row in lane.rows.clone() {
-            let (times, site) = (rank.times(row), rank.arguments_of(row).site.index());
-            let activity = if stuck == Some(row) { Activity::Stuck } else { site_activities[site] };
-            self.fill(Activity::Computing, times.start);
-            while let Some(wait) = waits.next_if(|wait| wait.row == row) {
-                self.fill(activity, wait.from);
-                self.fill(Activity::Waiting, wait.until);
+        let unsampled = Activity::of_state(states::unsampled_state(rank));
+        let mut stretches = states::stretches(rank, lane.thread).into_iter().peekable();
+        Activity::in_calls(rank, lane.rows.clone(), site_activities, |_, activity, times| {
+            while self.filled < times.start
+                && let Some(stretch) = stretches.peek().filter(|stretch| stretch.times.start < times.start)
+            {
+                let state = run.codes[stretch.code as usize].state;
+                self.fill(unsampled, stretch.times.start);
+                self.fill(Activity::of_state(state), stretch.times.end.min(times.start));
+                if stretches.next_if(|stretch| stretch.times.end <= times.start).is_none() {
+                    break;
+                }
             }
+            self.fill(unsampled, times.start);
             self.fill(activity, times.end);
-        }
+        });
     }
 
     /// Gives an activity the time from where the last one ended.

@@ -1,19 +1,19 @@
 //! The rows that a rank unfolds to: for each thread, its sampled functions and its regions by depth; then the rank's
 //! other tracks.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rankscope_graph::Run;
-use rankscope_model::{Ns, Rank, Sample, TrackOwner, WorldRank};
+use rankscope_model::{Ns, Rank, TrackOwner, WorldRank};
 use rayon::prelude::*;
 use serde::Serialize;
 
 use super::lane::Lane;
+use super::sample_labels::SampleLabels;
 use super::spans::{Packed, Spans, SpansEntry};
+use super::states::{self, Stretch};
 
 const DEEPEST: u32 = 12;
-/// A thread that loses its processor for a moment stays in its function.
-const SAMPLES_BRIDGED: u64 = 8;
 /// Its entry in the manifest, and a few spans.
 const LEAST_BYTES_PER_TRACK: usize = 200;
 
@@ -30,28 +30,18 @@ pub struct TrackEntry {
     spans: SpansEntry,
 }
 
-/// What the spans' numbers stand for: the regions, then the sampled functions.
-pub fn names(run: &Run) -> Vec<String> {
-    let mut names: Vec<String> = run.regions.iter().map(|region| region.name.clone()).collect();
-    for code in &run.codes {
-        let number = run.regions.len() + run.function_at(code.leaf) as usize;
-        names.resize(names.len().max(number + 1), String::new());
-        names[number].clone_from(&run.sampled_place(code).function);
-    }
-    names
-}
-
 /// Of the ranks that have a lane, in about `budget` bytes. Also says whether any track is left out.
 pub fn add(
     run: &Run,
     lanes: &[Lane],
+    labels: &SampleLabels,
     focus: &[Ns],
     budget: usize,
     blocks: &mut Vec<String>,
 ) -> (Vec<TrackEntry>, bool) {
     let of_lane = |lane: &Lane| {
         let rank = lane.number;
-        of_rank(run, lane.rank(run)).into_iter().map(move |(key, spans)| (rank, key, spans))
+        of_rank(lane.rank(run), labels).into_iter().map(move |(key, spans)| (rank, key, spans))
     };
     let own = lanes[Lane::own(run, lanes)].par_iter().filter(|lane| lane.thread == 0);
     let mut tracks: Vec<_> = own.flat_map_iter(of_lane).collect();
@@ -74,42 +64,32 @@ pub fn add(
     (packed.into_iter().map(entry).collect(), is_partial)
 }
 
-fn of_rank(run: &Run, rank: &Rank) -> BTreeMap<(TrackOwner, Option<u32>), Spans> {
+/// A span's number is that of a sample's label, or a region's counted on from those.
+fn of_rank(rank: &Rank, labels: &SampleLabels) -> BTreeMap<(TrackOwner, Option<u32>), Spans> {
     let mut tracks: BTreeMap<_, Spans> = BTreeMap::new();
     for track in &rank.tracks {
         for slice in &track.slices {
             tracks
                 .entry((track.owner.clone(), Some(slice.depth)))
                 .or_default()
-                .push((slice.times.clone(), slice.region));
+                .push((slice.times.clone(), labels.functions.len() as u32 + slice.region));
         }
     }
-    for sample in &rank.samples {
-        let name = run.regions.len() as u32 + run.function_at(run.codes[sample.code as usize].leaf);
-        add_sample(tracks.entry((TrackOwner::Thread(sample.thread), None)).or_default(), rank, sample, name);
+    for thread in BTreeSet::from_iter(rank.samples.iter().map(|sample| sample.thread)) {
+        tracks.insert((TrackOwner::Thread(thread), None), sampled(rank, thread as usize, labels));
     }
     tracks
 }
 
-/// A sample covers the CPU time around it, but never a call.
-fn add_sample(spans: &mut Spans, rank: &Rank, sample: &Sample, name: u32) {
-    let (time, reach) = (sample.time, Ns(sample.weight_ns.into()) / 2);
-    let bridged = Ns(sample.weight_ns.into()) * SAMPLES_BRIDGED;
-    let mut gap = Ns::ZERO..Ns::MAX;
-    if let Some(rows) = rank.threads.get(sample.thread as usize) {
-        let rows = rows.indices();
-        let (starts, ends) = (&rank.start[rows.clone()], &rank.end[rows]);
-        let next = starts.partition_point(|&start| start < time);
-        gap = next.checked_sub(1).map_or(Ns::ZERO, |last| ends[last])..starts.get(next).copied().unwrap_or(Ns::MAX);
-    }
-    let (from, until) = (time.saturating_sub(reach).max(gap.start), time.saturating_add(reach).min(gap.end));
-    match spans.last_mut() {
-        Some((last, its_name)) if *its_name == name && last.start >= gap.start && from <= last.end + bridged => {
-            last.end = until.max(last.end);
-        }
-        last => {
-            let from = last.map_or(from, |(last, _)| from.max(last.end));
-            spans.extend((from < until).then_some((from..until, name)));
+/// Equal neighbours are joined, also across a call, so that a span does not cost bytes for every call in it.
+fn sampled(rank: &Rank, thread: usize, labels: &SampleLabels) -> Spans {
+    let mut spans = Spans::new();
+    for Stretch { times, code, follows_on } in states::stretches(rank, thread) {
+        let label = labels.by_code[code as usize];
+        match spans.last_mut() {
+            Some((last, its_label)) if follows_on && *its_label == label => last.end = times.end,
+            _ => spans.push((times, label)),
         }
     }
+    spans
 }

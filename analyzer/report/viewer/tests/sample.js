@@ -4,7 +4,7 @@ import { decodeChunk } from "../chunk.js";
 import { Rows } from "../rows.js";
 import { Viewport } from "../viewport.js";
 
-export const [WAITING, MPI, COMPUTING] = [0, 1, 2];
+export const [WAITING, MPI, COMPUTING, SLEEPING] = [0, 1, 2, 3];
 
 function signedLeb128(value) {
   const [low, rest] = [Number(BigInt(value) & 127n), BigInt(value) >> 7n];
@@ -24,7 +24,7 @@ const CHUNKS = [
   { argumentSets, calls: [[0, 10, 0], [90, 500, 2]], waits: [[1, 0, 400, 0, 0]], received: [[1, 0, 0, 100, 1]] },
 ];
 /** Two bins: computing, then half waiting. */
-const TILE = Uint8Array.of(0, 128, 0, 0, 255, 127);
+const TILE = Uint8Array.of(0, 128, 0, 0, 255, 127, 0, 0);
 
 /** Seen whole, at 10 ns a pixel. */
 export function sample() {
@@ -34,21 +34,22 @@ export function sample() {
     thread: 0,
     ...extent,
     lost: null,
+    unsampled: COMPUTING,
     levels: [{ binNs: 500, firstBlock: 2 }],
     chunks: [{ ...extent, calls: 2, block: rank }],
   }));
   const manifest = {
     origin: 0,
     tileBins: 2,
-    activities: [{ label: "waiting" }, { label: "MPI" }, { label: "computing" }],
+    activities: [{ label: "waiting" }, { label: "MPI" }, { label: "computing" }, { label: "sleeping" }],
     waiting: WAITING,
-    computing: COMPUTING,
+    firstOutside: COMPUTING,
     patterns: ["late sender"],
     sites: [["MPI_Init", MPI, null], ["MPI_Send", MPI, null], ["MPI_Recv", MPI, 0]],
     callers: ["consume (app.c:20)"],
     comms: ["", "world"],
     lanes,
-    ...{ everyone: [{ ranks: [0, 1] }], hosts: [], alike: [], tracks: [], trackNames: [] },
+    ...{ everyone: [{ ranks: [0, 1] }], hosts: [], alike: [], tracks: [], trackNames: [], trackStates: [] },
   };
   const chunks = { get: (block) => decodeChunk(encodeChunk(CHUNKS[block])) };
   const view = Object.assign(new Viewport(extent, lanes.length), { width: 100, height: 200 });

@@ -1,0 +1,137 @@
+//! What a thread does between its calls: its samples, each widened until it meets its neighbours.
+//!
+//! Distances count only the time outside MPI, so one sample can stand for many short gaps between calls.
+
+use std::ops::Range;
+
+use rankscope_format::record::SamplingState;
+use rankscope_model::{Ns, Rank, RankMetadata, Sample, ThreadState};
+
+/// On each side, in a sample's own weights. Samples fall unevenly among short gaps, so half a weight would leave holes.
+const REACH: u64 = 4;
+
+/// It may span calls, for which it says nothing.
+pub struct Stretch {
+    pub times: Range<Ns>,
+    /// Indexes the run's codes.
+    pub code: u32,
+    /// Nothing but calls lies between the stretch before and this one.
+    pub follows_on: bool,
+}
+
+/// The state of the time that no stretch covers, as the summary counts it.
+pub fn unsampled_state(rank: &RankMetadata) -> ThreadState {
+    match rank.sampling {
+        None | Some(SamplingState::LeavesOnly) => ThreadState::Computing,
+        Some(_) => ThreadState::Unknown,
+    }
+}
+
+/// In order, and apart.
+pub fn stretches(rank: &Rank, thread: usize) -> Vec<Stretch> {
+    let samples = Vec::from_iter(rank.samples.iter().filter(|sample| sample.thread as usize == thread));
+    if samples.is_empty() {
+        return Vec::new();
+    }
+    let rows = rank.threads.get(thread).map_or(0..0, |rows| rows.indices());
+    widen(&samples, &Gaps::between(&rank.start[rows.clone()], &rank.end[rows]))
+}
+
+fn widen(samples: &[&Sample], gaps: &Gaps) -> Vec<Stretch> {
+    let placed = Vec::from_iter(samples.iter().map(|sample| gaps.place(sample)));
+    let borders = Vec::from_iter(placed.windows(2).map(|pair| gaps.border(&pair[0], &pair[1])));
+    let mut last_until = Ns::MAX;
+    let stretch = |(index, (placed, sample)): (usize, (&Placed, &&Sample))| {
+        let reach = placed.weight * REACH;
+        let from = placed.offset.saturating_sub(reach).max(index.checked_sub(1).map_or(Ns::ZERO, |it| borders[it]));
+        let until = placed.offset.saturating_add(reach).min(borders.get(index).copied().unwrap_or(Ns::MAX));
+        (from < until).then(|| {
+            let follows_on = std::mem::replace(&mut last_until, until) == from;
+            Stretch { times: gaps.times_of(from..until), code: sample.code, follows_on }
+        })
+    };
+    placed.iter().zip(samples).enumerate().filter_map(stretch).collect()
+}
+
+/// A thread's time outside MPI. An offset counts only that time. Gap `n` is the one before call `n`.
+struct Gaps<'a> {
+    call_ends: &'a [Ns],
+    /// The offset at which each gap begins.
+    offsets: Vec<Ns>,
+}
+
+struct Placed {
+    gap: usize,
+    offset: Ns,
+    weight: Ns,
+}
+
+impl<'a> Gaps<'a> {
+    fn between(call_starts: &[Ns], call_ends: &'a [Ns]) -> Self {
+        let (mut offsets, mut offset, mut last_end) = (vec![Ns::ZERO], Ns::ZERO, Ns::ZERO);
+        for (&start, &end) in call_starts.iter().zip(call_ends) {
+            offset += start.saturating_sub(std::mem::replace(&mut last_end, end));
+            offsets.push(offset);
+        }
+        Self { call_ends, offsets }
+    }
+
+    fn start_of(&self, gap: usize) -> Ns {
+        gap.checked_sub(1).map_or(Ns::ZERO, |call| self.call_ends[call])
+    }
+
+    fn place(&self, sample: &Sample) -> Placed {
+        let gap = self.call_ends.partition_point(|&end| end <= sample.time);
+        let offset = self.offsets[gap].saturating_add(sample.time.saturating_sub(self.start_of(gap)));
+        let gap_end = self.offsets.get(gap + 1).copied().unwrap_or(Ns::MAX);
+        Placed { gap, offset: offset.min(gap_end), weight: Ns(sample.weight_ns.into()) }
+    }
+
+    /// Divides the distance by the samples' weights. Code changes at calls, so neither gets a part of the other's gap.
+    fn border(&self, one: &Placed, next: &Placed) -> Ns {
+        let share = one.weight.as_f64() / (one.weight + next.weight).max(Ns(1)).as_f64();
+        let distance = next.offset.saturating_sub(one.offset);
+        let border = one.offset + Ns::from_f64(share * distance.as_f64()).min(distance);
+        if one.gap < next.gap { border.clamp(self.offsets[one.gap + 1], self.offsets[next.gap]) } else { border }
+    }
+
+    /// Without the calls at either end.
+    fn times_of(&self, offsets: Range<Ns>) -> Range<Ns> {
+        let first = self.offsets.partition_point(|&start| start <= offsets.start) - 1;
+        let last = self.offsets.partition_point(|&start| start < offsets.end) - 1;
+        let time = |gap: usize, offset: Ns| self.start_of(gap).saturating_add(offset - self.offsets[gap]);
+        time(first, offsets.start)..time(last, offsets.end)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rankscope_model::SiteId;
+
+    use super::*;
+
+    /// A sample is a time and a weight.
+    fn widened(calls: &[(u64, u64)], samples: &[(u64, u32)]) -> Vec<(u64, u64)> {
+        let (starts, ends): (Vec<Ns>, Vec<Ns>) = calls.iter().map(|&(start, end)| (Ns(start), Ns(end))).unzip();
+        let sample =
+            |&(time, weight_ns)| Sample { time: Ns(time), weight_ns, code: 0, site: SiteId::TRACER, thread: 0 };
+        let samples = Vec::from_iter(samples.iter().map(sample));
+        let stretches = widen(&Vec::from_iter(&samples), &Gaps::between(&starts, &ends));
+        stretches.iter().map(|stretch| (stretch.times.start.0, stretch.times.end.0)).collect()
+    }
+
+    #[test]
+    fn neighbours_divide_their_distance_by_weight_and_leave_what_they_cannot_reach() {
+        assert_eq!(widened(&[], &[(100, 10), (140, 30), (900, 10)]), [(60, 110), (110, 260), (860, 940)]);
+    }
+
+    #[test]
+    fn a_sample_keeps_its_own_gap() {
+        assert_eq!(widened(&[(110, 500)], &[(100, 10), (501, 10)]), [(60, 110), (500, 541)]);
+    }
+
+    #[test]
+    fn a_sample_reaches_across_calls_to_gaps_without_one() {
+        assert_eq!(widened(&[(0, 100), (105, 200), (205, 300)], &[(102, 10)]), [(100, 332)]);
+    }
+}
