@@ -36,9 +36,9 @@ function reportOf(record) {
 }
 
 /** Runs a program of this folder. */
-export const traceProgram = (source, { ranks, fails = false }, ...programArguments) =>
+export const traceProgram = (source, { ranks, fails = false, flags = [] }, ...programArguments) =>
   reportOf((run) => {
-    run("mpicc", "-g", "-pthread", beside(source), "-o", "app");
+    run("mpicc", "-g", "-pthread", ...flags, beside(source), "-o", "app");
     const job = ["mpirun", "-np", String(ranks), "./app", ...programArguments];
     const record = () => run(TRACE_ANALYZE, "run", "-o", "trace", "--", ...job);
     if (fails) assert.throws(record);
@@ -143,8 +143,8 @@ class Timeline {
   }
 
   /** The share of the canvas that has the colour of a CSS variable. */
-  shareColoured(variable) {
-    return this.canvas.evaluate((canvas, variable) => {
+  shareColoured(variable, canvas = this.canvas) {
+    return canvas.evaluate((canvas, variable) => {
       const hex = globalThis.getComputedStyle(canvas).getPropertyValue(variable).trim();
       const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
       const pixels = new DataView(data.buffer);

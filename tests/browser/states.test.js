@@ -8,7 +8,8 @@ import { launchChromium, timesIn, traceProgram, tracePython, withReport } from "
 
 const FIFO = "<img src=x>";
 const PHASE_S = 0.4;
-const { file } = traceProgram("states.c", { ranks: 2 }, FIFO);
+// The stack of a blocked thread is cut at a function that has a frame pointer.
+const { file } = traceProgram("states.c", { ranks: 2, flags: ["-fomit-frame-pointer"] }, FIFO);
 const source = readFileSync(new URL("states.c", import.meta.url), "utf8").split("\n");
 const dozeLine = source.findIndex((line) => line.endsWith("// DOZE")) + 1;
 const browser = await launchChromium();
@@ -49,6 +50,12 @@ for (const colorScheme of ["light", "dark"]) {
     { colorScheme },
   );
 }
+
+inReport("the overview, which is drawn from summed bins, has the same states", async (page, timeline) => {
+  await timeline.status();
+  const shareOf = (colour) => timeline.shareColoured(colour, page.locator("#overview"));
+  for (const colour of ["--sleep", "--files"]) near(await shareOf(colour), 1 / 6, 0.05);
+});
 
 inReport("the unfolded samples name the program's own function", async (_, timeline) => {
   await timeline.press("ArrowDown", "ArrowDown", "Enter");

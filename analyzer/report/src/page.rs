@@ -14,8 +14,8 @@ use crate::figures::{self, Figure};
 use crate::timeline::{Timeline, WaitChain};
 
 const ROWS_SHOWN: usize = 200;
-/// A narrower part of the time bar would be less than a pixel.
-const LEAST_SHARE: f64 = 0.0005;
+/// A smaller part of the time bar would be named as 0%.
+const LEAST_NAMED_SHARE: f64 = 0.005;
 
 pub fn text_first<T>(cells: &[T]) -> impl Iterator<Item = &T> {
     cells.last().into_iter().chain(&cells[..cells.len() - 1])
@@ -69,6 +69,7 @@ struct BarPart {
     seconds: f64,
     share_before: f64,
     share: f64,
+    is_named: bool,
 }
 
 impl<'a> Page<'a> {
@@ -107,9 +108,10 @@ impl<'a> Page<'a> {
                 PartKind::Stuck => (part.label, Activity::Stuck),
                 PartKind::Tracer => (part.label, Activity::Tracer),
             };
-            if part.time_s > LEAST_SHARE * total_s {
+            if part.time_s > 0.0 {
                 let (class, share) = (activity.colour().name, part.time_s / total_s);
-                parts.push(BarPart { label, class, seconds: part.time_s, share_before, share });
+                let is_named = share >= LEAST_NAMED_SHARE || part.kind == PartKind::Stuck;
+                parts.push(BarPart { label, class, seconds: part.time_s, share_before, share, is_named });
                 share_before += share;
             }
         }

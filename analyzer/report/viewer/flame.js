@@ -11,6 +11,8 @@ import { duration, percent, shareLines } from "./units.js";
 
 /** @import { FrameTime, Stacks } from "./stacks.js" */
 
+const MIXED = { colour: "mixed", label: "no activity has half" };
+
 /** @param {string} selector */
 const part = (selector) => element(`#flame ${selector}`);
 
@@ -52,7 +54,7 @@ class Flame {
     const boxes = layOut(stacks.frames, times, zoomed).map((box) => {
       const [{ name, place }, time] = [stacks.frames[box.frame], times[box.frame]];
       const othersNs = (all[box.frame].total - time.total) / (stacks.tracedRanks - 1);
-      const colour = rows ? difference(time.total, othersNs)[1] : this.#commonestColour(time);
+      const colour = rows ? difference(time.total, othersNs)[1] : this.#mainColour(time);
       const lines = [
         place,
         `${duration(time.total)}, ${percent(time.total / times[0].total)} of ${rows ? `rank ${rank}` : "all ranks"}`,
@@ -65,16 +67,16 @@ class Flame {
     });
     this.icicle.draw(boxes);
 
-    const found = new Map(stacks.activities.map(({ colour, label }) => [colour, label]));
-    const keys = [...found].filter(([colour]) => colours.has(colour)).reverse();
+    const labels = new Map([MIXED, ...stacks.activities].map(({ colour, label }) => [colour, label]));
+    const keys = [...labels].filter(([colour]) => colours.has(colour)).reverse();
     part(".legend").replaceWith(legend(rows ? DIFFERENCES.map(([, ...key]) => key) : keys));
     const where = range.end === stacks.edges.length ? "All that the report covers." : describeBins(stacks, range);
     part("output").textContent = boxes.length > 0 ? where : "No calls or samples lie in this range.";
   }
 
   /** @param {FrameTime} time */
-  #commonestColour({ byActivity }) {
-    return this.stacks.activities[byActivity.indexOf(Math.max(...byActivity))].colour;
+  #mainColour({ total, byActivity }) {
+    return (this.stacks.activities.find((_, activity) => byActivity[activity] > total / 2) ?? MIXED).colour;
   }
 }
 

@@ -10,12 +10,12 @@ use rankscope_model::{Ns, Rank, RankMetadata, Sample, ThreadState};
 /// On each side, in a sample's own weights. Samples fall unevenly among short gaps, so half a weight would leave holes.
 const REACH: u64 = 4;
 
-/// It may span calls, for which it says nothing.
+/// It may span calls that are shorter than its sample's weight, and says nothing of those.
 pub struct Stretch {
     pub times: Range<Ns>,
     /// Indexes the run's codes.
     pub code: u32,
-    /// Nothing but calls lies between the stretch before and this one.
+    /// At most such a call lies between the stretch before and this one.
     pub follows_on: bool,
 }
 
@@ -40,21 +40,26 @@ pub fn stretches(rank: &Rank, thread: usize) -> Vec<Stretch> {
 fn widen(samples: &[&Sample], gaps: &Gaps) -> Vec<Stretch> {
     let placed = Vec::from_iter(samples.iter().map(|sample| gaps.place(sample)));
     let borders = Vec::from_iter(placed.windows(2).map(|pair| gaps.border(&pair[0], &pair[1])));
-    let mut last_until = Ns::MAX;
-    let stretch = |(index, (placed, sample)): (usize, (&Placed, &&Sample))| {
-        let reach = placed.weight * REACH;
-        let from = placed.offset.saturating_sub(reach).max(index.checked_sub(1).map_or(Ns::ZERO, |it| borders[it]));
-        let until = placed.offset.saturating_add(reach).min(borders.get(index).copied().unwrap_or(Ns::MAX));
-        (from < until).then(|| {
-            let follows_on = std::mem::replace(&mut last_until, until) == from;
-            Stretch { times: gaps.times_of(from..until), code: sample.code, follows_on }
-        })
-    };
-    placed.iter().zip(samples).enumerate().filter_map(stretch).collect()
+    let (mut stretches, mut last_until) = (Vec::<Stretch>::new(), Ns::MAX);
+    for (index, (&Placed { offset, weight, .. }, sample)) in placed.iter().zip(samples).enumerate() {
+        let from = offset.saturating_sub(weight * REACH).max(index.checked_sub(1).map_or(Ns::ZERO, |it| borders[it]));
+        let until = offset.saturating_add(weight * REACH).min(borders.get(index).copied().unwrap_or(Ns::MAX));
+        if from >= until {
+            continue;
+        }
+        let touches = std::mem::replace(&mut last_until, until) == from;
+        for times in gaps.times_of(from..until, weight) {
+            let follows_on =
+                touches && stretches.last().is_some_and(|last| times.start.saturating_sub(last.times.end) <= weight);
+            stretches.push(Stretch { times, code: sample.code, follows_on });
+        }
+    }
+    stretches
 }
 
 /// A thread's time outside MPI. An offset counts only that time. Gap `n` is the one before call `n`.
 struct Gaps<'a> {
+    call_starts: &'a [Ns],
     call_ends: &'a [Ns],
     /// The offset at which each gap begins.
     offsets: Vec<Ns>,
@@ -67,13 +72,13 @@ struct Placed {
 }
 
 impl<'a> Gaps<'a> {
-    fn between(call_starts: &[Ns], call_ends: &'a [Ns]) -> Self {
+    fn between(call_starts: &'a [Ns], call_ends: &'a [Ns]) -> Self {
         let (mut offsets, mut offset, mut last_end) = (vec![Ns::ZERO], Ns::ZERO, Ns::ZERO);
         for (&start, &end) in call_starts.iter().zip(call_ends) {
             offset += start.saturating_sub(std::mem::replace(&mut last_end, end));
             offsets.push(offset);
         }
-        Self { call_ends, offsets }
+        Self { call_starts, call_ends, offsets }
     }
 
     fn start_of(&self, gap: usize) -> Ns {
@@ -95,12 +100,16 @@ impl<'a> Gaps<'a> {
         if one.gap < next.gap { border.clamp(self.offsets[one.gap + 1], self.offsets[next.gap]) } else { border }
     }
 
-    /// Without the calls at either end.
-    fn times_of(&self, offsets: Range<Ns>) -> Range<Ns> {
+    /// Without the calls at either end, and in pieces around those longer than `longest_call`.
+    fn times_of(&self, offsets: Range<Ns>, longest_call: Ns) -> impl Iterator<Item = Range<Ns>> {
         let first = self.offsets.partition_point(|&start| start <= offsets.start) - 1;
         let last = self.offsets.partition_point(|&start| start < offsets.end) - 1;
         let time = |gap: usize, offset: Ns| self.start_of(gap).saturating_add(offset - self.offsets[gap]);
-        time(first, offsets.start)..time(last, offsets.end)
+        let calls = (first..last).map(|call| self.call_starts[call]..self.call_ends[call]);
+        let long = calls.filter(move |call| call.end.saturating_sub(call.start) > longest_call);
+        let starts = [time(first, offsets.start)].into_iter().chain(long.clone().map(|call| call.end));
+        let ends = long.map(|call| call.start).chain([time(last, offsets.end)]);
+        starts.zip(ends).map(|(start, end)| start..end).filter(|times| !times.is_empty())
     }
 }
 
@@ -131,7 +140,7 @@ mod tests {
     }
 
     #[test]
-    fn a_sample_reaches_across_calls_to_gaps_without_one() {
-        assert_eq!(widened(&[(0, 100), (105, 200), (205, 300)], &[(102, 10)]), [(100, 332)]);
+    fn a_sample_reaches_gaps_without_one_and_leaves_out_long_calls() {
+        assert_eq!(widened(&[(0, 100), (105, 110), (115, 300)], &[(102, 10)]), [(100, 115), (300, 332)]);
     }
 }

@@ -81,7 +81,7 @@ fn of_rank(rank: &Rank, labels: &SampleLabels) -> BTreeMap<(TrackOwner, Option<u
     tracks
 }
 
-/// Equal neighbours are joined, also across a call, so that a span does not cost bytes for every call in it.
+/// Equal neighbours are joined, also across short calls, so that the bytes do not grow with the number of calls.
 fn sampled(rank: &Rank, thread: usize, labels: &SampleLabels) -> Spans {
     let mut spans = Spans::new();
     for Stretch { times, code, follows_on } in states::stretches(rank, thread) {
