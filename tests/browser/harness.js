@@ -18,10 +18,10 @@ const OPEN_MPI_SETTINGS = {
 };
 
 /** Calls `record` to make a trace, in a folder that is removed when the tests end. */
-function reportOf(record) {
+function reportOf(record, settings = {}) {
   const cwd = mkdtempSync(join(tmpdir(), "rankscope-browser-"));
   process.on("exit", () => rmSync(cwd, { recursive: true }));
-  const env = { ...process.env, ...OPEN_MPI_SETTINGS };
+  const env = { ...process.env, ...OPEN_MPI_SETTINGS, ...settings };
   const options = { cwd, env, encoding: "utf8", stdio: "pipe", maxBuffer: Infinity };
   const run = (program, ...words) => execFileSync(program, words, options);
   record(run);
@@ -36,14 +36,14 @@ function reportOf(record) {
 }
 
 /** Runs a program of this folder. */
-export const traceProgram = (source, { ranks, fails = false, flags = [] }, ...programArguments) =>
+export const traceProgram = (source, { ranks, fails = false, flags = [], settings }, ...programArguments) =>
   reportOf((run) => {
     run("mpicc", "-g", "-pthread", ...flags, beside(source), "-o", "app");
     const job = ["mpirun", "-np", String(ranks), "./app", ...programArguments];
     const record = () => run(TRACE_ANALYZE, "run", "-o", "trace", "--", ...job);
     if (fails) assert.throws(record);
     else record();
-  });
+  }, settings);
 
 export const traceLateSender = (...words) => traceProgram("late_sender.c", { ranks: 2 }, ...words);
 

@@ -27,7 +27,7 @@ for (const colorScheme of ["light", "dark"]) {
     withReport(browser, file, { colorScheme }, async (_, timeline) => {
       assert.ok(Math.abs((await timeline.view()).length / summary.duration_s - 1) < 0.01);
       assert.ok((await timeline.shareColoured("--waiting")) > 0.1);
-      assert.ok((await timeline.shareColoured("--computing")) > 0.1);
+      assert.ok((await timeline.shareColoured("--sleep")) > 0.1);
     }));
 }
 

@@ -121,6 +121,16 @@ inReport("the memory figures show each rank, and the host against its limit", as
   assert.match(await page.getByRole("img", { name: "Memory of hosts" }).textContent(), /100%[^]*the limit/);
 });
 
+test("without samples, nothing is called computing", () => {
+  const unsampled = traceProgram("states.c", { ranks: 2, settings: { RANKSCOPE_SAMPLE: "off" } }, FIFO);
+  return withReport(browser, unsampled.file, {}, async (page, timeline) => {
+    assert.match(await timeline.tooltipAt(0.5), /\n100% outside MPI, state unknown\n/);
+    assert.match(await page.locator(".split").innerText(), /% outside MPI/);
+    assert.match(await page.locator("#flame-keys").innerText(), /has no samples/);
+    assert.doesNotMatch((await page.locator(".legend").allInnerTexts()).join(), /computing/);
+  });
+});
+
 test("the Python line that causes a finding is quoted", () =>
   withReport(browser, tracePython("../programs/outside_mpi/late.py", "doze").file, {}, async (page) => {
     const cause = page.locator(".excerpt", { hasText: "Cause: doze (late.py:" }).first();

@@ -16,7 +16,8 @@ const inRelay = (name, use) => test(name, () => withReport(browser, file, {}, us
 
 /** The first tooltip along a row to match: where things lie depends on the machine's load. */
 async function hover(timeline, y, pattern) {
-  for (const fraction of [0.6, 0.45, 0.75, 0.3]) {
+  const sweep = Array.from({ length: 60 }, (_, step) => 0.3 + step / 100);
+  for (const fraction of [0.6, 0.45, 0.75, ...sweep]) {
     const tooltip = await timeline.tooltipAt(fraction, y);
     if (pattern.test(tooltip)) return tooltip;
   }
