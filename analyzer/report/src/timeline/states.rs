@@ -9,6 +9,8 @@ use rankscope_model::{Ns, Rank, RankMetadata, Sample, ThreadState};
 
 /// On each side, in a sample's own weights. Samples fall unevenly among short gaps, so half a weight would leave holes.
 const REACH: u64 = 4;
+/// Import cuts blocked time into light pieces, which end where the tracer last looked at the thread.
+const LEAST_REACH: Ns = Ns(40_000_000);
 
 /// It may span calls that are shorter than its sample's weight, and says nothing of those.
 pub struct Stretch {
@@ -34,16 +36,17 @@ pub fn stretches(rank: &Rank, thread: usize) -> Vec<Stretch> {
         return Vec::new();
     }
     let rows = rank.threads.get(thread).map_or(0..0, |rows| rows.indices());
-    widen(&samples, &Gaps::between(&rank.start[rows.clone()], &rank.end[rows]))
+    widen(&samples, &Gaps::between(&rank.start[rows.clone()], &rank.end[rows]), LEAST_REACH)
 }
 
-fn widen(samples: &[&Sample], gaps: &Gaps) -> Vec<Stretch> {
+fn widen(samples: &[&Sample], gaps: &Gaps, least_reach: Ns) -> Vec<Stretch> {
     let placed = Vec::from_iter(samples.iter().map(|sample| gaps.place(sample)));
     let borders = Vec::from_iter(placed.windows(2).map(|pair| gaps.border(&pair[0], &pair[1])));
     let (mut stretches, mut last_until) = (Vec::<Stretch>::new(), Ns::MAX);
     for (index, (&Placed { offset, weight, .. }, sample)) in placed.iter().zip(samples).enumerate() {
-        let from = offset.saturating_sub(weight * REACH).max(index.checked_sub(1).map_or(Ns::ZERO, |it| borders[it]));
-        let until = offset.saturating_add(weight * REACH).min(borders.get(index).copied().unwrap_or(Ns::MAX));
+        let reach = least_reach.max(weight * REACH);
+        let from = offset.saturating_sub(reach).max(index.checked_sub(1).map_or(Ns::ZERO, |it| borders[it]));
+        let until = offset.saturating_add(reach).min(borders.get(index).copied().unwrap_or(Ns::MAX));
         if from >= until {
             continue;
         }
@@ -125,7 +128,7 @@ mod tests {
         let sample =
             |&(time, weight_ns)| Sample { time: Ns(time), weight_ns, code: 0, site: SiteId::TRACER, thread: 0 };
         let samples = Vec::from_iter(samples.iter().map(sample));
-        let stretches = widen(&Vec::from_iter(&samples), &Gaps::between(&starts, &ends));
+        let stretches = widen(&Vec::from_iter(&samples), &Gaps::between(&starts, &ends), Ns::ZERO);
         stretches.iter().map(|stretch| (stretch.times.start.0, stretch.times.end.0)).collect()
     }
 
