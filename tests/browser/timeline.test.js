@@ -16,7 +16,8 @@ const inRelay = (name, use) => test(name, () => withReport(browser, file, {}, us
 
 /** The first tooltip along a row to match: where things lie depends on the machine's load. */
 async function hover(timeline, y, pattern) {
-  for (const fraction of [0.6, 0.45, 0.75, 0.3]) {
+  const sweep = Array.from({ length: 60 }, (_, step) => 0.3 + step / 100);
+  for (const fraction of [0.6, 0.45, 0.75, ...sweep]) {
     const tooltip = await timeline.tooltipAt(fraction, y);
     if (pattern.test(tooltip)) return tooltip;
   }
@@ -101,11 +102,11 @@ inRelay("a region is found by its name, and lasts as the summary says", async (p
 
 test("computation is named by its sampled function", { skip: summary.code.length === 0 && "no samples here" }, () =>
   withReport(browser, file, {}, async (_, timeline) => {
-    await hover(timeline, down(0), /^Computing for .*\non rank 0\nmost samples in grind\n/);
+    await hover(timeline, down(0), /^Outside MPI for .*\non rank 0\nsampled here: grind, computing\n/);
   }));
 
 inRelay("the strip counts ranks and names the iteration", async (_, timeline) => {
-  const twoWaiting = /^All ranks\n67% waiting \(about 2 of 3\)\n33% computing.*\niteration/;
+  const twoWaiting = /^All ranks\n67% waiting \(about 2 of 3\)\n33% sleeping.*\niteration/;
   const tooltip = await hover(timeline, STRIP.top + 5, twoWaiting);
   const [, number] = tooltip.match(/iteration (\d)/);
   near(timesIn(tooltip)[0], summary.iterations.series[number - 1].duration_s);
@@ -169,7 +170,7 @@ test("many ranks open on their hosts, and regroup by likeness", () => {
     assert.deepEqual(hosts, ring.summary.job.hosts.map((host) => `${host} · 128 ranks\n`));
     assert.equal(await timeline.press("Enter", "ArrowDown"), "rank 128\n");
     await page.getByRole("combobox", { name: "Rows" }).selectOption("by likeness");
-    assert.match(await timeline.press("ArrowDown"), /^\d+% computing · rank 1\n/);
+    assert.match(await timeline.press("ArrowDown"), /^\d+% outside MPI · rank 1\n/);
     assert.equal(await find(page, timeline, "rank 200"), "rank 200\n");
     assert.match(await timeline.press("ArrowRight"), /on rank 200 /);
   });
