@@ -19,7 +19,7 @@ pub mod os_text;
 pub mod read_at;
 mod reader;
 pub mod record;
-pub mod samples;
+
 pub mod secrets;
 pub mod size;
 pub mod store;

@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 
 use crate::events::Events;
 use crate::limits;
-use crate::samples::{SampledCode, Samples, Scheduling, StackNode};
+use crate::record::samples::{SampledCode, Samples, Scheduling, StackNode};
 use crate::ticks::Ticks;
 
 /// The numbers in here are the reader's own, whatever generations the writer had.

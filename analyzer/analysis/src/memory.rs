@@ -83,7 +83,9 @@ impl Memory {
             host.resident_bytes.iter_mut().zip(&resident_bytes).for_each(|(sum, own)| *sum = sum.saturating_add(*own));
             host.peak_bytes =
                 host.resident_bytes.iter().copied().fold(host.peak_bytes.max(last.peak_resident), u64::max);
-            ranks.push(RankMemory { rank, peak_bytes: last.peak_resident, resident_bytes });
+            // The kernel's two counts differ a little.
+            let peak_bytes = resident_bytes.iter().copied().fold(last.peak_resident, u64::max);
+            ranks.push(RankMemory { rank, peak_bytes, resident_bytes });
         }
         hosts.retain(|host| !host.resident_bytes.is_empty());
         (!ranks.is_empty()).then_some(Self { step_s: seconds(step), ranks, hosts })

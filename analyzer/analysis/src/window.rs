@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use rankscope_graph::Run;
-use rankscope_model::{Ns, overlap};
+use rankscope_model::{Ns, Rank, Sample, overlap};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Window {
@@ -133,4 +133,8 @@ impl Window {
             }
         }
     }
+}
+
+pub fn in_window<'a>(rank: &'a Rank, window: &'a Window) -> impl Iterator<Item = &'a Sample> {
+    window.parts().iter().flat_map(|part| rank.samples_in(part))
 }

@@ -1,7 +1,7 @@
 //! The code and communicators of some ranks under one numbering, before they have names.
 
+use rankscope_format::record::samples::{SampledCode, StackNode, ThreadState};
 use rankscope_format::record::{Frame, ModuleFile};
-use rankscope_format::samples::{SampledCode, StackNode, ThreadState};
 use rankscope_format::{Function, RankTrace};
 use rankscope_model::{Communicator, Number, Numbered, SiteId};
 use rustc_hash::FxHashMap;

@@ -5,10 +5,11 @@ use std::collections::BTreeMap;
 use rankscope_format::record::CommunicatorKind;
 use rankscope_format::{Arguments, Function, Members, RankTrace};
 use rankscope_model::{
-    Anomalies, Code, Communicator, Detail, Number, Numbered, Place, Region, Role, Site, SiteId, Stack, Stacks,
+    Anomalies, Code, Communicator, Detail, Number, Numbered, Owner, Place, Region, Role, Site, SiteId, Stack, Stacks,
     own_places,
 };
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
 use crate::catalogue::{Catalogue, Numbering, Renumbering};
 use crate::job_files::JobFiles;
@@ -16,7 +17,7 @@ use crate::names::{self, Names};
 use crate::options::LoadOptions;
 use crate::owners::{Owners, is_openmp_runtime};
 use crate::rank_codes::RankCodes;
-use crate::sampled_stacks::{SampledStack, StackBuilder};
+use crate::sampled_stacks::{SampledStack, StackBuilder, is_in_header};
 
 pub struct Definitions {
     pub sites: Vec<Site>,
@@ -86,7 +87,7 @@ impl Definitions {
         };
         let of_codes = sampled.into_iter().map(number_code).collect();
 
-        let roles = roles(&places, on_call_paths);
+        let roles = roles(&places, on_call_paths, &named);
         let site = |(function, stack)| {
             // An interpreter calls this one by itself as it exits.
             let innermost = stacks.innermost(stack).filter(|_| function != Function::Finalize);
@@ -128,15 +129,18 @@ impl Definitions {
     }
 }
 
-/// The first `on_call_paths` of the places lead to MPI calls.
-fn roles(places: &Numbered<Place>, on_call_paths: usize) -> Vec<Role> {
+/// The first `on_call_paths` of the places lead to MPI calls. `frames` has the places of each frame.
+fn roles(places: &Numbered<Place>, on_call_paths: usize, frames: &[Vec<Place>]) -> Vec<Role> {
+    // Such a helper is part of the line that it is inlined into.
+    let inlined = frames.iter().flat_map(|frame| &frame[..frame.len().saturating_sub(1)]);
+    let helpers: FxHashSet<&Place> = inlined.filter(|place| is_in_header(place)).collect();
     let (owners, mut functions) = (Owners::new(places.iter().take(on_call_paths)), Numbered::default());
     let role = |place: &Place| {
         // A compiler gives inlined lines of one function different files, and an interpreter reuses names across files.
         let unit = if place.module.is_empty() { &place.path } else { &place.module };
         Role {
             function: functions.number(&(place.function.clone(), unit.clone())),
-            owner: owners.of(place),
+            owner: owners.of(place).min(if helpers.contains(place) { Owner::Library } else { Owner::User }),
             is_entry: ["main", "<module>", "MAIN__"].contains(&place.function.as_str()),
             is_region: place.module == Place::REGION,
         }

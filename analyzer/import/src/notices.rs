@@ -30,6 +30,7 @@ pub fn anomalies(ranks: &Ranks, clocks: usize) -> Anomalies {
                 Notice::ThreadUnsampled(reason) => {
                     (Anomaly::MissedSamples, 1, Some(Detail::SamplingRefused(reason.clone())))
                 }
+                Notice::ManyThreads(threads) => (Anomaly::MissedSamples, 1, Some(Detail::Threads(*threads))),
                 Notice::ShortStackCopies => (Anomaly::ShortStacks, 1, None),
                 Notice::UnknownInterpreter(name) => {
                     (Anomaly::UnknownInterpreter, 1, Some(Detail::Interpreter(name.clone())))

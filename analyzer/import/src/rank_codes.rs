@@ -2,7 +2,7 @@
 
 use rankscope_format::RankTrace;
 use rankscope_format::record::Frame;
-use rankscope_format::samples::{SampledCode, StackNode};
+use rankscope_format::record::samples::{SampledCode, StackNode};
 use rankscope_model::{Ns, Number, Numbered, Slice};
 use rustc_hash::FxHashSet;
 

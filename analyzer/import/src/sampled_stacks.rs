@@ -1,6 +1,6 @@
 //! From the frames that a sample found to the places that a user sees.
 
-use rankscope_format::samples::ThreadState;
+use rankscope_format::record::samples::ThreadState;
 use rankscope_model::{Number, Numbered, Place};
 
 use crate::catalogue::{Catalogue, CatalogueCode};
@@ -93,7 +93,7 @@ impl<'a> StackBuilder<'a> {
     }
 }
 
-fn is_in_header(place: &Place) -> bool {
+pub fn is_in_header(place: &Place) -> bool {
     [".h", ".hh", ".hpp", ".hxx", ".tcc"].iter().any(|ending| place.path.ends_with(ending))
         || ["/usr/include/", "/rustc/"].iter().any(|folder| place.path.starts_with(folder))
 }

@@ -72,6 +72,8 @@ pub enum Detail {
     /// Ranks, with the sites that they entered.
     Entered(Vec<(WorldRank, SiteId)>),
     SamplesLost,
+    /// Of one rank.
+    Threads(u32),
     /// Its name and version.
     Interpreter(String),
     /// Why a thread could not be sampled, in the system's words.

@@ -1,7 +1,7 @@
 //! The application's code: source locations, call sites, sampled lines and regions.
 
 use rankscope_format::Function;
-use rankscope_format::samples::ThreadState;
+use rankscope_format::record::samples::ThreadState;
 use serde::{Deserialize, Serialize};
 
 use crate::stacks::Stack;

@@ -35,7 +35,7 @@ pub use operations::{Instance, Kind, Message, Operation, Operations};
 pub use prefetch::prefetch;
 pub use rank::{Crash, Ending, Life, Rank, RankMetadata, Resumed, of_rows};
 pub use ranks::Ranks;
-pub use rankscope_format::samples::ThreadState;
+pub use rankscope_format::record::samples::ThreadState;
 pub use resources::Resources;
 pub use samples::Sample;
 pub use stacks::{Stack, Stacks};

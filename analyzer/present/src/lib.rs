@@ -8,6 +8,7 @@
 pub mod compare;
 pub mod describe;
 pub mod findings;
+pub mod folded;
 pub mod machine_profile;
 pub mod markdown;
 pub mod stacks;

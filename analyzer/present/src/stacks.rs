@@ -1,15 +1,11 @@
-//! Stacks and sampled code in words, in JSON, and folded for flame-graph tools.
-
-use std::collections::BTreeMap;
-use std::fmt::Display;
+//! Stacks and sampled code in words and in JSON.
 
 use rankscope_analysis::location::Location;
-use rankscope_analysis::sampled::{Doing, Spot, TimedStack};
-use rankscope_model::{Ns, Owner, Place, Stack, ThreadState, Trace, file_name};
+use rankscope_analysis::sampled::Spot;
+use rankscope_model::{Owner, Place, Stack, ThreadState, Trace, file_name};
 use serde::{Serialize, Serializer};
 
 use crate::describe;
-use crate::terminal::{Written, plain};
 
 const CALLERS_SHOWN: usize = 4;
 
@@ -32,7 +28,8 @@ pub fn spot(trace: &Trace, spot: Spot) -> String {
 pub fn doing(trace: &Trace, spot: Spot) -> Option<String> {
     let code = &trace.codes[spot.code as usize];
     let beneath = Vec::from_iter(trace.stacks.places(code.stack).take_while(|&place| place != spot.place));
-    let within = leaf(trace, &beneath).map_or(String::new(), |name| format!(" in {name}"));
+    let within =
+        leaf(trace, &trace.places[spot.place as usize], &beneath).map_or(String::new(), |name| format!(" in {name}"));
     let file = trace.file_of(code).map_or(String::new(), |file| match file {
         "pipe" | "socket" => format!(" on a {file}"),
         path => format!(" on {}", file_name(path)),
@@ -51,9 +48,12 @@ pub fn doing(trace: &Trace, spot: Spot) -> Option<String> {
 }
 
 /// The name that says most about what runs beneath the program's own frame: the innermost that a programmer knows.
-fn leaf<'a>(trace: &'a Trace, beneath: &[u32]) -> Option<&'a str> {
+fn leaf<'a>(trace: &'a Trace, own: &Place, beneath: &[u32]) -> Option<&'a str> {
     const INTERNAL: [&str; 6] = ["_", "lll_", "futex_", "nptl_", "syscall_", "pthread_clockjoin"];
-    let places = beneath.iter().filter(|&&place| !trace.roles[place as usize].is_region);
+    let is_helper = |place: &Place| place.module == own.module && place.path.ends_with(".h");
+    let is_called =
+        |&&place: &&u32| !trace.roles[place as usize].is_region && !is_helper(&trace.places[place as usize]);
+    let places = beneath.iter().filter(is_called);
     let mut named = places.map(|&place| &trace.places[place as usize]).filter(|place| !place.is_cut());
     let public = |Place { function, module, .. }: &'a Place| {
         let name = if module.starts_with("libc") { without_affixes(function) } else { function };
@@ -83,25 +83,4 @@ pub fn callers(trace: &Trace, stack: Stack, place: u32) -> String {
     let text = |place| format!(" ← {}", describe::location(&Location::from(&trace.places[place as usize])));
     let shown: String = outer.by_ref().take(CALLERS_SHOWN).map(text).collect();
     shown + if outer.next().is_some() { " ← …" } else { "" }
-}
-
-/// A line for each stack: its functions from the outermost, separated by semicolons, and its microseconds.
-pub fn folded(trace: &Trace, stacks: &[TimedStack]) -> impl Display {
-    let mut lines: BTreeMap<String, Ns> = BTreeMap::new();
-    for &TimedStack { stack, doing, time } in stacks {
-        let last = match doing {
-            Doing::Call(function) => Some(function.name().into()),
-            Doing::State(ThreadState::Computing) => None,
-            Doing::State(state) => Some(format!("[{}]", describe::state(state))),
-        };
-        let name = |place: &Place| plain(&place.function).replace(';', ":");
-        let mut names: Vec<String> = last.into_iter().chain(trace.stack(stack).map(name)).collect();
-        names.reverse();
-        let sum = lines.entry(names.join(";")).or_default();
-        *sum = sum.saturating_add(time);
-    }
-    Written(move |out: &mut std::fmt::Formatter| {
-        let mut shown = lines.iter().map(|(line, time)| (line, time.0 / 1000)).filter(|&(_, time)| time > 0);
-        shown.try_for_each(|(line, microseconds)| writeln!(out, "{line} {microseconds}"))
-    })
 }

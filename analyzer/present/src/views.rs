@@ -136,9 +136,15 @@ fn all(run: &Run, keys: &Keys, sums: Sums) -> Vec<View> {
             USAGE,
             |key| text(describe_path(run, key)),
         ),
-        View::new("Load balance", Shape::Balance, &["rank"], "Computing is the time with no thread in MPI.").with(
+        View::new(
+            "Load balance",
+            Shape::Balance,
+            &["rank"],
+            "A rank is outside MPI while none of its threads is inside.",
+        )
+        .with(
             sums.ranks,
-            &[("computing", Unit::Ns, 4), ("in MPI", Unit::Ns, 1), WAITING, CALLS, BYTES],
+            &[("outside MPI", Unit::Ns, 4), ("in MPI", Unit::Ns, 1), WAITING, CALLS, BYTES],
             |row| text(ranks(row, keys.ranks_per_row)),
         ),
         View::new(

@@ -59,6 +59,7 @@ fn phrase(trace: &Trace, detail: &Detail) -> String {
                 |&(rank, site): &(WorldRank, SiteId)| format!("rank {rank} called {}", describe::site(trace, site));
             entries.iter().map(entry).collect::<Vec<_>>().join(", and ")
         }
+        Detail::Threads(count) => format!("with {count} threads, the blocked ones were looked at less often"),
         Detail::SamplesLost => "the tracer could not collect them in time".into(),
         Detail::SamplingRefused(ref reason) => format!("a thread was refused, with \"{reason}\""),
         Detail::Sharing { users, are_threads, cpus, host } => format!(
@@ -133,7 +134,7 @@ fn message(trace: &Trace, anomaly: Anomaly, Tally { count, ranks, detail }: &Tal
             "The clocks of {ranks} were not measured at start-up, and are aligned from the application's messages alone. \
              Either a rank began with MPI_Session_init, or not all were traced into one folder that answered in time."
         ),
-        MissedSamples => format!("Samples are missing on {ranks}: {detail}. Time by function is too low there."),
+        MissedSamples => format!("Samples are missing on {ranks}: {detail}. Time by function is less exact there."),
         ShortStacks => format!(
             "Most sampled stacks are cut on {ranks}, for want of locked memory. Raise `ulimit -l` to 512 kB for each busy thread."
         ),

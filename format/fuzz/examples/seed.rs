@@ -9,7 +9,7 @@ use rankscope_format::live::Life;
 use rankscope_format::record::{
     CommunicatorKind, Frame, Module, ModuleFile, Notice, PingPong, Record, Totals,
 };
-use rankscope_format::samples::{Sample, SampledCode, Samples, Scheduling, StackNode, ThreadReport, ThreadState};
+use rankscope_format::record::samples::{Sample, SampledCode, Samples, Scheduling, StackNode, ThreadReport, ThreadState};
 use rankscope_format::store::{PackWriter, Store, StoreError};
 use rankscope_format::synthetic::Job;
 use rankscope_format::{CommRank, RankFiles, Ticks, folder, frame, read_rank};

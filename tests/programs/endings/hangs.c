@@ -76,7 +76,7 @@ static void killed(void) {
 
 static void segfault(void) {
     await_the_end();
-    *(volatile int *)NULL = 0;
+    *(volatile int *)NULL = 0;  // faults
 }
 
 static void aborted(void) {

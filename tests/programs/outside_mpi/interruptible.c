@@ -43,8 +43,9 @@ int main(int argc, char **argv) {
     MPI_Init(&argc, &argv);
     for (int i = 0; i < IDLE + busy; i++) pthread_create(&threads[i], &small, i < IDLE ? idle : work, NULL);
     work(NULL);
+    for (int i = IDLE; i < IDLE + busy; i++) pthread_join(threads[i], NULL);
     if (setuid(getuid())) return 5;
     pthread_barrier_wait(&done);
-    for (int i = 0; i < IDLE + busy; i++) pthread_join(threads[i], NULL);
+    for (int i = 0; i < IDLE; i++) pthread_join(threads[i], NULL);
     MPI_Finalize();
 }

@@ -31,12 +31,12 @@ fn names(summary: &Summary) -> Vec<&str> {
 }
 
 #[test]
-fn stripped_code_is_named_by_its_address_until_its_debug_file_is_given() {
+fn stripped_code_is_named_after_its_library_until_its_debug_file_is_given() {
     let Some(mpi) = open_mpi() else { return };
     let sandbox = Sandbox::new();
     record_stripped(&sandbox, &mpi);
-    let address = shell(&sandbox, "nm debug/libkernels.so.debug | sed -n 's/^0*\\(.*\\) t hidden.*/\\1/p'");
-    assert_eq!(names(&summary(&sandbox, &[])), ["even", &format!("libkernels.so+0x{}", address.trim())]);
+
+    assert_eq!(names(&summary(&sandbox, &[])), ["even", "libkernels.so"]);
 
     assert_eq!(summary(&sandbox, &["--debug-dir", "debug"]).code[1].place, Place::marked("hidden", KERNELS, "UNEVEN"));
     fs::remove_file(sandbox.path("libkernels.so")).unwrap();
@@ -52,7 +52,7 @@ fn a_rebuilt_binary_lends_no_names() {
     record_stripped(&sandbox, &mpi);
     shell(&sandbox, "cc -O0 -g -shared -fPIC \"$1\" -o libkernels.so");
     let rebuilt = summary(&sandbox, &[]);
-    assert!(names(&rebuilt).iter().all(|name| name.starts_with("libkernels.so+0x")), "{:?}", names(&rebuilt));
+    assert_eq!(names(&rebuilt)[0], "libkernels.so");
     assert!(
         rebuilt
             .warnings

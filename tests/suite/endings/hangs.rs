@@ -130,7 +130,7 @@ fn a_rank_that_is_killed() {
 
 #[test]
 fn a_rank_that_segfaults() {
-    assert_rank_1_is_named("segfault", "died first", "all have started");
+    assert_rank_1_is_named("segfault", "crashed with a segmentation fault", "faults");
 }
 
 #[test]

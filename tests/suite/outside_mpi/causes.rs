@@ -50,7 +50,13 @@ impl Setting {
         Some(Self { mpi, sandbox, is_ordinary_user, starter })
     }
 
+    /// Lateness that other processes cause is rightly no finding, so such a run is repeated.
     fn record(&self, program: &[&OsStr], cause: &str, sampling: &str) -> Summary {
+        let record = || self.record_once(program, cause, sampling);
+        (0..3).map(|_| record()).find(|summary| summary.warning("outside_load").is_none()).unwrap_or_else(record)
+    }
+
+    fn record_once(&self, program: &[&OsStr], cause: &str, sampling: &str) -> Summary {
         let mut command =
             if self.is_ordinary_user { self.sandbox.without_root() } else { std::process::Command::new("env") };
         let _ = fs::remove_dir_all(self.sandbox.path(Sandbox::TRACE));

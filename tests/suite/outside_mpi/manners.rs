@@ -28,8 +28,8 @@ fn perf_with_little_locked_memory_says_that_stacks_are_cut() {
     let summary = sandbox.summary(Sandbox::TRACE);
     // The kernel allows each user half a megabyte a processor beyond the limit.
     let has_room = std::thread::available_parallelism().unwrap().get() > 3;
-    let warning = summary.warning("short_stacks").or(summary.warning("missed_samples"));
-    assert!(has_room || warning.is_some(), "{:#?}", summary.warnings);
+    assert!(has_room || summary.warning("short_stacks").is_some(), "{:#?}", summary.warnings);
+    assert!(summary.warning("missed_samples").is_some_and(|message| message.contains("thread")));
 }
 
 #[test]

@@ -16,7 +16,7 @@ use crate::linking::forwarding::NextDefinition;
 use crate::runtime::guard::{self, BlockedSignals};
 use crate::runtime::signal_stack::SignalStack;
 use crate::runtime::thread_words::{self, HANDLED_FAULT};
-use crate::stacks::memory::Probed;
+use crate::stacks::memory::{Memory, Probed};
 use crate::stacks::{self, Capture, Registers};
 
 const FAULTS: [c_int; 5] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGABRT];
@@ -124,6 +124,8 @@ fn stand_in_front(signal: c_int, only_reports: impl Fn(usize) -> bool) {
 struct Fault {
     signal: c_int,
     registers: Registers,
+    /// Its own.
+    address: usize,
 }
 
 /// A handler may throw an exception.
@@ -131,7 +133,8 @@ extern "C-unwind" fn on_fault(signal: c_int, info: *mut libc::siginfo_t, context
     let Some((action, stored)) = Action::current(signal).zip(stored(signal)) else { return };
     // SAFETY: the kernel passes both structures, and the handler is the application's for this signal.
     unsafe {
-        let fault = Fault { signal, registers: Registers::interrupted(&*context.cast()) };
+        let mut fault = Fault { signal, registers: Registers::interrupted(&*context.cast()), address: 0 };
+        fault.address = &raw const fault as usize;
         let was_sent = (*info).si_code <= 0;
         if action.handler() == libc::SIG_DFL {
             record_end(Some(fault));
@@ -146,7 +149,7 @@ extern "C-unwind" fn on_fault(signal: c_int, info: *mut libc::siginfo_t, context
             stored.store(libc::SIG_DFL as u64, Ordering::Release);
         }
         let outer = thread_words::get::<HANDLED_FAULT>();
-        thread_words::set::<HANDLED_FAULT>(&raw const fault as usize);
+        thread_words::set::<HANDLED_FAULT>(fault.address);
         type Handler = extern "C-unwind" fn(c_int, *mut libc::siginfo_t, *mut c_void);
         transmute::<usize, Handler>(action.handler())(signal, info, context);
         thread_words::set::<HANDLED_FAULT>(outer);
@@ -175,7 +178,7 @@ fn record_end(fatal: Option<Fault>) -> Option<()> {
     let record = || {
         let mut capture = Capture::default();
         stacks::refresh_unwind_tables();
-        let Fault { signal, registers } = handled_fault(&mut capture, here).or(fatal)?;
+        let Fault { signal, registers, .. } = handled_fault(&mut capture, here).or(fatal)?;
         if !IS_RECORDED.swap(true, Ordering::Relaxed) {
             let stack = stacks::own_stack(&mut capture, registers, process.modules);
             process.storage.record(&Record::Crash(Crash { tick: process.clock.now(), signal, stack }));
@@ -190,15 +193,16 @@ fn record_end(fatal: Option<Fault>) -> Option<()> {
 /// A handler that left by `siglongjmp` has not cleared its mark, so the stack must still lead through our handler.
 fn handled_fault(capture: &mut Capture, here: Registers) -> Option<Fault> {
     let mark = Some(thread_words::get::<HANDLED_FAULT>()).filter(|&mark| mark != 0)?;
-    let (tracer, mut has_left_tracer, mut ours_from, mut is_live) = (loader::own_span(), false, None, false);
+    let (tracer, mut ours_from, mut is_live) = (loader::own_span(), None, false);
     let mut frames_left = stacks::MOST_FRAMES;
     capture.walk(here, [&mut Probed::default(), &mut Probed::default()], |address, stack_pointer| {
-        is_live = ours_from.is_some_and(|from| (from..stack_pointer).contains(&mark));
-        has_left_tracer |= !tracer.contains(&address);
-        ours_from = (has_left_tracer && tracer.contains(&address)).then_some(stack_pointer);
+        is_live = !tracer.contains(&address) && ours_from.is_some_and(|from| (from..stack_pointer).contains(&mark));
+        ours_from = tracer.contains(&address).then_some(stack_pointer);
         frames_left -= 1;
         !is_live && frames_left > 0
     });
-    // SAFETY: the mark lies in a frame of ours that has not returned.
-    is_live.then(|| unsafe { *(mark as *const Fault) })
+    // Another of our frames may have come to lie there.
+    let is_intact = || Probed::default().word(mark + std::mem::offset_of!(Fault, address)) == Some(mark);
+    // SAFETY: the mark lies in a frame of our handler that has not returned.
+    (is_live && is_intact()).then(|| unsafe { *(mark as *const Fault) })
 }

@@ -63,7 +63,6 @@ fn with_sampler<T>(work: impl FnOnce(&mut Sampler) -> T) -> Option<T> {
 }
 
 fn watch(process: &'static Process) -> impl FnMut(bool) -> Next {
-
     with_sampler(|sampler| sampler.ignore(own_thread_id()));
     let mut heartbeat = Heartbeat {
         process,

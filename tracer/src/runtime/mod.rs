@@ -7,5 +7,6 @@ pub mod job;
 pub mod settings;
 pub mod signal_stack;
 pub mod state;
+pub mod system_call;
 pub mod thread_words;
 pub mod trouble;

@@ -1,5 +1,7 @@
 //! Reading memory that may not be there: unwind tables can be wrong, and another thread's data can be freed meanwhile.
 
+use crate::runtime::system_call;
+
 const PAGE_BYTES: usize = 4096;
 
 pub trait Memory {
@@ -53,11 +55,8 @@ impl Probed {
         let known = &mut self.readable_pages[page % 16];
         // The kernel reads the mask before it refuses the request, and every sandbox allows this call.
         // SAFETY: the request is invalid, so the call changes nothing.
-        let probe = || unsafe {
-            libc::syscall(libc::SYS_rt_sigprocmask, -1, page * PAGE_BYTES, 0usize, 8usize);
-            *libc::__errno_location() != libc::EFAULT
-        };
-        let is_readable = page != 0 && (*known == page || probe());
+        let probe = || unsafe { system_call::raw(libc::SYS_rt_sigprocmask, [usize::MAX, page * PAGE_BYTES, 0, 8]) };
+        let is_readable = page != 0 && (*known == page || probe() == -libc::EINVAL as isize);
         if is_readable {
             *known = page;
         }

@@ -11,6 +11,7 @@ use super::unwind::{self, MAX_DEPTH, Unwinder};
 use crate::linking::invocation::Invocation;
 use crate::linking::weak_symbols;
 use crate::runtime::guard::guarded;
+use crate::runtime::thread_words;
 use crate::runtime::trouble::lock;
 
 /// Stands in the trie for calls that the MPI, or a tool behind us, makes itself.
@@ -150,6 +151,8 @@ impl CallPath {
         let is_foreign = match owner(&self.0[position])? {
             // A callback that ends in an MPI call returns straight to the library, which called it through a pointer.
             Owner::Mpi => call.export.is_profiling_name() || !unwind::follows_call_through_pointer(self.0[position].0),
+            // So does a fault's handler return to ours.
+            Owner::Tracer => thread_words::get::<{ thread_words::HANDLED_FAULT }>() == 0,
             owner => owner != Owner::Application,
         };
         is_foreign.then_some(position)

@@ -1,6 +1,7 @@
 //! Where the time and the bytes went: by site, rank and pair of ranks.
 
 mod counting;
+mod states;
 mod subjects;
 
 use std::collections::BTreeMap;
@@ -14,9 +15,9 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::counting::{Counter, count, messages_to, pair_of};
+pub use self::states::{StateTimes, unsampled_state};
 pub(crate) use self::subjects::subjects;
 use crate::computation::rows_in;
-use crate::sampled::StateTimes;
 use crate::window::Window;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

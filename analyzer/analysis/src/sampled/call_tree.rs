@@ -29,6 +29,11 @@ pub struct TimedStack {
     pub time: Ns,
 }
 
+/// Start-up and shut-down lie outside the run.
+pub fn is_in_trees(call: Function) -> bool {
+    !matches!(call.class(), Class::Tracer | Class::Init | Class::Finalize)
+}
+
 pub fn timed_stacks(run: &Run, window: &Window, profile: &Profile) -> Vec<TimedStack> {
     let of_rank = |rank: &Rank, _| Hot::of_all_states(in_window(rank, window));
     let mut sampled = Hot::default();
@@ -37,12 +42,13 @@ pub fn timed_stacks(run: &Run, window: &Window, profile: &Profile) -> Vec<TimedS
         let code = &run.codes[code as usize];
         TimedStack { stack: code.stack, doing: Doing::State(code.state), time: Ns::from_f64(time) }
     });
-    let is_in_run = |site: &SiteId| !matches!(run.class(*site), Class::Tracer | Class::Init | Class::Finalize);
-    let inside = SiteId::up_to(run.sites.len()).filter(is_in_run).map(|site| TimedStack {
-        stack: run.sites[site].stack,
-        doing: Doing::Call(run.function(site)),
-        time: profile.by_site[site].time,
-    });
+
+    let inside =
+        SiteId::up_to(run.sites.len()).filter(|&site| is_in_trees(run.function(site))).map(|site| TimedStack {
+            stack: run.sites[site].stack,
+            doing: Doing::Call(run.function(site)),
+            time: profile.by_site[site].time,
+        });
     outside.chain(inside).filter(|timed| timed.time > Ns::ZERO).collect()
 }
 

@@ -2,7 +2,6 @@
 
 mod call_tree;
 mod spot;
-mod states;
 mod thread_teams;
 
 use std::collections::BTreeMap;
@@ -11,13 +10,11 @@ use rankscope_graph::Run;
 use rankscope_model::{Code, Rank, Sample, WorldRank};
 use serde::{Deserialize, Serialize};
 
-pub use self::call_tree::{CallTrees, Doing, TimedStack, TreeRow, timed_stacks};
+pub use self::call_tree::{CallTrees, Doing, TimedStack, TreeRow, is_in_trees, timed_stacks};
 pub use self::spot::Spot;
-
-pub use self::states::StateTimes;
 pub use self::thread_teams::{ThreadTeam, ThreadTeams};
 use crate::location::Location;
-use crate::window::Window;
+pub use crate::window::in_window;
 
 /// Time by code.
 #[derive(Default, Serialize, Deserialize)]
@@ -103,8 +100,4 @@ pub fn profile<'a, I: Iterator<Item = &'a Sample>>(
         FunctionTime { at: Location::from(&run.places[line as usize]), time_s: time / 1e9, max_s: max / 1e9, max_rank }
     };
     all.functions(run).into_iter().map(row).collect()
-}
-
-pub fn in_window<'a>(rank: &'a Rank, window: &'a Window) -> impl Iterator<Item = &'a Sample> {
-    window.parts().iter().flat_map(|part| rank.samples_in(part))
 }

@@ -7,8 +7,7 @@ use rankscope_graph::Run;
 use rankscope_model::{Anomaly, Ending, Ns, Pattern, Rank, RankMetadata, ThreadState, seconds};
 use serde::Serialize;
 
-use crate::profile::{Profile, Usage};
-use crate::sampled::StateTimes;
+use crate::profile::{Profile, StateTimes, Usage};
 use crate::window::Window;
 
 /// All traced ranks' time in the window. All but the last two parts sum to it.

@@ -9,7 +9,7 @@ use rankscope_analysis::Window;
 use rankscope_analysis::profile::Profile;
 use rankscope_analysis::sampled::timed_stacks;
 use rankscope_graph::Run;
-use rankscope_present::stacks::folded;
+use rankscope_present::folded::folded;
 
 use crate::commands::tables;
 use crate::input::load;

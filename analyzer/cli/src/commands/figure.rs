@@ -17,7 +17,7 @@ use crate::terminal::progress::Progress;
 pub enum Subject {
     /// Time in the costliest MPI functions
     Functions,
-    /// Computing and waiting by rank
+    /// Each rank's time outside MPI, by state, and waiting
     Balance,
     /// Bytes between ranks
     Matrix,

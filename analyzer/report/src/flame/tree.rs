@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 
 use rankscope_analysis::Summary;
-use rankscope_analysis::sampled::in_window;
-use rankscope_format::{Class, Function};
+use rankscope_analysis::sampled::{in_window, is_in_trees};
+use rankscope_format::Function;
 use rankscope_graph::Run;
 use rankscope_model::{Ns, Rank, SiteId, Stack, WorldRank};
 use rankscope_present::{describe, units};
@@ -121,8 +121,9 @@ impl Paths {
             })
         };
         let of_code = run.codes.iter().map(|code| add(code.stack, None)).collect();
-        let is_in_run = |function: Function| !matches!(function.class(), Class::Tracer | Class::Init | Class::Finalize);
-        let sites = run.sites.iter().map(|site| is_in_run(site.function).then(|| add(site.stack, Some(site.function))));
+
+        let sites =
+            run.sites.iter().map(|site| is_in_trees(site.function).then(|| add(site.stack, Some(site.function))));
         let of_site = sites.collect();
         Self { nodes, of_code, of_site }
     }

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use rankscope_analysis::Summary;
+use rankscope_analysis::profile::unsampled_state;
 use rankscope_graph::Run;
 use rankscope_model::{CallRef, Ns, Pattern, WorldRank};
 use rankscope_present::{describe, units};
@@ -13,7 +14,7 @@ use super::sample_labels::SampleLabels;
 use super::spans::SpansEntry;
 use super::tracks::TrackEntry;
 use super::wait_chain::{Step, WaitChain};
-use super::{block, pyramid, states};
+use super::{block, pyramid};
 use crate::activity::{Activity, ActivityEntry};
 
 /// A [`ChunkEntry`] with the longest numbers, even if it does not deflate.
@@ -153,7 +154,7 @@ impl Manifest {
             times: lane.times.clone().into(),
             lost: run.ranks.metadata(lane.number).lost_calls.clone().map(Span::from),
             stuck: lane.stuck.clone().map(Span::from),
-            unsampled: Activity::of_state(states::unsampled_state(run.ranks.metadata(lane.number))) as usize,
+            unsampled: Activity::of_state(unsampled_state(run.ranks.metadata(lane.number))) as usize,
             levels: Vec::new(),
             chunks: Vec::new(),
         };

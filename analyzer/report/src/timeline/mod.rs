@@ -24,6 +24,7 @@ mod wait_chain;
 use anyhow::Result;
 use rankscope_analysis::Summary;
 use rankscope_analysis::critical_path::{CriticalPath, Leg};
+use rankscope_analysis::profile::unsampled_state;
 use rankscope_graph::Run;
 use rankscope_model::{CallRef, Ns};
 
@@ -115,7 +116,7 @@ impl Timeline {
         }
         blocks[0] = manifest.pack()?;
 
-        let unsampled = run.ranks.all_metadata().filter(|rank| !rank.threads.is_empty()).map(states::unsampled_state);
+        let unsampled = run.ranks.all_metadata().filter(|rank| !rank.threads.is_empty()).map(unsampled_state);
         let states = Vec::from_iter(run.codes.iter().map(|code| code.state).chain(unsampled).map(Activity::of_state));
         let occurs = |it: &Activity| match it {
             Activity::Waiting => true,

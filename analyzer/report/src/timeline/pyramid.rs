@@ -4,6 +4,7 @@
 
 use std::ops::Range;
 
+use rankscope_analysis::profile::unsampled_state;
 use rankscope_graph::Run;
 use rankscope_model::{Ns, Rank, WorldRank};
 use rayon::prelude::*;
@@ -119,7 +120,7 @@ impl Bins {
     fn add(&mut self, run: &Run, rank: &Rank, lane: &Lane, site_activities: &[Activity]) {
         self.filled = lane.times.start.max(self.start);
         self.current = ((self.filled - self.start).0 / self.bin_ns.0) as usize;
-        let unsampled = Activity::of_state(states::unsampled_state(rank));
+        let unsampled = Activity::of_state(unsampled_state(rank));
         let mut stretches = states::stretches(rank, lane.thread).into_iter().peekable();
         Activity::in_calls(rank, lane.rows.clone(), site_activities, |_, activity, times| {
             while self.filled < times.start

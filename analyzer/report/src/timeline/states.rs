@@ -4,8 +4,7 @@
 
 use std::ops::Range;
 
-use rankscope_format::record::SamplingState;
-use rankscope_model::{Ns, Rank, RankMetadata, Sample, ThreadState};
+use rankscope_model::{Ns, Rank, Sample};
 
 /// On each side, in a sample's own weights. Samples fall unevenly among short gaps, so half a weight would leave holes.
 const REACH: u64 = 4;
@@ -19,14 +18,6 @@ pub struct Stretch {
     pub code: u32,
     /// At most such a call lies between the stretch before and this one.
     pub follows_on: bool,
-}
-
-/// The state of the time that no stretch covers, as the summary counts it.
-pub fn unsampled_state(rank: &RankMetadata) -> ThreadState {
-    match rank.sampling {
-        None | Some(SamplingState::LeavesOnly) => ThreadState::Computing,
-        Some(_) => ThreadState::Unknown,
-    }
 }
 
 /// In order, and apart.

@@ -3,8 +3,8 @@
 use super::records as old;
 use crate::frame::Frame;
 use crate::members::Members;
+use crate::record::samples::{Sample, SampledCode, Samples, Scheduling, StackNode, ThreadReport};
 use crate::record::{self as new, Record};
-use crate::samples::{Sample, SampledCode, Samples, Scheduling, StackNode, ThreadReport};
 use crate::ticks::Ticks;
 
 impl From<old::Record> for Frame<'_> {

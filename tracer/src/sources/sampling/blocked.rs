@@ -3,7 +3,7 @@
 use std::io;
 
 use libc::*;
-use rankscope_format::samples::ThreadState;
+use rankscope_format::record::samples::ThreadState;
 
 use super::files;
 use crate::stacks::Registers;

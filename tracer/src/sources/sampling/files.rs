@@ -4,6 +4,7 @@ use std::io::Write;
 
 use rankscope_format::os_text;
 
+use crate::runtime::system_call;
 use crate::stacks::memory::Memory;
 
 pub const LONGEST_PATH: usize = 512;
@@ -15,8 +16,9 @@ pub fn path_of(descriptor: usize, buffer: &mut [u8; LONGEST_PATH]) -> &[u8] {
     if descriptor > i32::MAX as usize || write!(&mut link[..], "/proc/self/fd/{descriptor}").is_err() {
         return &[];
     }
+    let arguments = [libc::AT_FDCWD as usize, link.as_ptr() as usize, buffer.as_mut_ptr() as usize, buffer.len()];
     // SAFETY: `link` ends in a zero, and the kernel writes at most the length given.
-    let length = unsafe { libc::readlink(link.as_ptr().cast(), buffer.as_mut_ptr().cast(), buffer.len()) };
+    let length = unsafe { system_call::raw(libc::SYS_readlinkat, arguments) };
     &buffer[..length.max(0) as usize]
 }
 

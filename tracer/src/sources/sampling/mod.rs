@@ -19,8 +19,8 @@ use std::{io, mem};
 
 use rankscope_clock::Clock;
 use rankscope_format::Ticks;
+use rankscope_format::record::samples::{Samples, ThreadState};
 use rankscope_format::record::{Notice, Record, SamplingState};
-use rankscope_format::samples::{Samples, ThreadState};
 use rustc_hash::FxHashSet;
 
 use self::perf::{Ring, RingSize};
@@ -39,7 +39,7 @@ use crate::storage::Storage;
 const FEW_THREADS: usize = 8;
 /// These bound the memory. Further threads still have states, and stacks while they are blocked.
 const MOST_TIMERS: usize = 256;
-const MOST_FULL_RINGS: usize = 24;
+const MOST_FULL_RINGS: usize = 16;
 /// A thread that runs less between two looks is an idle member of a pool.
 const RUNS_NS: u64 = 200_000;
 
@@ -50,6 +50,13 @@ enum Method {
     /// Only blocked threads have stacks.
     Neither,
     Off,
+}
+
+impl Method {
+    /// By the clock that stamps its samples.
+    fn kernel_time_ns(self) -> u64 {
+        if self == Self::Perf { perf::kernel_time_ns() } else { scheduler::monotonic_ns() }
+    }
 }
 
 pub struct Sampler {
@@ -64,8 +71,9 @@ pub struct Sampler {
     table: SampleTable,
     capture: Capture,
     rate: Rate,
-    /// The kernel's time and our tick at the last drain, which place perf's samples between them.
+    /// The kernel's time and our tick at the last drain, and the rate between them.
     drained: (u64, Ticks),
+    ticks_per_ns: f64,
     /// The monotonic time and the watcher's CPU time at the last look.
     looked_ns: (u64, u64),
     /// Since the last write: the time of all busy threads, and the samples that found no room.
@@ -109,7 +117,8 @@ impl Sampler {
             table: SampleTable::new(modules),
             capture: Capture::default(),
             rate: Rate::default(),
-            drained: (perf::kernel_time_ns(), clock.now()),
+            drained: (method.kernel_time_ns(), clock.now()),
+            ticks_per_ns: 1.0,
             looked_ns: (scheduler::monotonic_ns(), 0),
             busy_ns: 0,
             lost: 0,
@@ -155,12 +164,15 @@ impl Sampler {
         let interval_ns = now_ns.saturating_sub(before.0).max(1);
         self.busy_ns += cpu_ns.max(interval_ns);
         self.rate.note_look(own_cpu_ns.saturating_sub(before.1), queued_ns as f64 / interval_ns as f64);
-        self.rate.pause()
+        self.rate.pause().min(if self.method == Method::Perf { perf::LONGEST_PAUSE } else { Duration::MAX })
     }
 
     /// Returns how many threads the application has.
     pub fn beat(&mut self, writes: bool) -> u64 {
         let alive = self.watch_new_threads();
+        if alive.len() > MOST_TIMERS && self.method != Method::Off {
+            self.tell_once(Notice::ManyThreads(alive.len() as u32));
+        }
         let writes = writes || alive.len() < self.threads.len();
         if writes || self.threads.len() <= FEW_THREADS {
             self.threads.values_mut().for_each(|thread| thread.read_scheduling(self.clock, writes));
@@ -216,22 +228,29 @@ impl Sampler {
 
     /// Takes the new samples, and finds their modules while those are loaded.
     pub fn drain(&mut self) {
+        let now = (self.method.kernel_time_ns(), self.clock.now());
+        let earlier = mem::replace(&mut self.drained, now);
+        let ticks_per_ns = now.1.saturating_sub(earlier.1).as_f64() / now.0.saturating_sub(earlier.0).max(1) as f64;
+        // After a very short interval that rate is mostly noise.
+        let ticks_per_ns = if now.0.saturating_sub(earlier.0) > 1_000_000 { ticks_per_ns } else { self.ticks_per_ns };
+        self.ticks_per_ns = ticks_per_ns;
+        let tick_at = |time_ns: u64| {
+            Ticks(now.1.0.saturating_add_signed(((time_ns as i64 - now.0 as i64) as f64 * ticks_per_ns) as i64))
+        };
         if self.method == Method::Perf {
-            return self.drain_rings();
+            return self.drain_rings(tick_at);
         }
         self.lost += timer::drain(|sample, frames, file| {
             python::interpreter().inspect(|interpreter| interpreter.set_state(sample.thread, sample.python_state));
+            let tick = if self.clock == Clock::Counter { Ticks(sample.time) } else { tick_at(sample.time) };
             if let Some((thread, stack)) = self.threads.get_mut(&sample.thread).zip(self.table.stack(frames)) {
-                thread.add(&mut self.table, sample.tick, sample.weight_ns, stack, sample.state, file);
+                thread.add(&mut self.table, tick, sample.weight_ns, stack, sample.state, file);
             }
         });
     }
 
     /// A ring's period is fixed, so the rate is kept by leaving samples out.
-    fn drain_rings(&mut self) {
-        let now = (perf::kernel_time_ns(), self.clock.now());
-        let earlier = mem::replace(&mut self.drained, now);
-        let ticks_per_ns = now.1.saturating_sub(earlier.1).as_f64() / now.0.saturating_sub(earlier.0).max(1) as f64;
+    fn drain_rings(&mut self, tick_at: impl Fn(u64) -> Ticks) {
         let period_ns = self.rate.period_ns();
         for thread in self.threads.values_mut() {
             // The watcher reads Python's frames later, and must not join them to these.
@@ -240,9 +259,8 @@ impl Sampler {
             self.lost += ring.drain(|time_ns, registers, mut copy| {
                 if !is_python && time_ns % period_ns < SHORTEST_PERIOD_NS {
                     let frames = self.capture.stack(registers, None, &mut copy, &mut Fetched::default());
-                    let ticks_from_now = (time_ns as i64 - now.0 as i64) as f64 * ticks_per_ns;
-                    let tick = Ticks(now.1.0.saturating_add_signed(ticks_from_now as i64));
-                    taken.extend(self.table.stack(frames).map(|stack| (tick, stack)));
+
+                    taken.extend(self.table.stack(frames).map(|stack| (tick_at(time_ns), stack)));
                 }
             });
             for (tick, stack) in taken {

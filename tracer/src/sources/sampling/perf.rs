@@ -5,6 +5,7 @@ use std::io;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
 use perf_event_open_sys::bindings as sys;
 
@@ -18,6 +19,9 @@ const REGISTERS: &[u32] = &[1, 6, 7, 8];
 #[cfg(target_arch = "aarch64")]
 const REGISTERS: &[u32] = &[19, 29, 30, 31, 32];
 
+/// A full ring holds the samples of somewhat longer.
+pub const LONGEST_PAUSE: Duration = Duration::from_millis(30);
+
 /// A ring counts against `ulimit -l`.
 #[derive(Clone, Copy, PartialEq)]
 pub struct RingSize {
@@ -26,7 +30,8 @@ pub struct RingSize {
 }
 
 impl RingSize {
-    pub const FULL: Self = Self { ring_bytes: 256 << 10, stack_bytes: 24 << 10 };
+    /// OpenBLAS's kernels take over 32 KiB of stack.
+    pub const FULL: Self = Self { ring_bytes: 512 << 10, stack_bytes: 40 << 10 };
     pub const SMALL: Self = Self { ring_bytes: 8 << 10, stack_bytes: 1 << 10 };
 }
 

@@ -3,8 +3,10 @@
 use std::fs;
 
 use rankscope_clock::Clock;
-use rankscope_format::samples::Scheduling;
+use rankscope_format::record::samples::Scheduling;
 use rustc_hash::FxHashSet;
+
+use crate::runtime::system_call;
 
 /// Stands for the calling thread.
 pub const OWN_THREAD: u32 = 0;
@@ -33,7 +35,7 @@ impl CpuClock {
 pub fn clock_ns(clock: libc::clockid_t) -> Option<u64> {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: `time` is writable.
-    let result = unsafe { libc::syscall(libc::SYS_clock_gettime, clock, &raw mut time) };
+    let result = unsafe { system_call::raw(libc::SYS_clock_gettime, [clock as usize, &raw mut time as usize, 0, 0]) };
     (result == 0).then_some(time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64)
 }
 

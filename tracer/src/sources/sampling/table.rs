@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Mutex;
 
 use rankscope_abi::loader;
-use rankscope_format::samples::{SampledCode, Samples, StackNode, ThreadState};
+use rankscope_format::record::samples::{SampledCode, Samples, StackNode, ThreadState};
 use rustc_hash::FxHashMap;
 
 use crate::runtime::trouble::lock;

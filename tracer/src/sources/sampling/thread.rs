@@ -4,7 +4,7 @@
 
 use rankscope_clock::Clock;
 use rankscope_format::Ticks;
-use rankscope_format::samples::{Sample, Scheduling, ThreadReport, ThreadState};
+use rankscope_format::record::samples::{Sample, Scheduling, ThreadReport, ThreadState};
 
 use super::blocked::Blocked;
 use super::perf::Ring;

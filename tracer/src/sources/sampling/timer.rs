@@ -12,11 +12,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, OnceLock};
 
 use rankscope_clock::Clock;
-use rankscope_format::Ticks;
-use rankscope_format::samples::ThreadState;
+use rankscope_format::record::samples::ThreadState;
 
 use super::files::{self, LONGEST_PATH};
-use super::scheduler::{CpuClock, OWN_THREAD};
+use super::scheduler::{self, CpuClock, OWN_THREAD};
 use crate::runtime::guard;
 use crate::runtime::signal_stack::SignalStack;
 use crate::stacks::memory::{Memory, Probed};
@@ -125,7 +124,8 @@ struct TimedThread {
 
 impl Handler {
     fn sample(&self, thread: &TimedThread, context: &libc::ucontext_t, is_wanted: bool) {
-        let (now, tick) = (CpuTimes::of(OWN_THREAD), self.clock.now());
+        let time = if self.clock == Clock::Counter { self.clock.now().0 } else { scheduler::monotonic_ns() };
+        let now = CpuTimes::of(OWN_THREAD);
         let (before, was_wanted) = thread.last.get();
         if !is_wanted {
             return thread.last.set((now, false));
@@ -140,9 +140,9 @@ impl Handler {
         let (user, kernel) =
             (now.user_ns.saturating_sub(before.user_ns), now.kernel_ns.saturating_sub(before.kernel_ns));
         // The kernel's time since a sample inside MPI may be the MPI's. Otherwise a mixed period is drawn by lot.
-        let is_faulting = kernel > 0 && (user == 0 || (was_wanted && tick.0 / 64 % (user + kernel) < kernel));
+        let is_faulting = kernel > 0 && (user == 0 || (was_wanted && time / 64 % (user + kernel) < kernel));
         let weight_ns = now.exact_ns.saturating_sub(before.exact_ns);
-        workspace.add(thread.id, tick, weight_ns, is_faulting, context);
+        workspace.add(thread.id, time, weight_ns, is_faulting, context);
     }
 }
 
@@ -158,7 +158,8 @@ fn system_call(context: &libc::ucontext_t, memory: &mut impl Memory) -> Option<O
 
 pub struct TimerSample {
     pub thread: u32,
-    pub tick: Ticks,
+    /// The counter's tick if the rank reads that, or else the kernel's monotonic time, which no library can wrap.
+    pub time: u64,
     pub weight_ns: u64,
     pub state: ThreadState,
     pub python_state: Option<usize>,
@@ -188,7 +189,7 @@ impl Workspace {
         self.samples.len() < SAMPLES_IN_WORKSPACE && self.frames.len() + 2 * MOST_FRAMES <= FRAMES_IN_WORKSPACE
     }
 
-    fn add(&mut self, thread: u32, tick: Ticks, weight_ns: u64, is_faulting: bool, context: &libc::ucontext_t) {
+    fn add(&mut self, thread: u32, time: u64, weight_ns: u64, is_faulting: bool, context: &libc::ucontext_t) {
         let (mut stack, mut other) = (Probed::default(), Probed::default());
         let (first_frame, path_start) = (self.frames.len(), self.paths.len());
         let python_state = python::interpreter().and_then(python::Interpreter::own_state);
@@ -199,7 +200,7 @@ impl Workspace {
         }
         let state = if is_faulting || call.is_some() { ThreadState::Kernel } else { ThreadState::Computing };
         let (frames, path) = (first_frame..self.frames.len(), path_start..self.paths.len());
-        self.samples.push(TimerSample { thread, tick, weight_ns, state, python_state, frames, path });
+        self.samples.push(TimerSample { thread, time, weight_ns, state, python_state, frames, path });
     }
 }
 

@@ -2,13 +2,15 @@
 //!
 //! These types are stored field by field. `frame/version_2.rs` gives each record its kind, and says how one may grow.
 
+pub mod samples;
+
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use self::samples::Samples;
 use crate::events::Events;
 use crate::members::Members;
-use crate::samples::Samples;
 use crate::ticks::Ticks;
 
 #[derive(Clone, Debug)]
@@ -63,6 +65,8 @@ pub enum Notice {
     UnknownInterpreter(String),
     /// `ulimit -l` left room for only the innermost frames of some thread's samples.
     ShortStackCopies,
+    /// The rank has so many threads that the blocked ones are looked at less often.
+    ManyThreads(u32),
 }
 
 /// Why a rank stopped keeping events.

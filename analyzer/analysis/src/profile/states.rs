@@ -4,14 +4,19 @@ use std::ops::{AddAssign, Index};
 
 use rankscope_format::record::SamplingState;
 use rankscope_graph::Run;
-use rankscope_model::{Ns, Rank, ThreadState};
+use rankscope_model::{Ns, Rank, RankMetadata, ThreadState};
 use serde::{Deserialize, Serialize};
 
-use super::in_window;
-use crate::window::Window;
+use crate::window::{Window, in_window};
 
 /// Samples that cover less of the time than this say nothing of the rest.
 const REPRESENTATIVE: f64 = 0.5;
+
+/// Of time that no sample covers. Another tool's trace, or one of format 1, has no states and calls it all computing.
+pub fn unsampled_state(rank: &RankMetadata) -> ThreadState {
+    let is_known = rank.has_thread_states() || rank.sampling == Some(SamplingState::Off);
+    if is_known { ThreadState::Unknown } else { ThreadState::Computing }
+}
 
 /// In seconds.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -22,9 +27,7 @@ impl StateTimes {
     pub(crate) fn of(run: &Run, rank: &Rank, window: &Window, outside_mpi: Ns) -> Self {
         let (mut times, whole_s) = (Self::default(), outside_mpi.as_f64() / 1e9);
         if !rank.has_thread_states() {
-            // Another tool's trace, or one of format 1, has always called it all computing.
-            let is_off = rank.sampling == Some(SamplingState::Off);
-            times.0[if is_off { ThreadState::Unknown } else { ThreadState::Computing } as usize] = whole_s;
+            times.0[unsampled_state(rank) as usize] = whole_s;
             return times;
         }
         for sample in in_window(rank, window).filter(|sample| sample.thread == 0) {
