@@ -1,6 +1,7 @@
 //! Taking paths and host names out of a trace. It is done before any summary, so that no view of it can show them.
 
 use rankscope_format::record::CommunicatorKind;
+use rankscope_format::record::samples::is_path;
 use rankscope_model::{Detail, Place, Trace, TrackOwner, file_name};
 use rustc_hash::FxHashMap;
 
@@ -56,7 +57,7 @@ pub fn anonymise(trace: &mut Trace) {
         };
     }
     for (file, number) in trace.files.iter_mut().zip(files.len() + 1..) {
-        if !["pipe", "socket"].contains(&file.as_str()) {
+        if is_path(file) {
             *file = format!("file-{number}");
         }
     }

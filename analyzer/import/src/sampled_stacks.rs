@@ -66,8 +66,10 @@ impl<'a> StackBuilder<'a> {
             0 => places.extend(places.is_empty().then_some(leaf)),
             count => places.truncate(count),
         }
-        let names_file =
-            |number| FILE_CALLS.iter().any(|call| place(number).function.replace("thread", "").contains(call));
+        let names_file = |number| {
+            names::is_c_library(place(number))
+                && FILE_CALLS.iter().any(|call| place(number).function.replace("thread", "").contains(call))
+        };
         let is_certain = !matches!(code.state, ThreadState::Kernel | ThreadState::Unknown);
         let has_file = !code.file.is_empty() && (is_certain || places.iter().take(2).any(names_file));
         SampledStack {

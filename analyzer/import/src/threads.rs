@@ -2,6 +2,7 @@
 
 use rankscope_format::events;
 use rankscope_format::record::Region;
+use rankscope_format::record::samples::is_path;
 use rankscope_format::threads::OsThread;
 use rankscope_model::{Code, Ns, Rank, Row, Rows, Sample, SiteId, ThreadState, Track, TrackOwner};
 
@@ -94,8 +95,7 @@ impl Taken {
 
 /// A thread that never calls MPI is idle whenever it neither runs nor waits for a file.
 fn is_work(code: &Code, files: &[String]) -> bool {
-    let is_regular =
-        |file: u32| !["pipe", "socket"].contains(&&*files[file as usize]) && !files[file as usize].starts_with("/dev/");
+    let is_regular = |file: u32| is_path(&files[file as usize]) && !files[file as usize].starts_with("/dev/");
     code.state.uses_processor() || (code.state == ThreadState::Io && code.file.is_some_and(is_regular))
 }
 

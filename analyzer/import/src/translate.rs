@@ -60,6 +60,7 @@ pub fn rank(
         crash: trace.crash.zip(numbering.crash).map(|(crash, code)| Crash {
             time: scale.ns(crash.tick),
             signal: crash.signal,
+            is_certain: crash.is_certain,
             code: numbering.codes[code as usize],
         }),
         ..RankMetadata::default()

@@ -72,6 +72,8 @@ pub struct RankMetadata {
 pub struct Crash {
     pub time: Ns,
     pub signal: i32,
+    /// False if the process may have lived on.
+    pub is_certain: bool,
     /// Indexes [`crate::Trace::codes`].
     pub code: u32,
 }

@@ -2,6 +2,7 @@
 
 use rankscope_analysis::location::Location;
 use rankscope_analysis::sampled::Spot;
+use rankscope_format::record::samples::is_path;
 use rankscope_model::{Owner, Place, Stack, ThreadState, Trace, file_name};
 use serde::{Serialize, Serializer};
 
@@ -31,8 +32,8 @@ pub fn doing(trace: &Trace, spot: Spot) -> Option<String> {
     let within =
         leaf(trace, &trace.places[spot.place as usize], &beneath).map_or(String::new(), |name| format!(" in {name}"));
     let file = trace.file_of(code).map_or(String::new(), |file| match file {
-        "pipe" | "socket" => format!(" on a {file}"),
-        path => format!(" on {}", file_name(path)),
+        path if is_path(path) => format!(" on {}", file_name(path)),
+        kind => format!(" on a {kind}"),
     });
     Some(match code.state {
         ThreadState::Computing | ThreadState::Unknown if within.is_empty() => return None,

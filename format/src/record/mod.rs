@@ -218,6 +218,8 @@ pub struct Crash {
     pub signal: i32,
     /// The faulting instruction first.
     pub stack: Vec<Frame>,
+    /// False after a handler of SIGABRT has returned: `abort` then ends the process, but `raise` does not.
+    pub is_certain: bool,
 }
 
 /// A part of the application that it marks itself: by a name, or by a function's address.

@@ -65,6 +65,14 @@ pub struct StackNode {
     pub frame: Frame,
 }
 
+/// These stand in the place of a file's path.
+pub const PIPE: &str = "pipe";
+pub const SOCKET: &str = "socket";
+
+pub fn is_path(file: &str) -> bool {
+    ![PIPE, SOCKET].contains(&file)
+}
+
 /// What a sample found.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct SampledCode {

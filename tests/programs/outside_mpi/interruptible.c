@@ -42,6 +42,8 @@ int main(int argc, char **argv) {
     rounds = 8000 / (busy + 1);
     MPI_Init(&argc, &argv);
     for (int i = 0; i < IDLE + busy; i++) pthread_create(&threads[i], &small, i < IDLE ? idle : work, NULL);
+    static char tiny[2048];
+    sigaltstack(&(stack_t){.ss_sp = tiny, .ss_size = sizeof tiny}, NULL);
     work(NULL);
     for (int i = IDLE; i < IDLE + busy; i++) pthread_join(threads[i], NULL);
     if (setuid(getuid())) return 5;

@@ -1,10 +1,12 @@
-//! The calls that set a signal's action, which must neither see nor remove our handler for faults, and `_exit`.
+//! The calls that set a signal's action, which must neither see nor remove our handler for faults; `sigaltstack`; and `_exit`.
 
 use std::ffi::c_int;
 use std::mem::transmute;
 
 use crate::linking::forwarding::NextDefinition;
 use crate::recorder::crash::{self, Action};
+use crate::runtime::signal_stack::{LEAST_BYTES, SignalStack};
+use crate::runtime::state;
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn sigaction(signal: c_int, new: *const libc::sigaction, old: *mut libc::sigaction) -> c_int {
@@ -34,11 +36,12 @@ fn set_handler(next: &NextDefinition, signal: c_int, handler: usize) -> usize {
 
 static SIGNAL: NextDefinition = NextDefinition::to(c"signal");
 static SYSV_SIGNAL: NextDefinition = NextDefinition::to(c"__sysv_signal");
+static SIGALTSTACK: NextDefinition = NextDefinition::to(c"sigaltstack");
 static EXIT: NextDefinition = NextDefinition::to(c"_exit");
 
 /// Ahead of time, since a signal handler must not call `dlsym`.
 pub fn find_next_definitions() {
-    for next in [&crash::SIGACTION, &SIGNAL, &SYSV_SIGNAL, &EXIT] {
+    for next in [&crash::SIGACTION, &SIGNAL, &SYSV_SIGNAL, &SIGALTSTACK, &EXIT] {
         next.in_c_library();
     }
 }
@@ -52,6 +55,22 @@ extern "C" fn signal(signal: c_int, handler: usize) -> usize {
 #[unsafe(no_mangle)]
 extern "C" fn __sysv_signal(signal: c_int, handler: usize) -> usize {
     set_handler(&SYSV_SIGNAL, signal, handler)
+}
+
+/// A program may register a stack that no signal fits on, and never notice. Samples would use it.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn sigaltstack(new: *const libc::stack_t, old: *mut libc::stack_t) -> c_int {
+    type Real = unsafe extern "C" fn(*const libc::stack_t, *mut libc::stack_t) -> c_int;
+    let Some(real) = SIGALTSTACK.in_c_library() else { return -1 };
+    // SAFETY: it is the real function, which has read `new` if it succeeds.
+    unsafe {
+        let result = transmute::<usize, Real>(real)(new, old);
+        let is_too_small = |new: &libc::stack_t| new.ss_flags & libc::SS_DISABLE == 0 && new.ss_size < LEAST_BYTES;
+        if result == 0 && state::is_recording() && new.as_ref().is_some_and(is_too_small) {
+            SignalStack::install_unless_present();
+        }
+        result
+    }
 }
 
 #[unsafe(no_mangle)]

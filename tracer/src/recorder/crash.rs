@@ -6,16 +6,20 @@
 use std::ffi::{c_int, c_void};
 use std::mem::{transmute, zeroed};
 use std::ptr::{null, null_mut};
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+use std::sync::{Mutex, OnceLock};
 
 use rankscope_abi::loader;
 use rankscope_format::record::{Crash, Record};
 
 use super::process;
 use crate::linking::forwarding::NextDefinition;
-use crate::runtime::guard::{self, BlockedSignals};
+use crate::runtime::background::STORAGE_TIMEOUT;
+use crate::runtime::guard;
+use crate::runtime::isolated::Isolated;
 use crate::runtime::signal_stack::SignalStack;
 use crate::runtime::thread_words::{self, HANDLED_FAULT};
+use crate::runtime::trouble::lock;
 use crate::stacks::memory::{Memory, Probed};
 use crate::stacks::{self, Capture, Registers};
 
@@ -28,6 +32,14 @@ pub static SIGACTION: NextDefinition = NextDefinition::to(c"sigaction");
 static ACTIONS: [AtomicU64; FAULTS.len()] = [const { AtomicU64::new(0) }; FAULTS.len()];
 /// The process that has them. A child of `vfork` shares our memory, and has its own handlers.
 static OWNER: AtomicU32 = AtomicU32::new(0);
+
+static RECORDER: OnceLock<Mutex<Recorder>> = OnceLock::new();
+
+struct Recorder {
+    stack: SignalStack,
+    /// A program may raise SIGABRT and live on. The last one is kept for a certain end.
+    records_left: u32,
+}
 
 /// A handler and the flags that ours may differ in, in one word.
 #[derive(Clone, Copy)]
@@ -86,6 +98,8 @@ pub unsafe fn real_sigaction(signal: c_int, new: *const libc::sigaction, old: *m
 }
 
 pub fn watch_faults() {
+    let Ok(stack) = SignalStack::new() else { return };
+    RECORDER.get_or_init(|| Mutex::new(Recorder { stack, records_left: 8 }));
     SignalStack::install_unless_present();
     OWNER.store(std::process::id(), Ordering::Release);
     let only_reports = |handler| {
@@ -137,7 +151,7 @@ extern "C-unwind" fn on_fault(signal: c_int, info: *mut libc::siginfo_t, context
         fault.address = &raw const fault as usize;
         let was_sent = (*info).si_code <= 0;
         if action.handler() == libc::SIG_DFL {
-            record_end(Some(fault));
+            record_end(Some(fault), true);
             real_sigaction(signal, &zeroed(), null_mut());
             // A faulting instruction runs again, so that the core dump is the one that it would have been.
             if was_sent {
@@ -155,7 +169,7 @@ extern "C-unwind" fn on_fault(signal: c_int, info: *mut libc::siginfo_t, context
         thread_words::set::<HANDLED_FAULT>(outer);
         // `abort` ends the process once the handler has returned.
         if signal == libc::SIGABRT && (*info).si_code == libc::SI_TKILL {
-            record_end(Some(fault));
+            record_end(Some(fault), false);
         }
     }
 }
@@ -163,31 +177,33 @@ extern "C-unwind" fn on_fault(signal: c_int, info: *mut libc::siginfo_t, context
 /// For `exit` and its like, which a fault's handler may call. Safe in a signal handler.
 pub fn note_ending() {
     if thread_words::get::<HANDLED_FAULT>() != 0 {
-        record_end(None);
+        record_end(None, true);
     }
 }
 
 /// Records the fault that is being handled or, if there is none, `fatal`.
 #[inline(never)]
-fn record_end(fatal: Option<Fault>) -> Option<()> {
-    static IS_RECORDED: AtomicBool = AtomicBool::new(false);
+fn record_end(fatal: Option<Fault>, is_certain: bool) -> Option<()> {
     let is_owner = OWNER.load(Ordering::Acquire) == std::process::id();
     // The tracer's own work may hold any of its locks.
     let process = process::recording().filter(|_| is_owner && !guard::is_inside())?;
-    let (here, _blocked) = (Registers::here(), BlockedSignals::all());
+    let (here, _isolated) = (Registers::here(), Isolated::for_at_most(2 * STORAGE_TIMEOUT));
+    let mut recorder = lock(RECORDER.get()?);
+    let Recorder { stack, records_left } = &mut *recorder;
     let record = || {
         let mut capture = Capture::default();
         stacks::refresh_unwind_tables();
         let Fault { signal, registers, .. } = handled_fault(&mut capture, here).or(fatal)?;
-        if !IS_RECORDED.swap(true, Ordering::Relaxed) {
+        if *records_left > u32::from(!is_certain) {
+            *records_left = if is_certain { 0 } else { *records_left - 1 };
             let stack = stacks::own_stack(&mut capture, registers, process.modules);
-            process.storage.record(&Record::Crash(Crash { tick: process.clock.now(), signal, stack }));
+            process.storage.record(&Record::Crash(Crash { tick: process.clock.now(), signal, stack, is_certain }));
+            process.storage.flush();
         }
-        process.storage.flush();
         Some(())
     };
-    // SAFETY: the stack is new, signals are blocked, and the guard catches panics.
-    unsafe { SignalStack::new().ok()?.run(|| guard::guarded_with_signals(record))? }
+    // SAFETY: the lock keeps other threads off the stack, signals are blocked, and the guard catches panics.
+    unsafe { stack.run(|| guard::guarded_with_signals(record))? }
 }
 
 /// A handler that left by `siglongjmp` has not cleared its mark, so the stack must still lead through our handler.

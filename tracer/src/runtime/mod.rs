@@ -3,6 +3,7 @@
 pub mod background;
 pub mod guard;
 pub mod heap;
+pub mod isolated;
 pub mod job;
 pub mod settings;
 pub mod signal_stack;

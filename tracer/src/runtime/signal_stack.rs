@@ -2,8 +2,12 @@
 
 use std::ptr::null_mut;
 
+use super::system_call::raw;
+
 /// The application's own handlers run here too, if they ask for an alternate stack and the thread had none.
 const BYTES: usize = 256 << 10;
+/// The old `SIGSTKSZ`. With wide vector registers, a signal overflows a smaller stack and ends the process.
+pub const LEAST_BYTES: usize = 8 << 10;
 /// The largest page size.
 const GUARD_BYTES: usize = 64 << 10;
 
@@ -13,7 +17,6 @@ pub struct SignalStack {
 }
 
 impl SignalStack {
-    /// Safe in a signal handler.
     pub fn new() -> std::io::Result<Self> {
         let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_STACK | libc::MAP_NORESERVE;
         // SAFETY: the mapping is a new one.
@@ -31,16 +34,17 @@ impl SignalStack {
         libc::stack_t { ss_sp: (self.mapping + GUARD_BYTES) as *mut _, ss_flags: 0, ss_size: BYTES }
     }
 
-    /// Gives the calling thread an alternate stack for good, unless it has one.
+    /// Gives the calling thread an alternate stack for good, unless it has one with room for a signal's frame.
     pub fn install_unless_present() {
         let mut current = libc::stack_t { ss_sp: null_mut(), ss_flags: 0, ss_size: 0 };
         // SAFETY: both structures are plain data, and the stack is never freed.
         unsafe {
-            libc::sigaltstack(std::ptr::null(), &raw mut current);
-            if current.ss_flags & libc::SS_DISABLE != 0
+            raw(libc::SYS_sigaltstack, [0, &raw mut current as usize, 0, 0]);
+            if current.ss_size < LEAST_BYTES
                 && let Ok(stack) = Self::new()
             {
-                libc::sigaltstack(&std::mem::ManuallyDrop::new(stack).description(), null_mut());
+                let description = std::mem::ManuallyDrop::new(stack).description();
+                raw(libc::SYS_sigaltstack, [&raw const description as usize, 0, 0, 0]);
             }
         }
     }

@@ -2,7 +2,7 @@
 //!
 //! Every way to a `ret` leaves the stack alike. So one is decoded, and what it does to three registers is the rule.
 
-use iced_x86::{Decoder, DecoderOptions, Instruction, Mnemonic, OpKind, Register};
+use iced_x86::{Decoder, DecoderOptions, FlowControl, Instruction, Mnemonic, OpKind, Register};
 
 use super::frame_rule::{FrameRule, RegisterOffset, Saved};
 use super::memory::Memory;
@@ -21,6 +21,11 @@ enum Value {
 
 struct Effects([Value; 3]);
 
+/// The decoder builds its tables on the heap when it is first used, which a signal handler must not.
+pub fn prepare() {
+    std::hint::black_box(Decoder::new(64, &[], DecoderOptions::NONE).decode());
+}
+
 /// `end` is that of the module's code.
 pub fn rule(mut address: usize, end: usize, memory: &mut impl Memory) -> Option<FrameRule> {
     let mut effects = Effects([0, 1, 2].map(|register| Value::Is(RegisterOffset { register, offset: 0 })));
@@ -36,9 +41,15 @@ pub fn rule(mut address: usize, end: usize, memory: &mut impl Memory) -> Option<
                 return effects.into_rule();
             }
             effects.apply(&instruction);
-            // Taking every branch forwards, and none backwards, leaves the loops soonest.
             let target = instruction.near_branch_target() as usize;
-            if target > address && instruction.mnemonic() != Mnemonic::Call {
+            let jumps = match instruction.flow_control() {
+                FlowControl::IndirectBranch | FlowControl::Exception | FlowControl::Interrupt => return None,
+                FlowControl::UnconditionalBranch => true,
+                // Taking every branch forwards, and none backwards, leaves the loops soonest.
+                FlowControl::ConditionalBranch => target > address,
+                _ => false,
+            };
+            if jumps {
                 address = target;
                 break;
             }

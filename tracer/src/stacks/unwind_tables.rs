@@ -66,6 +66,8 @@ pub struct RuleCache {
 
 impl Default for RuleCache {
     fn default() -> Self {
+        #[cfg(target_arch = "x86_64")]
+        super::epilogue::prepare();
         let (rules, entry) = (vec![(0, Found::NoCode); CACHED_RULES], Vec::with_capacity(MOST_ENTRY_BYTES));
         Self { loads_and_unloads: (0, 0), rules, entry, context: RuleContext::new_in() }
     }

@@ -41,7 +41,8 @@ impl Blame {
         let cpu_times: Vec<Vec<f64>> = run.ranks.map(|rank, _| windows.iter().map(|it| cpu_time(rank, it)).collect());
         let totals =
             Vec::from_iter((0..periods.len()).map(|period| cpu_times.iter().map(|own| own[period]).sum::<f64>()));
-        let (caused, others) = (delay_caused(run, &windows), (run.ranks.count() - 1).max(1) as f64);
+        let sampled = cpu_times.iter().filter(|own| own.iter().any(|&time| time > 0.0)).count();
+        let (caused, others) = (delay_caused(run, &windows), sampled.saturating_sub(1).max(1) as f64);
         let of_rank = |rank: &Rank, number: WorldRank| {
             let share = |(period, window): (usize, &Window)| {
                 let (from_work, caused) = (stolen(rank, window).1, caused[run.ranks.own_index(number)][period]);

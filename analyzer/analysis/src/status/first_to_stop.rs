@@ -89,7 +89,7 @@ pub(super) fn find(run: &Run, state: JobState, positions: &[Position], is_deadlo
     let first_deaths = known().filter(|position| {
         let is_early =
             life(position).zip(life(&earliest)).is_some_and(|(own, first)| own <= first + CLEARLY_EARLIER_NS);
-        is_early && !is_deadlock && position.state != State::Exited
+        is_early && !is_deadlock && ![position.state, earliest.state].contains(&State::Exited)
     });
     let starved = first_deaths.filter_map(|position| Some((position, shortages[position.rank]?)));
     if let Some((position, last)) = starved.max_by_key(|(position, last)| (last.resident, position.thread == 0)) {

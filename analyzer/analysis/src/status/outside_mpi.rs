@@ -9,7 +9,9 @@ use crate::sampled::{Hot, Spot};
 
 /// Samples this much older than a thread's last say where it was, and not where it is.
 const RECENT: Ns = Ns(2_000_000_000);
-/// A rank that lived on for this long has recovered from its fault.
+/// Memory is read every second, so an older reading is not the latest.
+const CURRENT: Ns = Ns(2_000_000_000);
+/// A rank that lived on for this long has survived its SIGABRT.
 const RECOVERED: Ns = Ns(2_000_000_000);
 
 /// Gives each thread that is outside MPI the place of its latest samples.
@@ -30,7 +32,7 @@ pub(super) fn add_spots(run: &Run, positions: &mut [Position]) {
 }
 
 pub(super) fn crash(rank: &RankMetadata) -> Option<Crash> {
-    let is_final = |crash: &Crash| rank.life.is_none_or(|life| life.time <= crash.time + RECOVERED);
+    let is_final = |crash: &Crash| crash.is_certain || rank.life.is_none_or(|life| life.time <= crash.time + RECOVERED);
     rank.crash.filter(|crash| rank.ending != Ending::Finalized && is_final(crash))
 }
 
@@ -38,11 +40,12 @@ pub(super) fn crash(rank: &RankMetadata) -> Option<Crash> {
 pub(super) fn shortage_of_memory(rank: &Rank) -> Option<Resources> {
     const NEARLY_FULL: u64 = 30;
     let (&last, earlier) = rank.resources.split_last()?;
-    let recent = earlier.iter().rev().take_while(|reading| reading.time + RECENT >= last.time).chain(earlier.last());
+    let is_recent = |&(index, reading): &(usize, &Resources)| index == 0 || reading.time + CURRENT >= last.time;
+    let recent = earlier.iter().rev().enumerate().take_while(is_recent).map(|(_, reading)| reading);
     // From one reading to the next, and the kill may come just before the next one.
     let sizes = Vec::from_iter([&last].into_iter().chain(recent).map(|reading| reading.resident));
     let growth = sizes.windows(2).map(|pair| pair[0].saturating_sub(pair[1])).max().unwrap_or(0);
-    let is_current = rank.life.is_some_and(|life| life.time <= last.time + RECENT);
+    let is_current = rank.life.is_some_and(|life| life.time <= last.time + CURRENT);
     let room = growth.saturating_mul(2).max(last.memory_limit / NEARLY_FULL);
     (is_current && last.memory_limit > 0 && last.memory_available < room).then_some(last)
 }

@@ -127,12 +127,14 @@ pub(crate) fn tidy_path<'a>(places: impl Iterator<Item = &'a Place>) -> Vec<&'a 
     path
 }
 
+pub(crate) fn is_c_library(place: &Place) -> bool {
+    ["libc.so", "libc-", "libpthread"].iter().any(|start| place.module.starts_with(start))
+}
+
 /// How many of a stack's places lie inside the C library's frames around `main` or a thread's first function.
 pub(crate) fn count_inside_start_up(stack: &[&Place]) -> usize {
-    let is_c_library =
-        |place: &&Place| ["libc.so", "libc-", "libpthread"].iter().any(|it| place.module.starts_with(it));
     let is_native = stack.last().is_some_and(|outermost| !outermost.module.is_empty());
-    match stack.iter().rposition(is_c_library) {
+    match stack.iter().rposition(|place| is_c_library(place)) {
         Some(last) if is_native && last + 2 >= stack.len() => {
             stack[..last].iter().rposition(|place| !is_c_library(place)).map_or(0, |own| own + 1)
         }

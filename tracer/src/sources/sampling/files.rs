@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use rankscope_format::os_text;
+use rankscope_format::record::samples::{PIPE, SOCKET};
 
 use crate::runtime::system_call;
 use crate::stacks::memory::Memory;
@@ -25,8 +26,8 @@ pub fn path_of(descriptor: usize, buffer: &mut [u8; LONGEST_PATH]) -> &[u8] {
 /// Pipes and sockets lose their numbers, which mean nothing afterwards.
 pub fn readable(path: &[u8]) -> String {
     match os_text::escape(path.strip_suffix(b" (deleted)").unwrap_or(path)) {
-        name if name.starts_with("pipe:[") => "pipe".into(),
-        name if name.starts_with("socket:[") => "socket".into(),
+        name if name.starts_with("pipe:[") => PIPE.into(),
+        name if name.starts_with("socket:[") => SOCKET.into(),
         name if name.starts_with("anon_inode:") => String::new(),
         name => name,
     }

@@ -41,6 +41,14 @@ pub struct Look<'a> {
     pub capture: &'a mut Capture,
 }
 
+/// The system call that most samples have found since no time was unclaimed, by Boyer and Moore's majority vote.
+#[derive(Default)]
+struct UsualCall {
+    stack: u32,
+    file: String,
+    lead: u32,
+}
+
 pub struct WatchedThread {
     id: u32,
     pub source: Source,
@@ -54,8 +62,7 @@ pub struct WatchedThread {
     /// Where the last look found it blocked: a code, or none inside MPI.
     blocked: Option<Option<u32>>,
     latest_stack: u32,
-    /// The system call that most samples have found since no time was unclaimed: its stack, file and lead in votes.
-    usual_call: (u32, String, u32),
+    usual_call: UsualCall,
     /// With weights in nanoseconds.
     samples: Vec<Sample>,
     scheduling: Vec<Scheduling>,
@@ -102,9 +109,9 @@ impl WatchedThread {
         self.latest_stack = if state.uses_processor() { stack } else { self.latest_stack };
         if state == ThreadState::Kernel && stack != 0 {
             match &mut self.usual_call {
-                (usual, _, lead) if *usual == stack => *lead += 1,
-                (_, _, lead @ 1..) => *lead -= 1,
-                usual_call => *usual_call = (stack, file.clone(), 1),
+                usual if usual.stack == stack => usual.lead += 1,
+                usual if usual.lead > 0 => usual.lead -= 1,
+                usual => *usual = UsualCall { stack, file: file.clone(), lead: 1 },
             }
         }
         self.samples.push(Sample { tick, weight, code: table.code(stack, state, file) });
@@ -146,12 +153,14 @@ impl WatchedThread {
     fn claim_unseen_time(&mut self, look: &mut Look, reach: i64) {
         let (stack, file, kept) = match &self.usual_call {
             _ if self.unclaimed_off_ns < LEAST_NS => return self.usual_call = Default::default(),
-            (stack, file, 2..) if self.unclaimed_off_ns > reach / 3 => (*stack, file.clone(), LEAST_NS),
+            UsualCall { stack, file, lead: 2.. } if self.unclaimed_off_ns > reach / 3 => {
+                (*stack, file.clone(), LEAST_NS)
+            }
             _ if self.unclaimed_off_ns > 3 * reach => (0, String::new(), 2 * reach),
             _ => return,
         };
         let unseen = std::mem::replace(&mut self.unclaimed_off_ns, kept) - kept;
-        self.usual_call.2 = self.usual_call.2.min(1);
+        self.usual_call.lead = self.usual_call.lead.min(1);
         self.add(look.table, look.clock.now(), unseen as u64, stack, ThreadState::Unknown, file);
     }
 
