@@ -1,5 +1,5 @@
 // The same arithmetic under two names, in a file of its own.
-#define SPIN(rounds) for (unsigned long i = 0, x = 3; i < (rounds) / 4; i++, x *= x) __asm__ volatile("" : "+r"(x))
+#define SPIN(rounds) for (unsigned long i = 0, x = 3; i < (rounds) / 2; i++, x *= x) __asm__ volatile("" : "+r"(x))
 
 __attribute__((noinline)) void even(long rounds) { SPIN(rounds); }
 

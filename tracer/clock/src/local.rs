@@ -92,7 +92,7 @@ fn counter() -> u64 {
 #[cfg(target_arch = "aarch64")]
 #[inline(always)]
 fn counter() -> u64 {
-    let ticks: Ticks;
+    let ticks: u64;
     // SAFETY: Linux lets user space read this register.
     unsafe { std::arch::asm!("mrs {}, cntvct_el0", out(reg) ticks, options(nostack, preserves_flags)) };
     ticks

@@ -20,13 +20,17 @@ pub struct Spot {
 }
 
 /// Where there is none of the program's own, the running function stands in.
-fn candidates(run: &Run, code: &Code) -> Vec<u32> {
-    let mut places: Vec<u32> = run.own_places(code.stack).collect();
+fn candidates(run: &Run, code: &Code, most: usize) -> Vec<u32> {
+    let mut places: Vec<u32> = run.own_places(code.stack).take(most).collect();
     places.extend((places.is_empty() && !run.sampled_place(code).is_cut()).then_some(code.leaf));
     // A recursive function counts once, at its innermost line.
     let mut seen = rustc_hash::FxHashSet::default();
     places.retain(|&place| seen.insert(run.function_at(place)));
     places
+}
+
+fn without_noise(times: &BTreeMap<u32, f64>) -> Vec<(u32, f64, f64)> {
+    times.iter().map(|(&code, &time)| (code, time, 0.0)).collect()
 }
 
 /// Tells samples apart by their line in the function, or by their code.
@@ -45,9 +49,20 @@ impl Spot {
     /// `times` has each code with its time, which may be a difference, and the variance of that.
     /// A function counts only if its time stands out from the noise.
     pub(crate) fn of(run: &Run, times: &[(u32, f64, f64)]) -> Option<Self> {
+        Self::within(run, times, usize::MAX)
+    }
+
+    /// For times of several threads, whose stacks have no callers in common.
+    pub(crate) fn innermost(run: &Run, times: &BTreeMap<u32, f64>) -> Option<Self> {
+        Self::within(run, &without_noise(times), 1)
+    }
+
+    /// Looks only at so many of each stack's innermost own functions.
+    fn within(run: &Run, times: &[(u32, f64, f64)], depth: usize) -> Option<Self> {
         const STANDARD_DEVIATIONS: f64 = 1.5;
         const BLOCKING: f64 = 0.15;
-        let own: Vec<Vec<u32>> = times.iter().map(|&(code, ..)| candidates(run, &run.codes[code as usize])).collect();
+        let own: Vec<Vec<u32>> =
+            times.iter().map(|&(code, ..)| candidates(run, &run.codes[code as usize], depth)).collect();
         let mut functions: BTreeMap<u32, Inclusive> = BTreeMap::new();
         for (places, &(_, time, variance)) in own.iter().zip(times) {
             for (height, &place) in places.iter().enumerate() {
@@ -60,7 +75,9 @@ impl Spot {
         // Cut stacks share no root, so no function need hold most of the time.
         let most = functions.values().map(|sum| sum.time).fold(0.0, f64::max);
         let holders = functions.iter().filter(|(_, sum)| sum.time > most / 2.0);
-        let (&function, sum) = holders.min_by(|(_, a), (_, b)| (a.height / a.gain).total_cmp(&(b.height / b.gain)))?;
+        let (&function, sum) = holders.min_by(|(_, a), (_, b)| {
+            (a.height / a.gain).total_cmp(&(b.height / b.gain)).then(b.time.total_cmp(&a.time))
+        })?;
 
         let in_function = |(places, &(code, time, _)): (&Vec<u32>, &(u32, f64, f64))| {
             Some((*places.iter().find(|&&place| run.function_at(place) == function)?, code, time))
@@ -87,7 +104,7 @@ impl Spot {
 
     /// For times that were observed, and not compared.
     pub(crate) fn of_times(run: &Run, times: &BTreeMap<u32, f64>) -> Option<Self> {
-        Self::of(run, &Vec::from_iter(times.iter().map(|(&code, &time)| (code, time, 0.0))))
+        Self::of(run, &without_noise(times))
     }
 
     pub fn state(&self, run: &Run) -> ThreadState {

@@ -84,6 +84,6 @@ impl ThreadTeams {
         };
         let mut alone = Hot::default();
         run.ranks.map(of_rank).iter().for_each(|hot| alone.absorb(hot));
-        Spot::of_times(run, &alone.0)
+        Spot::innermost(run, &alone.0)
     }
 }

@@ -184,6 +184,13 @@ impl Sampler {
                 python::interpreter().inspect(|interpreter| interpreter.set_state(id, None));
             }
         }
+        // At the shortest period it fires on every tick anyway.
+        let is_slowed = self.rate.period_ns() > SHORTEST_PERIOD_NS;
+        for thread in self.threads.values().filter(|_| writes || (is_slowed && alive.len() <= FEW_THREADS)) {
+            if let Source::Timer(timer) = &thread.source {
+                timer.set_period(self.rate.period_ns());
+            }
+        }
         alive.len() as u64
     }
 
@@ -274,13 +281,9 @@ impl Sampler {
         let reports = self.threads.values_mut().filter_map(|thread| thread.take_report(are_numbers_void));
         let (threads, counts): (_, Vec<usize>) = reports.unzip();
         let record = Record::Samples(Samples { weight_unit_ns: WEIGHT_UNIT_NS as u32, threads, ..definitions });
-        let (bytes, period_ns) = (self.storage.record_with_events(&record), self.rate.period_ns());
+        let bytes = self.storage.record_with_events(&record);
         self.rate.note_write(counts.iter().sum(), bytes, mem::take(&mut self.busy_ns) as f64 / 1e9);
-        for thread in self.threads.values().filter(|_| self.rate.period_ns() != period_ns) {
-            if let Source::Timer(timer) = &thread.source {
-                timer.set_period(self.rate.period_ns());
-            }
-        }
+
         if let lost @ 1.. = mem::take(&mut self.lost) {
             self.storage.record_with_events(&Record::Notice(Notice::SamplesLost(lost)));
         }

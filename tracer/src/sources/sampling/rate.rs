@@ -7,7 +7,11 @@ use std::time::Duration;
 pub const SHORTEST_PERIOD_NS: u64 = 3_947_000;
 const SHORTEST_PAUSE_S: f64 = 0.0097;
 /// For each busy thread.
-const BYTES_A_SECOND: f64 = 1750.0;
+const BYTES_A_SECOND: f64 = 1700.0;
+/// New stacks take most at the start, and a short run needs every sample.
+const FIRST_CREDIT_BYTES: f64 = 3000.0;
+/// A shorter time says little about the rate.
+const LEAST_BUSY_S: f64 = 0.5;
 const MOST_SLOWDOWN: f64 = 8.0;
 /// Each time that a rank has kept this many more samples, it takes half as many from then on.
 const THINNING_STEP: u64 = 1 << 15;
@@ -19,7 +23,7 @@ const PAUSE_WHEN_ALWAYS_QUEUED_S: f64 = 0.15;
 
 pub struct Rate {
     kept: u64,
-    /// What may yet be written beyond the steady allowance. New stacks take most at the start.
+    /// What may yet be written beyond the steady allowance.
     spare_bytes: f64,
     slowdown: f64,
     look_s: f64,
@@ -28,7 +32,7 @@ pub struct Rate {
 
 impl Default for Rate {
     fn default() -> Self {
-        Self { kept: 0, spare_bytes: BYTES_A_SECOND, slowdown: 1.0, look_s: 0.0, queued_share: 0.0 }
+        Self { kept: 0, spare_bytes: FIRST_CREDIT_BYTES, slowdown: 1.0, look_s: 0.0, queued_share: 0.0 }
     }
 }
 
@@ -59,11 +63,15 @@ impl Rate {
     pub fn note_write(&mut self, samples: usize, bytes: usize, busy_thread_s: f64) {
         let allowance = BYTES_A_SECOND * busy_thread_s;
         self.kept += samples as u64;
-        self.spare_bytes = self.spare_bytes.min(allowance.max(BYTES_A_SECOND)) + allowance - bytes as f64;
+        self.spare_bytes = self.spare_bytes.min(allowance.max(FIRST_CREDIT_BYTES)) + allowance - bytes as f64;
+        if busy_thread_s < LEAST_BUSY_S && self.spare_bytes > -FIRST_CREDIT_BYTES {
+            return;
+        }
         // Most bytes shrink with the rate, and a debt is paid off over a few seconds.
         let affordable = allowance + self.spare_bytes * (busy_thread_s / 4.0).min(0.25);
+        let excess = bytes as f64 / affordable.max(allowance / 2.0).max(1.0);
         self.slowdown =
-            (self.slowdown * bytes as f64 / affordable.max(allowance / 2.0).max(1.0)).clamp(1.0, MOST_SLOWDOWN);
+            (self.slowdown * excess.min(if self.spare_bytes > 0.0 { 1.0 } else { 2.0 })).clamp(1.0, MOST_SLOWDOWN);
     }
 }
 

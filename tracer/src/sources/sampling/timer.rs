@@ -5,6 +5,7 @@
 
 use std::cell::Cell;
 use std::ffi::{CStr, c_int, c_void};
+use std::hash::BuildHasher;
 use std::io;
 use std::mem::{ManuallyDrop, transmute, zeroed};
 use std::ops::Range;
@@ -13,11 +14,12 @@ use std::sync::{Mutex, OnceLock};
 
 use rankscope_clock::Clock;
 use rankscope_format::record::samples::ThreadState;
+use rustc_hash::FxBuildHasher;
 
 use super::files::{self, LONGEST_PATH};
 use super::scheduler::{self, CpuClock, OWN_THREAD};
-use crate::runtime::guard;
 use crate::runtime::signal_stack::SignalStack;
+use crate::runtime::{guard, system_call};
 use crate::stacks::memory::{Memory, Probed};
 use crate::stacks::{Capture, MOST_FRAMES, RawFrame, Registers, python};
 
@@ -105,13 +107,24 @@ struct CpuTimes {
     exact_ns: u64,
     user_ns: u64,
     kernel_ns: u64,
+    page_faults: i64,
 }
 
 impl CpuTimes {
     fn of(thread: u32) -> Self {
         let clocks = [CpuClock::Exact, CpuClock::User, CpuClock::UserAndKernel];
         let [exact_ns, user_ns, both_ns] = clocks.map(|clock| clock.read_ns(thread).unwrap_or(0));
-        Self { exact_ns, user_ns, kernel_ns: both_ns.saturating_sub(user_ns) }
+        Self { exact_ns, user_ns, kernel_ns: both_ns.saturating_sub(user_ns), page_faults: 0 }
+    }
+
+    fn own() -> Self {
+        // SAFETY: the structure is plain data, which the kernel fills.
+        let usage = unsafe {
+            let mut usage: libc::rusage = zeroed();
+            system_call::raw(libc::SYS_getrusage, [libc::RUSAGE_THREAD as usize, &raw mut usage as usize, 0, 0]);
+            usage
+        };
+        Self { page_faults: usage.ru_minflt + usage.ru_majflt, ..Self::of(OWN_THREAD) }
     }
 }
 
@@ -125,7 +138,7 @@ struct TimedThread {
 impl Handler {
     fn sample(&self, thread: &TimedThread, context: &libc::ucontext_t, is_wanted: bool) {
         let time = if self.clock == Clock::Counter { self.clock.now().0 } else { scheduler::monotonic_ns() };
-        let now = CpuTimes::of(OWN_THREAD);
+        let now = CpuTimes::own();
         let (before, was_wanted) = thread.last.get();
         if !is_wanted {
             return thread.last.set((now, false));
@@ -140,14 +153,16 @@ impl Handler {
         let (user, kernel) =
             (now.user_ns.saturating_sub(before.user_ns), now.kernel_ns.saturating_sub(before.kernel_ns));
         // The kernel's time since a sample inside MPI may be the MPI's. Otherwise a mixed period is drawn by lot.
-        let is_faulting = kernel > 0 && (user == 0 || (was_wanted && time / 64 % (user + kernel) < kernel));
+        let is_faulting = kernel > 0
+            && now.page_faults > before.page_faults
+            && (user == 0 || (was_wanted && FxBuildHasher.hash_one(time) % (user + kernel) < kernel));
         let weight_ns = now.exact_ns.saturating_sub(before.exact_ns);
         workspace.add(thread.id, time, weight_ns, is_faulting, context);
     }
 }
 
 /// If the thread is returning from a system call: that call's first argument, where a register still holds it.
-fn system_call(context: &libc::ucontext_t, memory: &mut impl Memory) -> Option<Option<usize>> {
+fn returning_call(context: &libc::ucontext_t, memory: &mut impl Memory) -> Option<Option<usize>> {
     let counter = Registers::interrupted(context).program_counter;
     #[cfg(target_arch = "x86_64")]
     let (instruction, argument) = ([0x0f, 0x05], Some(context.uc_mcontext.gregs[libc::REG_RDI as usize] as usize));
@@ -194,7 +209,7 @@ impl Workspace {
         let (first_frame, path_start) = (self.frames.len(), self.paths.len());
         let python_state = python::interpreter().and_then(python::Interpreter::own_state);
         self.frames.extend(self.capture.stack(Registers::interrupted(context), python_state, &mut stack, &mut other));
-        let call = system_call(context, &mut other);
+        let call = returning_call(context, &mut other);
         if let Some(descriptor) = call.flatten() {
             self.paths.extend(files::path_of(descriptor, &mut [0; LONGEST_PATH]));
         }
@@ -244,10 +259,11 @@ impl Timer {
         Ok(timer)
     }
 
+    /// It starts at a random point of the period, so that it cannot stay in step with the application's own rhythm.
     pub fn set_period(&self, period_ns: u64) {
-        let period =
-            libc::timespec { tv_sec: (period_ns / 1_000_000_000) as _, tv_nsec: (period_ns % 1_000_000_000) as _ };
-        let schedule = libc::itimerspec { it_interval: period, it_value: period };
+        let time = |ns: u64| libc::timespec { tv_sec: (ns / 1_000_000_000) as _, tv_nsec: (ns % 1_000_000_000) as _ };
+        let first_ns = 1 + FxBuildHasher.hash_one(scheduler::monotonic_ns()) % period_ns;
+        let schedule = libc::itimerspec { it_interval: time(period_ns), it_value: time(first_ns) };
         // SAFETY: the timer is ours, and the schedule outlives the call.
         unsafe { libc::syscall(libc::SYS_timer_settime, self.id, 0, &raw const schedule, 0usize) };
     }
