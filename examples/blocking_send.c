@@ -7,6 +7,10 @@ enum { STEPS = 16, BLOCK = 128 * 1024, STEP_MS = 30 };
 
 static double block[BLOCK];
 
+static void compute(void) {
+    work_ms(STEP_MS);  // BOTTLENECK: the giver is held while the taker does this
+}
+
 static void give(int partner) {
     MPI_Request request = MPI_REQUEST_NULL;
     block[0]++;
@@ -14,12 +18,12 @@ static void give(int partner) {
         MPI_Isend(block, BLOCK, MPI_DOUBLE, partner, 0, MPI_COMM_WORLD, &request);
     else
         MPI_Send(block, BLOCK, MPI_DOUBLE, partner, 0, MPI_COMM_WORLD);  // WAITING
-    work_ms(STEP_MS * 2 / 3);
+    compute();
     if (fixed) MPI_Wait(&request, MPI_STATUS_IGNORE);
 }
 
 static void take(int partner) {
-    work_ms(STEP_MS);  // BOTTLENECK: the giver is held for all of this
+    compute();
     MPI_Recv(block, BLOCK, MPI_DOUBLE, partner, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 }
 

@@ -31,6 +31,11 @@ impl CpuClock {
     }
 }
 
+pub fn user_and_kernel_ns(thread: u32) -> [u64; 2] {
+    let [user, both] = [CpuClock::User, CpuClock::UserAndKernel].map(|clock| clock.read_ns(thread).unwrap_or(0));
+    [user, both.saturating_sub(user)]
+}
+
 /// Asks the kernel itself, past any preloaded library that shifts the time. Safe in a signal handler.
 pub fn clock_ns(clock: libc::clockid_t) -> Option<u64> {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };

@@ -20,6 +20,8 @@ const LEAST_NS: i64 = 2_000_000;
 /// One look may stand for this many intervals. Three times as much that no look explains is unknown.
 const REACH: i64 = 3;
 
+/// A block is over before a look can read it.
+const BRIEF_NS: u64 = 150_000;
 const USUAL_INTERVAL_NS: i64 = 10_000_000;
 
 /// What gives stacks to a thread's time on a processor.
@@ -56,6 +58,7 @@ pub struct WatchedThread {
     cpu_ns: u64,
     kernel_ns: u64,
     queued_ns: u64,
+    switches: u64,
     /// Time on a processor, and off it, that no sample stands for yet.
     unclaimed_cpu_ns: i64,
     unclaimed_off_ns: i64,
@@ -84,8 +87,9 @@ impl WatchedThread {
             source: Source::NotYet,
             looked_ns: scheduler::monotonic_ns(),
             cpu_ns: CpuClock::Exact.read_ns(id).unwrap_or(0),
-            kernel_ns: kernel_ns(id),
+            kernel_ns: scheduler::user_and_kernel_ns(id)[1],
             queued_ns: reading.map_or(0, |reading| reading.queued_ns),
+            switches: reading.map_or(0, |reading| reading.switches),
             unclaimed_cpu_ns: 0,
             unclaimed_off_ns: 0,
             blocked: None,
@@ -137,23 +141,25 @@ impl WatchedThread {
         self.blocked = None;
         self.claim_cpu_time(look, ran);
         self.unclaimed_off_ns = (self.unclaimed_off_ns + interval as i64 - ran as i64).max(-2 * LEAST_NS);
+        let switches_before = self.switches;
         let queued_ns = if self.unclaimed_off_ns >= LEAST_NS { self.claim_queued_time(look) } else { 0 };
+        let are_blocks_brief = interval.saturating_sub(ran) < BRIEF_NS * self.switches.saturating_sub(switches_before);
         let reach = REACH * (interval as i64).max(USUAL_INTERVAL_NS);
         if self.unclaimed_off_ns >= LEAST_NS {
             self.claim_blocked_time(look, if ran == 0 { i64::MAX } else { reach });
         }
         // A thread that has not run may be queuing, which the kernel counts only afterwards.
         if ran > 0 {
-            self.claim_unseen_time(look, reach);
+            self.claim_unseen_time(look, reach, are_blocks_brief);
         }
         Spent { cpu_ns: ran, queued_ns }
     }
 
     /// Looks miss blocks of microseconds. Those add up only in a call that is made so often that samples find it.
-    fn claim_unseen_time(&mut self, look: &mut Look, reach: i64) {
+    fn claim_unseen_time(&mut self, look: &mut Look, reach: i64, are_blocks_brief: bool) {
         let (stack, file, kept) = match &self.usual_call {
             _ if self.unclaimed_off_ns < LEAST_NS => return self.usual_call = Default::default(),
-            UsualCall { stack, file, lead: 2.. } if self.unclaimed_off_ns > reach / 3 => {
+            UsualCall { stack, file, lead: 2.. } if are_blocks_brief && self.unclaimed_off_ns > reach / 3 => {
                 (*stack, file.clone(), LEAST_NS)
             }
             _ if self.unclaimed_off_ns > 3 * reach => (0, String::new(), 2 * reach),
@@ -180,8 +186,11 @@ impl WatchedThread {
         if self.unclaimed_cpu_ns < LEAST_NS {
             return;
         }
-        let (all, tick, kernel_ns) =
-            (std::mem::take(&mut self.unclaimed_cpu_ns) as u64, look.clock.now(), kernel_ns(self.id));
+        let (all, tick, kernel_ns) = (
+            std::mem::take(&mut self.unclaimed_cpu_ns) as u64,
+            look.clock.now(),
+            scheduler::user_and_kernel_ns(self.id)[1],
+        );
         let in_kernel = kernel_ns.saturating_sub(self.kernel_ns).min(all);
         self.kernel_ns += in_kernel;
         let frames = python_state.map_or(&[][..], |state| look.capture.python_stack(state, &mut Fetched::default()));
@@ -197,6 +206,7 @@ impl WatchedThread {
 
     fn claim_queued_time(&mut self, look: &mut Look) -> u64 {
         let Some(reading) = scheduler::scheduling(self.id, look.clock) else { return 0 };
+        self.switches = reading.switches;
         let queued = reading.queued_ns.saturating_sub(self.queued_ns);
         if queued < LEAST_NS as u64 / 2 {
             return 0;
@@ -260,9 +270,4 @@ impl WatchedThread {
         let count = samples.len();
         (count > 0 || !scheduling.is_empty()).then(|| (ThreadReport::new(self.id, samples, scheduling), count))
     }
-}
-
-fn kernel_ns(thread: u32) -> u64 {
-    let [user, both] = [CpuClock::User, CpuClock::UserAndKernel].map(|clock| clock.read_ns(thread).unwrap_or(0));
-    both.saturating_sub(user)
 }

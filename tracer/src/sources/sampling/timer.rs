@@ -104,7 +104,6 @@ extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, context: *mut
 
 #[derive(Clone, Copy, Default)]
 struct CpuTimes {
-    exact_ns: u64,
     user_ns: u64,
     kernel_ns: u64,
     page_faults: i64,
@@ -112,9 +111,8 @@ struct CpuTimes {
 
 impl CpuTimes {
     fn of(thread: u32) -> Self {
-        let clocks = [CpuClock::Exact, CpuClock::User, CpuClock::UserAndKernel];
-        let [exact_ns, user_ns, both_ns] = clocks.map(|clock| clock.read_ns(thread).unwrap_or(0));
-        Self { exact_ns, user_ns, kernel_ns: both_ns.saturating_sub(user_ns), page_faults: 0 }
+        let [user_ns, kernel_ns] = scheduler::user_and_kernel_ns(thread);
+        Self { user_ns, kernel_ns, page_faults: 0 }
     }
 
     fn own() -> Self {
@@ -156,8 +154,8 @@ impl Handler {
         let is_faulting = kernel > 0
             && now.page_faults > before.page_faults
             && (user == 0 || (was_wanted && FxBuildHasher.hash_one(time) % (user + kernel) < kernel));
-        let weight_ns = now.exact_ns.saturating_sub(before.exact_ns);
-        workspace.add(thread.id, time, weight_ns, is_faulting, context);
+        // Whole ticks. By the exact time, a long system call would also get what ran between the last tick and it.
+        workspace.add(thread.id, time, user + kernel, is_faulting, context);
     }
 }
 
