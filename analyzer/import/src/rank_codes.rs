@@ -2,7 +2,7 @@
 
 use rankscope_format::RankTrace;
 use rankscope_format::record::Frame;
-use rankscope_format::record::samples::{SampledCode, StackNode, ThreadState};
+use rankscope_format::record::samples::{SampledCode, StackNode};
 use rankscope_model::{Ns, Number, Numbered, Slice};
 use rustc_hash::FxHashSet;
 
@@ -36,17 +36,13 @@ impl RankCodes {
                 nest(own.map(|it| Mark { region: it.region, is_end: it.is_end, time: Ns(it.tick.0) }), Ns::MAX);
             let mut later =
                 slices.iter().filter(|slice| !slice.is_recursive && slice.depth < DEEPEST_REGION).peekable();
-            let (mut open, mut regions): (Vec<&Slice>, Vec<u32>) = Default::default();
+            let mut open: Vec<&Slice> = Vec::new();
             for sample in &mut thread.samples {
                 let now = Ns(sample.tick.0);
                 open.retain(|slice| slice.times.end > now);
                 let begun = std::iter::from_fn(|| later.next_if(|slice| slice.times.start <= now));
                 open.extend(begun.filter(|slice| slice.times.end > now));
-                // A wait for a processor has the stack of the sample before it, and so its regions too.
-                if sampled.codes[sample.code as usize].state != ThreadState::Queued {
-                    regions = open.iter().map(|slice| slice.region).collect();
-                }
-                sample.code = codes.number(&(sample.code, regions.clone()));
+                sample.code = codes.number(&(sample.code, open.iter().map(|slice| slice.region).collect()));
             }
         }
         let mut all =

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use rankscope_format::record::SamplingState;
-use rankscope_model::{Ns, Rank, SiteId, ThreadState, WorldRank};
+use rankscope_model::{Code, Ns, Rank, SiteId, ThreadState, WorldRank};
 
 use super::{Culprit, Facts, LateCode};
 use crate::activity::Activity;
@@ -59,13 +59,22 @@ pub fn identify(facts: &Facts, causes: &[(Activity, &Cause)], late: &[WorldRank]
     }
 }
 
+/// The calls give the time before each site exactly, and the samples only the function's share of it.
 fn function_ratio(facts: &Facts, late: &[WorldRank], function: u32) -> Option<f64> {
     let run = facts.run;
-    let counts =
-        Vec::from_iter(run.codes.iter().map(|code| code.state != ThreadState::Queued && run.is_inside(code, function)));
-    let times: Vec<f64> = run.ranks.map(|rank, _| {
-        let inside = sampled::in_window(rank, facts.window).filter(|sample| counts[sample.code as usize]);
-        inside.map(|sample| f64::from(sample.weight_ns)).sum()
+    let counts = |code: &Code| code.state != ThreadState::Queued && run.is_inside(code, function);
+    let counts: Vec<bool> = run.codes.iter().map(counts).collect();
+    let times: Vec<f64> = run.ranks.map(|rank, number| {
+        let mut by_site: BTreeMap<SiteId, [f64; 2]> = BTreeMap::new();
+        for sample in sampled::in_window(rank, facts.window).filter(|it| (it.thread as usize) < rank.threads.len()) {
+            by_site.entry(sample.site).or_default()[usize::from(counts[sample.code as usize])] +=
+                f64::from(sample.weight_ns);
+        }
+        let exact = |site| facts.profile.ranks[number].before_site.get(&site).filter(|_| rank.has_thread_states());
+        let time = |(site, [other, own]): (SiteId, [f64; 2])| {
+            exact(site).map_or(own, |time| time.as_f64() * own / (own + other).max(1.0))
+        };
+        by_site.into_iter().map(time).sum()
     });
     ratio(facts, late, |rank| times[rank])
 }

@@ -51,6 +51,16 @@ struct UsualCall {
     lead: u32,
 }
 
+/// Since the wait for a processor was last shared out.
+#[derive(Default)]
+struct Running {
+    cpu_ns: u64,
+    /// The part of that which samples found outside MPI, and the tick and stack of the latest.
+    sampled_ns: u64,
+    latest: (Ticks, u32),
+    queued_ns: u64,
+}
+
 pub struct WatchedThread {
     id: u32,
     pub source: Source,
@@ -64,7 +74,7 @@ pub struct WatchedThread {
     unclaimed_off_ns: i64,
     /// Where the last look found it blocked: a code, or none inside MPI.
     blocked: Option<Option<u32>>,
-    latest_stack: u32,
+    running: Running,
     usual_call: UsualCall,
     /// With weights in nanoseconds.
     samples: Vec<Sample>,
@@ -93,7 +103,7 @@ impl WatchedThread {
             unclaimed_cpu_ns: 0,
             unclaimed_off_ns: 0,
             blocked: None,
-            latest_stack: 0,
+            running: Running::default(),
             usual_call: Default::default(),
             samples: Vec::new(),
             scheduling: reading.into_iter().collect(),
@@ -110,7 +120,9 @@ impl WatchedThread {
         state: ThreadState,
         file: String,
     ) {
-        self.latest_stack = if state.uses_processor() { stack } else { self.latest_stack };
+        if state.uses_processor() {
+            (self.running.sampled_ns, self.running.latest) = (self.running.sampled_ns + weight, (tick, stack));
+        }
         if state == ThreadState::Kernel && stack != 0 {
             match &mut self.usual_call {
                 usual if usual.stack == stack => usual.lead += 1,
@@ -143,6 +155,7 @@ impl WatchedThread {
         self.unclaimed_off_ns = (self.unclaimed_off_ns + interval as i64 - ran as i64).max(-2 * LEAST_NS);
         let switches_before = self.switches;
         let queued_ns = if self.unclaimed_off_ns >= LEAST_NS { self.claim_queued_time(look) } else { 0 };
+        self.share_out_queued_time(look, ran, queued_ns);
         let are_blocks_brief = interval.saturating_sub(ran) < BRIEF_NS * self.switches.saturating_sub(switches_before);
         let reach = REACH * (interval as i64).max(USUAL_INTERVAL_NS);
         if self.unclaimed_off_ns >= LEAST_NS {
@@ -212,9 +225,20 @@ impl WatchedThread {
             return 0;
         }
         (self.queued_ns, self.unclaimed_off_ns) = (reading.queued_ns, self.unclaimed_off_ns - queued as i64);
-        // The kernel takes the processor away where the thread happens to be running.
-        self.add(look.table, reading.tick, queued, self.latest_stack, ThreadState::Queued, String::new());
         queued
+    }
+
+    /// The kernel takes the processor away wherever the thread runs, so the wait is shared like the CPU time: between
+    /// MPI, and the code that samples have found.
+    fn share_out_queued_time(&mut self, look: &mut Look, ran: u64, queued: u64) {
+        (self.running.cpu_ns, self.running.queued_ns) = (self.running.cpu_ns + ran, self.running.queued_ns + queued);
+        if self.running.cpu_ns >= USUAL_INTERVAL_NS as u64 {
+            let Running { cpu_ns, sampled_ns, latest: (tick, stack), queued_ns } = std::mem::take(&mut self.running);
+            let weight = (queued_ns as f64 * (sampled_ns as f64 / cpu_ns as f64).min(2.0)) as u64;
+            if weight > 0 {
+                self.add(look.table, tick, weight, stack, ThreadState::Queued, String::new());
+            }
+        }
     }
 
     fn claim_blocked_time(&mut self, look: &mut Look, most_ns: i64) {
@@ -263,7 +287,7 @@ impl WatchedThread {
     /// `None` if there is nothing to say. Also gives the number of samples.
     pub fn take_report(&mut self, are_numbers_void: bool) -> Option<(ThreadReport, usize)> {
         if are_numbers_void {
-            (self.blocked, self.latest_stack, self.usual_call) = Default::default();
+            (self.blocked, self.running, self.usual_call) = Default::default();
         }
         let (mut samples, scheduling) = (std::mem::take(&mut self.samples), std::mem::take(&mut self.scheduling));
         samples.iter_mut().for_each(|sample| sample.weight = (sample.weight + WEIGHT_UNIT_NS / 2) / WEIGHT_UNIT_NS);
