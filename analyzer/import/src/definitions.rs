@@ -96,8 +96,7 @@ impl Definitions {
         };
         let sites = paths.into_iter().map(site).collect();
 
-        // An instrumented function's address is its own, whatever is inlined there.
-        let name = |frame: u32| named[frame as usize].last().map(|place| place.function.clone()).unwrap_or_default();
+        let name = |frame: u32| names::region_name(&named[frame as usize]);
         let of_regions: Vec<u32> = catalogue.regions.iter().map(|&frame| names.number(&name(frame))).collect();
         let mut regions: Vec<_> = names.into_iter().map(|name| Region { name, is_throttled: false }).collect();
         for region in catalogue.throttled {

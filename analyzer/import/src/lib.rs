@@ -16,6 +16,7 @@ mod pack;
 pub mod programs;
 mod rank_codes;
 mod read;
+mod sample_weights;
 mod sampled_stacks;
 mod slices;
 mod threads;

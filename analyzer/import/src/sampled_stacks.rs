@@ -39,14 +39,14 @@ impl<'a> StackBuilder<'a> {
         catalogue.nodes.iter().for_each(|&(_, frame)| is_sampled[frame as usize] = true);
         let frame = |(inlined, is_sampled): (&Vec<Place>, bool)| {
             let inlined = if is_sampled { &inlined[..] } else { &[] };
-            let shown = inlined.iter().filter(|place| !place.path.starts_with("/rustc/"));
+            let shown = inlined.iter().filter(|place| !names::is_in_rust_library(place));
             let leaf = inlined.iter().find(|place| !is_in_header(place)).or(inlined.last());
             (shown.map(&mut number).collect(), leaf.map_or(0, &mut number))
         };
         let frames = named.iter().zip(is_sampled).map(frame).collect();
         let region = |(&frame, begun_at): (&u32, &Vec<u32>)| {
             let path = names::tidy_path(begun_at.iter().flat_map(|&frame| &named[frame as usize]));
-            let function = named[frame as usize].last().map(|place| place.function.clone()).unwrap_or_default();
+            let function = names::region_name(&named[frame as usize]);
             let place = Place { function, module: Place::REGION.into(), ..Place::default() };
             (places.number(&place), path.into_iter().rev().map(|place| place.function.as_str()).collect())
         };
@@ -97,5 +97,6 @@ impl<'a> StackBuilder<'a> {
 
 pub fn is_in_header(place: &Place) -> bool {
     [".h", ".hh", ".hpp", ".hxx", ".tcc"].iter().any(|ending| place.path.ends_with(ending))
-        || ["/usr/include/", "/rustc/"].iter().any(|folder| place.path.starts_with(folder))
+        || place.path.starts_with("/usr/include/")
+        || names::is_in_rust_library(place)
 }

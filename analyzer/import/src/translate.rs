@@ -118,6 +118,7 @@ pub fn rank(
     rank.is_only_paused = lost.is_empty() && !rank.pauses.is_empty();
     lost.extend(rank.pauses.iter().cloned());
     rank.lost_calls = lost.iter().cloned().reduce(|all, gap| all.start.min(gap.start)..all.end.max(gap.end));
+    crate::sample_weights::calibrate(&mut rank);
     (rank, Handles { count: handle_count, peers, gaps: lost.iter().map(|gap| gap.start).collect() })
 }
 

@@ -3,7 +3,7 @@
 use rankscope_analysis::location::Location;
 use rankscope_analysis::sampled::Spot;
 use rankscope_format::record::samples::is_path;
-use rankscope_model::{Owner, Place, Stack, ThreadState, Trace, file_name};
+use rankscope_model::{Owner, Place, Site, SiteId, Stack, ThreadState, Trace, file_name};
 use serde::{Serialize, Serializer};
 
 use crate::describe;
@@ -78,10 +78,20 @@ pub fn own_frames(trace: &Trace, stack: Stack) -> Option<String> {
     Some(place + &callers(trace, stack, own))
 }
 
+/// As in "MPI_Send in halo (a.c:3) ← main (a.c:9)".
+pub fn call_path(trace: &Trace, site: SiteId, most_callers: usize) -> String {
+    let Site { stack, caller, .. } = trace.sites[site];
+    describe::site(trace, site) + &caller.map_or(String::new(), |own| some_callers(trace, stack, own, most_callers))
+}
+
 /// Of the frame at `place`, each after an arrow.
 pub fn callers(trace: &Trace, stack: Stack, place: u32) -> String {
+    some_callers(trace, stack, place, CALLERS_SHOWN)
+}
+
+fn some_callers(trace: &Trace, stack: Stack, place: u32, most: usize) -> String {
     let mut outer = trace.stacks.places(stack).skip_while(|&own| own != place).skip(1);
     let text = |place| format!(" ← {}", describe::location(&Location::from(&trace.places[place as usize])));
-    let shown: String = outer.by_ref().take(CALLERS_SHOWN).map(text).collect();
+    let shown: String = outer.by_ref().take(most).map(text).collect();
     shown + if outer.next().is_some() { " ← …" } else { "" }
 }

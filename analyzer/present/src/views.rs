@@ -85,7 +85,7 @@ const OVERLAP: &[Column] = &[
     ("waiting", Unit::Ns, 3),
     ("transfer", Unit::Ns, 4),
 ];
-const CALLERS_SHOWN: usize = 6;
+const CALLERS_SHOWN: usize = 5;
 
 impl View {
     fn new(title: &'static str, shape: Shape, heads: &'static [&'static str], note: &'static str) -> Self {
@@ -195,9 +195,7 @@ fn all(run: &Run, keys: &Keys, sums: Sums) -> Vec<View> {
 
 fn describe_path(run: &Run, (function, site): PathKey) -> String {
     let Some(site) = site else { return format!("{} elsewhere", function.name()) };
-    let callers = run.call_path(site).skip_while(|&place| Some(place) != run.caller(site)).take(CALLERS_SHOWN).skip(1);
-    let callers: String = callers.map(|place| format!(" ← {}", describe::location(&place.into()))).collect();
-    units::shortened(&(describe::site(run, site) + &callers))
+    units::shortened(&crate::stacks::call_path(run, site, CALLERS_SHOWN))
 }
 
 fn describe_sizes(most: u64) -> String {

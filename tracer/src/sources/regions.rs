@@ -24,6 +24,7 @@ pub struct Regions {
 #[derive(Default)]
 struct Table {
     count: u32,
+    capture: Option<Capture>,
     by_name: FxHashMap<Box<[u8]>, u32>,
     by_address: FxHashMap<usize, u32>,
     /// An instrumented function may be a signal handler, where the loader cannot be asked for its module.
@@ -48,7 +49,7 @@ impl Regions {
             let (id, function) = (table.next_id()?, String::from_utf8_lossy(name).into_owned());
             let frame = Frame::Named { function, file: String::new(), line: 0 };
             stacks::refresh_unwind_tables();
-            let begun_at = stacks::own_stack(&mut Capture::default(), Registers::here(), self.modules);
+            let begun_at = stacks::own_stack(table.capture.get_or_insert_default(), Registers::here(), self.modules);
             self.storage.record(&Record::Region(Region { id, frame, begun_at }));
             table.by_name.insert(name.into(), id);
         }

@@ -41,8 +41,12 @@ pub enum ScenarioError {
     NoLinkBetweenHosts,
 }
 
+fn file_and_line(name: &str) -> Option<(&str, u32)> {
+    name.rsplit_once(':').and_then(|(file, line)| Some((file, line.parse().ok()?)))
+}
+
 fn is_named(place: &Place, name: &str) -> bool {
-    match name.rsplit_once(':').and_then(|(file, line)| Some((file, line.parse::<u32>().ok()?))) {
+    match file_and_line(name) {
         Some((file, line)) => place.line == line && std::path::Path::new(&place.path).ends_with(file),
         None => place.function.strip_suffix(name).is_some_and(|scope| scope.is_empty() || scope.ends_with([':', '.'])),
     }
@@ -60,9 +64,10 @@ fn speedups_of(run: &Run, name: &str, factor: f64) -> Option<Vec<Speedup>> {
     let sites = SiteId::up_to(run.sites.len());
     let calling = sites.filter(|&site| run.sites[site].caller.is_some_and(|place| is_chosen[place as usize]));
     let before_calls = Vec::from_iter(calling.map(|site| Speedup { site, rank: None, remaining: 1.0 / factor }));
-    let is_line = name.rsplit_once(':').is_some_and(|(_, line)| line.parse::<u32>().is_ok());
-    let choices = if is_line { [before_calls, sampled()] } else { [sampled(), before_calls] };
-    choices.into_iter().find(|speedups| !speedups.is_empty())
+    if file_and_line(name).is_some() && !before_calls.is_empty() {
+        return Some(before_calls);
+    }
+    [sampled(), before_calls].into_iter().find(|speedups| !speedups.is_empty())
 }
 
 impl Scenario {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rankscope_format::Function;
 use rankscope_graph::Run;
-use rankscope_model::{Ns, ThreadState, WorldRank, seconds};
+use rankscope_model::{Ns, SiteId, ThreadState, WorldRank, seconds};
 use serde::Serialize;
 
 use super::{CommunicatorRow, Summary, UsageColumns};
@@ -82,6 +82,8 @@ pub struct PathRow {
 
 #[derive(Clone, Debug, Serialize)]
 pub struct CallPathRow {
+    #[serde(skip)]
+    pub site: SiteId,
     pub function: Function,
     /// The caller first.
     pub path: Vec<Location>,
@@ -218,14 +220,16 @@ fn path_table(run: &Run, summary: &Summary, path: &CriticalPath) -> PathTable {
 }
 
 fn call_paths(run: &Run, summary: &Summary) -> Vec<CallPathRow> {
-    let sites = run.sites.iter().zip(&summary.profile.by_site).zip(&summary.profile.before_site).skip(1);
-    let row = |((site, &usage), &before): ((&rankscope_model::Site, &Usage), &Ns)| CallPathRow {
-        function: site.function,
-        path: run.stacks.places(site.stack).map(|place| Location::from(&run.places[place as usize])).collect(),
-        usage: usage.into(),
-        computing_before_s: seconds(before),
+    let (by_site, before_site) = (&summary.profile.by_site, &summary.profile.before_site);
+    let row = |site: SiteId| CallPathRow {
+        site,
+        function: run.function(site),
+        path: run.call_path(site).map(Location::from).collect(),
+        usage: by_site[site].into(),
+        computing_before_s: seconds(before_site[site]),
     };
-    let mut rows: Vec<CallPathRow> = sites.filter(|((_, usage), _)| **usage != Usage::default()).map(row).collect();
+    let used = SiteId::up_to(run.sites.len()).skip(1).filter(|&site| by_site[site] != Usage::default());
+    let mut rows: Vec<CallPathRow> = used.map(row).collect();
     rows.sort_by(|a, b| b.usage.time_s.total_cmp(&a.usage.time_s));
     rows
 }

@@ -121,10 +121,19 @@ pub(crate) fn tidy_path<'a>(places: impl Iterator<Item = &'a Place>) -> Vec<&'a 
             || is_fortran_stub()
             || (place.module.starts_with("MPI.") && place.module.ends_with(".so"))
     };
-    let mut path: Vec<&Place> =
-        places.filter(|place| !place.path.starts_with("/rustc/")).skip_while(is_wrapper).collect();
+    let mut path: Vec<&Place> = places.filter(|place| !is_in_rust_library(place)).skip_while(is_wrapper).collect();
     path.truncate(count_inside_start_up(&path));
     path
+}
+
+/// Its inlined helpers would outnumber the program's frames.
+pub(crate) fn is_in_rust_library(place: &Place) -> bool {
+    place.path.starts_with("/rustc/")
+}
+
+/// An instrumented function's address is its own, whatever is inlined there.
+pub(crate) fn region_name(inlined: &[Place]) -> String {
+    inlined.last().map(|place| place.function.clone()).unwrap_or_default()
 }
 
 pub(crate) fn is_c_library(place: &Place) -> bool {

@@ -2,7 +2,6 @@
 
 use rankscope_analysis::distributions::{Distribution, Distributions};
 use rankscope_analysis::efficiency::Efficiency;
-use rankscope_analysis::location::Location;
 use rankscope_analysis::memory::HostMemory;
 use rankscope_analysis::overlap::Verdict;
 use rankscope_analysis::sampled::{CallTrees, FunctionTime, TreeRow};
@@ -135,7 +134,7 @@ impl List {
         let heads = |name| ["calls", "time", "waiting", "bytes", name];
         self.add("Functions", &heads("function"), &summary.functions, |row| usage(&row.usage, row.name.name().into()));
         self.add("Call paths", &heads("path"), &details.call_paths, |row| {
-            usage(&row.usage, call(row.function, row.path.first()) + &further_callers(&row.path))
+            usage(&row.usage, crate::stacks::call_path(run, row.site, 2))
         });
         self.add("Communicators, windows and files", &heads("name"), &details.comms, |row| {
             usage(&row.usage, describe::comm(run, row.comm))
@@ -227,10 +226,6 @@ fn efficiencies(efficiency: Option<Efficiency>) -> [String; 4] {
 
 fn usage(usage: &UsageColumns, name: String) -> Vec<String> {
     vec![count(usage.calls), duration(usage.time_s), duration(usage.wait_s), bytes(usage.bytes), name]
-}
-
-fn further_callers(path: &[Location]) -> String {
-    path.iter().skip(1).take(2).map(|caller| format!(" ← {}", describe::location(caller))).collect()
 }
 
 fn distribution(Distribution { function, at, up_to_bytes, spread, .. }: &Distribution) -> Vec<String> {

@@ -55,8 +55,7 @@ struct Stacks<'a> {
 
 /// Empty if there is nothing to show.
 pub fn html(run: &Run, summary: &Summary) -> Result<String> {
-    let is_traced = |rank: &WorldRank| !run.ranks.metadata(*rank).threads.is_empty();
-    let traced = Vec::from_iter(WorldRank::up_to(run.ranks.count()).filter(is_traced));
+    let traced = Vec::from_iter(run.ranks.traced());
     let single = single_ranks(summary, &traced);
     let tree = Tree::of(run, summary, &single, MOST_FRAMES);
     if tree.frames.len() == 1 {

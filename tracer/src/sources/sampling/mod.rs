@@ -6,6 +6,7 @@
 mod blocked;
 mod files;
 mod perf;
+mod queue_log;
 mod rate;
 pub mod scheduler;
 mod table;
@@ -69,7 +70,8 @@ pub struct Sampler {
     main_thread: u32,
     threads: BTreeMap<u32, WatchedThread>,
     table: SampleTable,
-    capture: Capture,
+    /// Made by the watcher, to keep the application's start short.
+    capture: Option<Capture>,
     rate: Rate,
     /// The kernel's time and our tick at the last drain, and the rate between them.
     drained: (u64, Ticks),
@@ -115,7 +117,7 @@ impl Sampler {
             main_thread,
             threads: BTreeMap::new(),
             table: SampleTable::new(modules),
-            capture: Capture::default(),
+            capture: None,
             rate: Rate::default(),
             drained: (method.kernel_time_ns(), clock.now()),
             ticks_per_ns: 1.0,
@@ -150,7 +152,8 @@ impl Sampler {
         self.drain();
         stacks::refresh_unwind_tables();
         let now_ns = scheduler::monotonic_ns();
-        let mut look = Look { clock: self.clock, now_ns, table: &mut self.table, capture: &mut self.capture };
+        let capture = self.capture.get_or_insert_default();
+        let mut look = Look { clock: self.clock, now_ns, table: &mut self.table, capture };
         let (mut cpu_ns, mut queued_ns, mut started) = (0, 0, Vec::new());
         for (&id, thread) in &mut self.threads {
             let spent = thread.look(&mut look);
@@ -265,8 +268,8 @@ impl Sampler {
             let (Source::Perf(ring), mut taken) = (&mut thread.source, Vec::new()) else { continue };
             self.lost += ring.drain(|time_ns, registers, mut copy| {
                 if !is_python && time_ns % period_ns < SHORTEST_PERIOD_NS {
-                    let frames = self.capture.stack(registers, None, &mut copy, &mut Fetched::default());
-
+                    let capture = self.capture.get_or_insert_default();
+                    let frames = capture.stack(registers, None, &mut copy, &mut Fetched::default());
                     taken.extend(self.table.stack(frames).map(|stack| (tick_at(time_ns), stack)));
                 }
             });

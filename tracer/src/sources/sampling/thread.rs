@@ -4,10 +4,11 @@
 
 use rankscope_clock::Clock;
 use rankscope_format::Ticks;
-use rankscope_format::record::samples::{Sample, Scheduling, ThreadReport, ThreadState};
+use rankscope_format::record::samples::{Sample, ThreadReport, ThreadState};
 
 use super::blocked::Blocked;
 use super::perf::Ring;
+use super::queue_log::QueueLog;
 use super::scheduler::{self, CpuClock};
 use super::table::SampleTable;
 use super::timer::Timer;
@@ -51,6 +52,16 @@ struct UsualCall {
     lead: u32,
 }
 
+/// Where the last look found a thread.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Found {
+    #[default]
+    Running,
+    BlockedInMpi,
+    /// With its code.
+    Blocked(u32),
+}
+
 /// Since the wait for a processor was last shared out.
 #[derive(Default)]
 struct Running {
@@ -72,14 +83,12 @@ pub struct WatchedThread {
     /// Time on a processor, and off it, that no sample stands for yet.
     unclaimed_cpu_ns: i64,
     unclaimed_off_ns: i64,
-    /// Where the last look found it blocked: a code, or none inside MPI.
-    blocked: Option<Option<u32>>,
+    found: Found,
     running: Running,
     usual_call: UsualCall,
     /// With weights in nanoseconds.
     samples: Vec<Sample>,
-    scheduling: Vec<Scheduling>,
-    last_reading: Option<Scheduling>,
+    queue_log: QueueLog,
 }
 
 /// How a thread spent the time since the look before.
@@ -102,12 +111,11 @@ impl WatchedThread {
             switches: reading.map_or(0, |reading| reading.switches),
             unclaimed_cpu_ns: 0,
             unclaimed_off_ns: 0,
-            blocked: None,
+            found: Found::Running,
             running: Running::default(),
             usual_call: Default::default(),
             samples: Vec::new(),
-            scheduling: reading.into_iter().collect(),
-            last_reading: reading,
+            queue_log: QueueLog::new(reading),
         }
     }
 
@@ -146,11 +154,13 @@ impl WatchedThread {
         let Some(cpu_ns) = CpuClock::Exact.read_ns(self.id) else { return Spent::default() };
         let ran = cpu_ns.saturating_sub(std::mem::replace(&mut self.cpu_ns, cpu_ns));
         let interval = look.now_ns.saturating_sub(std::mem::replace(&mut self.looked_ns, look.now_ns));
-        if let Some(code) = self.blocked.filter(|_| ran == 0) {
-            code.into_iter().for_each(|code| self.stay_blocked(code, look.clock.now(), interval));
+        if ran == 0 && self.found != Found::Running {
+            if let Found::Blocked(code) = self.found {
+                self.stay_blocked(code, look.clock.now(), interval);
+            }
             return Spent::default();
         }
-        self.blocked = None;
+        self.found = Found::Running;
         self.claim_cpu_time(look, ran);
         self.unclaimed_off_ns = (self.unclaimed_off_ns + interval as i64 - ran as i64).max(-2 * LEAST_NS);
         let switches_before = self.switches;
@@ -265,31 +275,25 @@ impl WatchedThread {
         self.unclaimed_off_ns -= weight;
         let code = look.table.stack(frames).map(|stack| look.table.code(stack, state, file));
         self.samples.extend(code.map(|code| Sample { tick, weight: weight as u64, code }));
-        self.blocked = (!has_run && cpu_before == Some(self.cpu_ns)).then_some(code);
+        if !has_run && cpu_before == Some(self.cpu_ns) {
+            self.found = code.map_or(Found::BlockedInMpi, Found::Blocked);
+        }
     }
 
-    /// Keeps a reading only where the thread has queued since the last, or if `is_wanted`.
+    /// A thread that has not run since the last reading has nothing new to say.
     pub fn read_scheduling(&mut self, clock: Clock, is_wanted: bool) {
-        let Some(before) =
-            self.last_reading.filter(|before| before.running_ns < self.cpu_ns || is_wanted && self.blocked.is_none())
-        else {
-            return;
-        };
-        let Some(reading) = scheduler::scheduling(self.id, clock) else { return };
-        let has_queued = reading.queued_ns >= before.queued_ns + LEAST_NS as u64;
-        if has_queued && self.scheduling.last().is_none_or(|last| last.tick != before.tick) {
-            self.scheduling.push(before);
+        let has_run = self.queue_log.latest.is_some_and(|latest| latest.running_ns < self.cpu_ns);
+        if has_run || (is_wanted && self.found == Found::Running) {
+            scheduler::scheduling(self.id, clock).into_iter().for_each(|it| self.queue_log.add(it, is_wanted));
         }
-        self.scheduling.extend((has_queued || is_wanted).then_some(reading));
-        self.last_reading = Some(reading);
     }
 
     /// `None` if there is nothing to say. Also gives the number of samples.
     pub fn take_report(&mut self, are_numbers_void: bool) -> Option<(ThreadReport, usize)> {
         if are_numbers_void {
-            (self.blocked, self.running, self.usual_call) = Default::default();
+            (self.found, self.running, self.usual_call) = Default::default();
         }
-        let (mut samples, scheduling) = (std::mem::take(&mut self.samples), std::mem::take(&mut self.scheduling));
+        let (mut samples, scheduling) = (std::mem::take(&mut self.samples), self.queue_log.take());
         samples.iter_mut().for_each(|sample| sample.weight = (sample.weight + WEIGHT_UNIT_NS / 2) / WEIGHT_UNIT_NS);
         let count = samples.len();
         (count > 0 || !scheduling.is_empty()).then(|| (ThreadReport::new(self.id, samples, scheduling), count))
