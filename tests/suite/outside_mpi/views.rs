@@ -42,6 +42,8 @@ fn output_on_all_ranks_is_a_finding_and_has_the_same_share_everywhere() {
         lines.map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).sum()
     };
     assert_near(microseconds("main;output;dump;put;") / microseconds(""), 0.75);
+    let covered = microseconds("") / 1e6 / summary.duration_s;
+    assert!((covered - 1.0).abs() < 0.01, "samples and calls cover {covered} of the run");
 
     #[cfg(feature = "tables")]
     {

@@ -248,7 +248,9 @@ impl Timer {
             (event.sigev_notify, event.sigev_signo) = (libc::SIGEV_THREAD_ID, SIGNAL);
             event.sigev_notify_thread_id = thread as c_int;
             event.sigev_value.sival_ptr = (&raw const *timed).cast_mut().cast();
-            if libc::syscall(libc::SYS_timer_create, CpuClock::Exact.id(thread), &raw mut event, &raw mut id) != 0 {
+            // By the exact clock, ticks just after a block would raise no signal, and go to whatever runs next.
+            let clock = CpuClock::UserAndKernel.id(thread);
+            if libc::syscall(libc::SYS_timer_create, clock, &raw mut event, &raw mut id) != 0 {
                 return Err(io::Error::last_os_error());
             }
         }
