@@ -31,8 +31,7 @@ const PACKAGES: &[Package] = &[
     Package::named("slurm-client"),
 ];
 
-pub const BROWSER_PACKAGES: &[Package] =
-    &[Package::named("chromium").unless_on_path("chromium"), Package::named("npm").unless_on_path("npm")];
+pub const BROWSER_PACKAGES: &[Package] = &[Package::named("chromium").unless_on_path("chromium")];
 
 struct Check {
     command: &'static str,

@@ -33,7 +33,7 @@ pub fn is_paused() -> bool {
 /// Returns whether the mode was one of `from`.
 fn change_mode(from: &[usize], to: usize) -> bool {
     let changed = |state: usize| from.contains(&(state & MODE)).then_some(state & !MODE | to);
-    STATE.fetch_update(Ordering::AcqRel, Ordering::Acquire, changed).is_ok()
+    STATE.try_update(Ordering::AcqRel, Ordering::Acquire, changed).is_ok()
 }
 
 pub fn start_recording() {
