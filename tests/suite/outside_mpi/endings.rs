@@ -60,8 +60,9 @@ fn a_crash_has_its_signal_and_line_and_ends_the_job_as_it_would_untraced() {
             job.args([way, handler]).env("OMPI_MCA_odls_base_sigkill_timeout", "0");
             let _ = fs::remove_dir_all(sandbox.path(Sandbox::TRACE));
             let (plain, traced) = (sandbox.run(Command::new("env").wrap(&job)), sandbox.trace_only(&job));
-            // Hydra's exit code mixes in that of whichever rank it has killed by then.
-            assert!(traced.code == plain.code || traced.code | 9 == plain.code | 9, "{way} {handler}");
+            // Hydra's exit code mixes in that of whichever rank it has killed by then, or is that alone.
+            let codes = [plain.code, traced.code];
+            assert!(codes[0] | 9 == codes[1] | 9 || codes.contains(&9), "{way} {handler}: {codes:?}");
             let status: Value =
                 serde_json::from_str(&sandbox.analyze(&["status", Sandbox::TRACE, "--json"]).stdout).unwrap();
             let first = &status["first_to_stop"];
