@@ -25,7 +25,7 @@ own_calls! {
     Barrier Cart_shift Cartdim_get Comm_free Comm_get_parent Comm_group Comm_rank Comm_remote_group Comm_size Comm_split Comm_test_inter
     Dist_graph_neighbors Dist_graph_neighbors_count Error_class Get_elements_x Get_library_version Graph_neighbors
     Graph_neighbors_count Group_free Group_from_session_pset Group_rank Group_size Group_translate_ranks Iprobe Query_thread Recv Request_get_status Send
-    Test_cancelled Topo_test Type_get_envelope Type_get_envelope_c Type_size Type_size_x
+    Test_cancelled Topo_test Type_get_envelope Type_get_envelope_c Type_get_extent Type_get_true_extent Type_size Type_size_x
 }
 
 /// Calls a function whose arguments are all integers or pointers; `None` if it is absent or fails.
@@ -174,6 +174,14 @@ impl Mpi {
             Some(()) => large.max(0) as u64,
             None => call!(self.Type_size(datatype, &raw mut small)).map_or(0, |()| small.max(0) as u64),
         }
+    }
+
+    /// Whether `count` elements of so many bytes each have gaps in or between them.
+    pub fn has_gaps(&self, datatype: Handle, size: u64, count: u64) -> bool {
+        let (mut lower_bound, mut extent, mut true_extent) = (0isize, size as isize, size as isize);
+        call!(self.Type_get_true_extent(datatype, &raw mut lower_bound, &raw mut true_extent));
+        call!(self.Type_get_extent(datatype, &raw mut lower_bound, &raw mut extent));
+        true_extent as u64 > size || (count > 1 && extent as u64 != size)
     }
 
     /// Predefined types are never freed, so their handles never come to mean another type.

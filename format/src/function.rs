@@ -145,6 +145,13 @@ pub struct FunctionInfo {
     positions: [Option<u8>; ROLES],
 }
 
+impl Class {
+    /// Whether an MPI may hold the call until the window's owner, who makes no matching call, enters MPI.
+    pub fn needs_passive_target(self) -> bool {
+        matches!(self, Self::Lock | Self::Access | Self::Flush | Self::Unlock)
+    }
+}
+
 impl FunctionInfo {
     const fn new(name: &'static str, class: Class, roles: &[Option<Role>], large_count: bool) -> Self {
         let mut positions = [None; ROLES];

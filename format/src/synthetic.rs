@@ -15,13 +15,16 @@ use std::io;
 use std::ops::Range;
 use std::path::Path;
 
+use indexmap::IndexSet;
+
 use crate::function::Function;
 use crate::index::IndexWriter;
 use crate::item::{Arguments, CommRank};
 use crate::live::{HeapSlot, Life, Slot};
 use crate::members::Members;
 use crate::reader::RankFiles;
-use crate::record::{Anchor, Communicator, CommunicatorKind, Frame, Header, Record, Region, Site};
+use crate::record::samples::{Sample, SampledCode, Samples, StackNode, ThreadReport, ThreadState};
+use crate::record::{Anchor, Communicator, CommunicatorKind, Frame, Header, Record, Region, SamplingState, Site};
 use crate::stream::{PollTiming, Stream};
 use crate::ticks::Ticks;
 use crate::{folder, frame};
@@ -99,6 +102,9 @@ pub struct Rank {
     sites: HashMap<Vec<Frame>, HashMap<Function, u32>>,
     site_count: u32,
     regions: HashMap<String, u32>,
+    nodes: IndexSet<StackNode>,
+    codes: IndexSet<SampledCode>,
+    samples: Vec<Sample>,
 }
 
 impl Rank {
@@ -111,6 +117,9 @@ impl Rank {
             sites: HashMap::new(),
             site_count: 0,
             regions: HashMap::new(),
+            nodes: IndexSet::new(),
+            codes: IndexSet::new(),
+            samples: Vec::new(),
         };
         let (id, members) = (Arguments::WORLD, Members::world(header.ranks));
         frame::put_file_start(&mut rank.file);
@@ -185,6 +194,24 @@ impl Rank {
         self.write(|stream| stream.mark(id, is_end, Ticks(tick)));
     }
 
+    /// A sample of the first thread at the current place. It stands for the `weight` of time up to `tick`.
+    pub fn sample(&mut self, state: ThreadState, tick: u64, weight: u64) {
+        let node =
+            |caller, frame: &Frame| self.nodes.insert_full(StackNode { caller, frame: frame.clone() }).0 as u32 + 1;
+        let stack = self.path.iter().rev().fold(0, node);
+        let code = self.codes.insert_full(SampledCode { stack, state, file: String::new() }).0 as u32;
+        self.samples.push(Sample { tick: Ticks(tick), weight, code });
+    }
+
+    fn write_samples(&mut self) {
+        const THREAD: u32 = 1;
+        let threads = vec![ThreadReport::new(THREAD, std::mem::take(&mut self.samples), Vec::new())];
+        let (nodes, codes) = (self.nodes.drain(..).collect(), self.codes.drain(..).collect());
+        self.record(&Record::Sampling(SamplingState::On));
+        self.record(&Record::ThreadStarted { thread: THREAD, stream: 0 });
+        self.record(&Record::Samples(Samples { nodes, codes, weight_unit_ns: 1, threads, ..Samples::default() }));
+    }
+
     /// Polls that fail, starting every `period` and each lasting `inside`.
     pub fn poll(&mut self, function: Function, ticks: Range<u64>, period: usize, inside: u64) {
         let site = self.site(function);
@@ -226,6 +253,9 @@ impl Rank {
     }
 
     pub fn close(mut self) -> RankFiles {
+        if !self.samples.is_empty() {
+            self.write_samples();
+        }
         for thread in 0..self.threads.len() {
             self.thread(thread).end_block();
         }

@@ -17,6 +17,8 @@ pub struct SampledThreads {
     pub nodes: IndexSet<StackNode>,
     pub codes: IndexSet<SampledCode>,
     pub threads: Vec<OsThread>,
+    /// As [`Samples::probes`].
+    pub probes: Vec<(Ticks, u32)>,
 }
 
 /// A thread of the operating system.
@@ -68,6 +70,7 @@ impl Collector {
                 self.codes.insert(number, self.all.codes.insert_full(SampledCode { stack, ..code }).0 as u32);
             }
         }
+        self.all.probes.extend(record.probes);
         for report in record.threads {
             let thread = self.threads.entry(report.thread).or_default();
             thread.samples.extend(report.samples().filter_map(|sample| {

@@ -16,13 +16,15 @@ pub mod efficiency;
 pub mod findings;
 pub mod location;
 pub mod machine_profile;
-mod main_loop;
+
+pub mod iterations;
 pub mod memory;
 pub mod overlap;
 pub mod phases;
 pub mod profile;
 pub mod regions;
 pub mod replay;
+mod roles;
 pub mod sampled;
 pub mod sites;
 pub mod slow_transfers;

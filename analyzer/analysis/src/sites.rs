@@ -19,6 +19,14 @@ impl Sites {
         Self::Some(chosen)
     }
 
+    pub fn or(&self, other: &Self) -> Self {
+        match (self, other) {
+            (Self::Some(own), Self::Some(more)) => Self::Some(own.iter().zip(more).map(|(a, b)| a | b).collect()),
+            (Self::All, _) | (_, Self::None) => self.clone(),
+            _ => other.clone(),
+        }
+    }
+
     #[inline]
     pub fn has(&self, site: SiteId) -> bool {
         match self {

@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
-use rankscope_format::Function;
+use rankscope_format::{Class, Function};
 use rankscope_model::{CallRef, Certainty, Dependency, Kind, Message, Ns, Pattern, Rank, Row, Rows, WorldRank};
+
+use rustc_hash::FxHashMap;
 
 use crate::aligned::Aligned;
 use crate::matching::lock_dependencies;
@@ -25,9 +27,13 @@ pub fn settle(aligned: &mut Aligned, eager_bytes: u64) {
             entered <= call.end && (certainty == Certainty::Likely || entered > rank.waiting_from(dependency.row).1)
         }
     };
+    let has_passive_targets = run.sites.iter().any(|site| site.function.class() == Class::Lock);
     let changes = run.ranks.map_own(|rank, number| {
         let mut added = late_receivers(run, number, eager_bytes);
         added.extend(stalls(run, number));
+        if has_passive_targets {
+            added.extend(absent_targets(run, number));
+        }
         (rank.dependencies.iter().map(|dependency| holds(rank, dependency)).collect::<Vec<bool>>(), added)
     });
     let changes = changes.into_iter().zip(lock_dependencies(run)).collect();
@@ -118,6 +124,33 @@ fn stalls(run: &Aligned, number: WorldRank) -> Vec<Dependency> {
         }
     }
     dependencies
+}
+
+/// One-sided calls that returned only as their target came back into MPI.
+fn absent_targets(run: &Aligned, number: WorldRank) -> Vec<Dependency> {
+    /// Where the network does the work, a call ends so soon after the target's return only by chance.
+    const ABSENCE_OVER_REST: u64 = 10;
+    let rank = &run.ranks[number];
+    // By window: the target of the latest access, for the calls that name none.
+    let mut accessed: FxHashMap<u32, WorldRank> = FxHashMap::default();
+    let dependency = |row: Row| {
+        let (arguments, times) = (rank.arguments_of(row), rank.times(row));
+        run.class(arguments.site).needs_passive_target().then_some(())?;
+        accessed.extend(arguments.peer.rank().map(|target| (arguments.comm, target)));
+        let target = *accessed.get(&arguments.comm).filter(|_| times.end - times.start > SHORTEST_STALL_NS)?;
+        let partner = (target != number && target.index() < run.ranks.count()).then(|| &run.ranks[target])?;
+        let first = partner.touching(partner.threads.first()?.clone(), &times).start;
+        let back = longest_absence(partner, first.saturating_sub(1), None, &times)?;
+        let (left, entered) = (partner.times(back - 1).end.max(times.start), partner.times(back).start);
+        (entered - left >= (times.end - entered) * ABSENCE_OVER_REST).then(|| Dependency {
+            row,
+            prerequisite: CallRef { rank: target, row: back }.into(),
+            pattern: Pattern::NoProgress,
+            certainty: Certainty::Possible,
+            operation: 0,
+        })
+    };
+    rank.rows().filter_map(dependency).collect()
 }
 
 /// The call that ends the partner's longest stay outside MPI during `exposed`, while its operation was open.

@@ -86,8 +86,12 @@ pub fn rank(
         ..Rank::default()
     };
     rank.resources.sort_by_key(|reading| reading.time);
+    let probe =
+        |&(tick, ticks): &(Ticks, u32)| (scale.ns(tick.min(limits::TICK)), scale.length_ns(Ticks(ticks.into())));
+    rank.probes = trace.sampled.probes.iter().map(probe).collect();
+    rank.probes.sort_unstable();
 
-    add_notices(&mut rank, trace.notices, scale);
+    add_notices(&mut rank, trace.notices, scale, site);
     rank.ending = match (trace.finished, trace.stopped, trace.has_live_file) {
         (true, ..) => Ending::Finalized,
         (_, true, _) => Ending::Stopped,
@@ -159,7 +163,7 @@ fn last_call(last: rankscope_format::LastCall) -> LastCall {
     LastCall { row: Row(row), in_progress, arguments, awaited, awaited_is_whole, receives_from }
 }
 
-fn add_notices(rank: &mut Rank, notices: Vec<Notice>, scale: TickScale) {
+fn add_notices(rank: &mut Rank, notices: Vec<Notice>, scale: TickScale, site_of: impl Fn(u32) -> SiteId) {
     let ns = |tick: Ticks| scale.ns(tick.min(limits::TICK));
     for notice in notices {
         match notice {
@@ -169,6 +173,7 @@ fn add_notices(rank: &mut Rank, notices: Vec<Notice>, scale: TickScale) {
                 let times = narrow_suspension(rank, from..ns(until).max(from));
                 rank.suspensions.extend(times);
             }
+            Notice::ScatteredData { site } => rank.scattered_sites.push(site_of(site)),
             other => rank.notices.push(other),
         }
     }

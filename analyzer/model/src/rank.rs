@@ -61,6 +61,8 @@ pub struct RankMetadata {
     /// Its latest calls may not have reached its files.
     pub is_behind: bool,
     pub notices: Vec<Notice>,
+    /// Their datatypes have gaps.
+    pub scattered_sites: Vec<SiteId>,
     pub sampling: Option<SamplingState>,
     /// How many threads wanted a processor much of the time.
     pub busy_threads: u32,
@@ -123,6 +125,8 @@ pub struct Rank {
     pub samples: Vec<Sample>,
     /// Times, and how long the main thread had waited for a processor by then.
     pub queued: Vec<(Ns, Ns)>,
+    /// Times, and how long a fixed piece of work took the main thread before then.
+    pub probes: Vec<(Ns, Ns)>,
     /// In order of time.
     pub resources: Vec<Resources>,
 

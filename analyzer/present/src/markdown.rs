@@ -14,7 +14,7 @@ pub fn verdict(text: &SummaryText, tables: &[TextTable], layout: Layout) -> impl
 
 fn write_verdict(out: &mut Formatter, text: &SummaryText, layout: Layout) -> Result {
     writeln!(out, "# Rankscope: {}\n", escaped(&text.summary.job.command))?;
-    overview(text.summary).iter().try_for_each(|(label, line)| bullet(out, label, line))?;
+    overview(text).iter().try_for_each(|(label, line)| bullet(out, label, line))?;
     if !text.summary.status.is_clean() {
         let state = layout.without_styles().status(&text.status, usize::MAX).to_string();
         writeln!(out, "\n## State of the job\n")?;
@@ -25,6 +25,7 @@ fn write_verdict(out: &mut Formatter, text: &SummaryText, layout: Layout) -> Res
         writeln!(out, "\n## {number}. {}\n", escaped(&finding.title))?;
         finding.lines().iter().try_for_each(|(label, line)| bullet(out, label, line))?;
     }
+    text.overlap_note().into_iter().try_for_each(|note| writeln!(out, "\n{note}"))?;
     text.all_clear().into_iter().try_for_each(|all_clear| writeln!(out, "\n{all_clear}"))?;
     text.warnings.iter().try_for_each(|it| writeln!(out, "\n> **Warning:** {}", escaped(&it.message)))
 }

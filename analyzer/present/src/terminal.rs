@@ -57,10 +57,13 @@ impl Layout {
             if let Some(more @ 1..) = text.findings.len().checked_sub(FINDINGS_SHOWN) {
                 writeln!(out, "…and {} in the report.\n", units::counted(more as u64, "smaller finding"))?;
             }
+            text.overlap_note()
+                .into_iter()
+                .try_for_each(|note| writeln!(out, "{}{note}{:#}\n", self.faint, self.faint))?;
             if let Some(all_clear) = text.all_clear() {
                 writeln!(out, "{strong}{all_clear}{strong:#}\n")?;
             }
-            overview(text.summary).iter().try_for_each(|(label, line)| self.labelled(out, 0, label, line))
+            overview(text).iter().try_for_each(|(label, line)| self.labelled(out, 0, label, line))
         })
     }
 
@@ -126,6 +129,7 @@ pub fn whatif(asked: &AnswerText) -> impl Display {
             let share = units::percent(prediction.gain_s().abs() / prediction.measured_s);
             writeln!(out, "With {}: {STRONG}{measured} → {predicted}{STRONG:#} ({verb} {share})", plain(change))?;
         }
+        asked.tolerance().into_iter().try_for_each(|tolerance| writeln!(out, "{tolerance}"))?;
         writeln!(
             out,
             "With nothing changed, the replay is off by {}.",

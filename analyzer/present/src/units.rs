@@ -47,6 +47,27 @@ pub fn percent(share: f64) -> String {
     format!("{:.0}%", 100.0 * share)
 }
 
+/// Each part's share of their sum. They add up to 100, since those that rounding down cuts most are rounded up.
+pub fn whole_percents(parts: &[f64]) -> Vec<u32> {
+    let exact = Vec::from_iter(parts.iter().map(|part| 100.0 * part / parts.iter().sum::<f64>()));
+    let (mut points, mut order) = (Vec::from_iter(exact.iter().map(|&it| it as u32)), Vec::from_iter(0..parts.len()));
+    order.sort_by(|&a, &b| exact[b].fract().total_cmp(&exact[a].fract()));
+    let missing = 100_u32.saturating_sub(points.iter().sum());
+    order.into_iter().take(missing as usize).for_each(|part| points[part] += 1);
+    points
+}
+
+pub fn ordinal(number: usize) -> String {
+    let ending = match (number % 100, number % 10) {
+        (11..=13, _) => "th",
+        (_, 1) => "st",
+        (_, 2) => "nd",
+        (_, 3) => "rd",
+        _ => "th",
+    };
+    format!("{}{ending}", count(number as u64))
+}
+
 /// As in "rank 3" and "ranks 0–5, 8". The ranks are in order.
 pub fn ranks(ranks: &[WorldRank]) -> String {
     const MAX_RUNS: usize = 5;
@@ -91,6 +112,8 @@ mod tests {
         );
         assert_eq!([8, 999_999, 60_147_408].map(bytes), ["8 B", "1.00 MB", "60.1 MB"]);
         assert_eq!(counted(1_234_567, "call"), "1,234,567 calls");
+        assert_eq!(whole_percents(&[0.334, 0.333, 0.333, 0.0]), [34, 33, 33, 0]);
+        assert_eq!([2, 12, 20, 101].map(ordinal), ["2nd", "12th", "20th", "101st"]);
         assert_eq!(ranks(&[WorldRank(3)]), "rank 3");
         assert_eq!(ranks(&[0, 1, 2, 4, 5, 9].map(WorldRank)), "ranks 0–2, 4, 5, 9");
         assert_eq!(ranks(&[0, 2, 4, 6, 8, 10, 12].map(WorldRank)), "ranks 0, 2, 4, 6, 8 and 2 more");

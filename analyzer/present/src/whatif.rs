@@ -1,6 +1,6 @@
 //! What `whatif` says.
 
-use rankscope_analysis::replay::{Prediction, Scenario};
+use rankscope_analysis::replay::{LatencyTolerance, Prediction, Scenario};
 use serde::Serialize;
 
 use crate::units;
@@ -13,11 +13,23 @@ pub struct AnswerText {
     /// Only when no change was asked for.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub alternatives: Vec<AnswerText>,
+    /// Likewise.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub latency_tolerance: Vec<LatencyTolerance>,
 }
 
 impl AnswerText {
     pub fn of(scenario: &Scenario, prediction: Prediction) -> Self {
-        Self { change: change(scenario), prediction, alternatives: Vec::new() }
+        Self { change: change(scenario), prediction, alternatives: Vec::new(), latency_tolerance: Vec::new() }
+    }
+
+    pub fn tolerance(&self) -> Option<String> {
+        let part =
+            |it: &LatencyTolerance| format!("{} with {}", units::percent(it.loss), units::duration(it.added_latency_s));
+        let parts = Vec::from_iter(self.latency_tolerance.iter().map(part));
+        (!parts.is_empty()).then(|| {
+            format!("If each message had more latency, the run would lose {} more.", parts.join(" more, and "))
+        })
     }
 }
 

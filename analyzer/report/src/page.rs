@@ -4,7 +4,7 @@ use anyhow::Result;
 use askama::Template;
 use rankscope_analysis::{Details, Summary};
 use rankscope_graph::Run;
-use rankscope_present::summary::{PartKind, efficiencies, facts, iterations, tables, time_parts};
+use rankscope_present::summary::{PartKind, efficiencies, facts, iterations, slower_processors, tables, time_parts};
 use rankscope_present::{SummaryText, TextTable, describe, units};
 
 use crate::activity::Activity;

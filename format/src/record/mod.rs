@@ -67,6 +67,8 @@ pub enum Notice {
     ShortStackCopies,
     /// The rank has so many threads that the blocked ones are looked at less often.
     ManyThreads(u32),
+    /// The first derived datatype that this site used has gaps, so the MPI must pack it.
+    ScatteredData { site: u32 },
 }
 
 /// Why a rank stopped keeping events.

@@ -56,6 +56,8 @@ pub struct Samples {
     /// What a sample's weight counts.
     pub weight_unit_ns: u32,
     pub threads: Vec<ThreadReport>,
+    /// Ticks, and how many ticks a fixed piece of work typically took the first thread since the entry before.
+    pub probes: Vec<(Ticks, u32)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

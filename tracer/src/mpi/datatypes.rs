@@ -1,4 +1,4 @@
-//! The sizes of datatypes.
+//! The sizes of datatypes, and whether they have gaps.
 //!
 //! A size can be asked only after the real call has accepted the type. By then another thread or a callback may have
 //! freed it, so `MPI_Type_free` saves the size first.
@@ -15,6 +15,7 @@ use rustc_hash::FxHashMap;
 use super::library::Library;
 
 const ENTRIES: usize = 32;
+const SITE_WORDS: usize = 64;
 /// MPIs reuse handles, so real programs stay far below this. Past it, the older half is forgotten.
 const MOST_FREED: usize = 1 << 16;
 
@@ -33,44 +34,59 @@ struct Entry {
 pub struct TypeSizes {
     library: &'static Library,
     entries: [Cell<Entry>; ENTRIES],
+    /// A bit for each site whose derived type has been looked at. Of sites that share a bit, only the first is.
+    examined: [Cell<u64>; SITE_WORDS],
 }
 
 impl TypeSizes {
     pub fn new(library: &'static Library) -> Self {
-        Self { library, entries: Default::default() }
+        Self { library, entries: Default::default(), examined: [const { Cell::new(0) }; SITE_WORDS] }
     }
 
     /// Only for arguments that the real call, begun at `start`, has accepted. With no elements the type may be anything.
+    /// `on_gaps` is called at most once for a site.
     #[inline(always)]
-    pub fn bytes(&self, count: u64, datatype: Handle, start: Ticks) -> u64 {
+    pub fn bytes(&self, count: u64, datatype: Handle, start: Ticks, site: u32, on_gaps: impl FnOnce()) -> u64 {
         if count == 0 {
             rankscope_format::rarely();
             return 0;
         }
-        let entry = &self.entries[super::cache_index(datatype, ENTRIES)];
-        let known = entry.get();
-        count.saturating_mul(if known.datatype == datatype {
-            known.size
-        } else {
-            ask(self.library, entry, datatype, start)
-        })
+        let known = self.entry(datatype).get();
+        if known.datatype == datatype {
+            return count.saturating_mul(known.size);
+        }
+        let (size, has_gaps) = self.ask(count, datatype, start, site);
+        if has_gaps {
+            on_gaps();
+        }
+        count.saturating_mul(size)
     }
-}
 
-#[cold]
-#[inline(never)]
-fn ask(library: &Library, entry: &Cell<Entry>, datatype: Handle, start: Ticks) -> u64 {
-    // While this is held, no other thread gets as far as freeing a type.
-    let freed = (library.is_concurrent() || LAST_FREED.load(Ordering::Relaxed) >= start.0)
-        .then(|| FREED.read().unwrap_or_else(PoisonError::into_inner));
-    if let Some(&(_, size)) = freed.as_ref().and_then(|freed| freed.get(&datatype)).filter(|(tick, _)| *tick >= start) {
-        return size;
+    #[inline(always)]
+    fn entry(&self, datatype: Handle) -> &Cell<Entry> {
+        &self.entries[super::cache_index(datatype, ENTRIES)]
     }
-    let size = library.mpi.type_size(datatype);
-    if entry.get().datatype != !datatype {
-        entry.set(Entry { datatype: if library.mpi.is_predefined(datatype) { datatype } else { !datatype }, size });
+
+    #[cold]
+    #[inline(never)]
+    fn ask(&self, count: u64, datatype: Handle, start: Ticks, site: u32) -> (u64, bool) {
+        let (library, entry) = (self.library, self.entry(datatype));
+        // While this is held, no other thread gets as far as freeing a type.
+        let freed = (library.is_concurrent() || LAST_FREED.load(Ordering::Relaxed) >= start.0)
+            .then(|| FREED.read().unwrap_or_else(PoisonError::into_inner));
+        if let Some(&(_, size)) =
+            freed.as_ref().and_then(|freed| freed.get(&datatype)).filter(|(tick, _)| *tick >= start)
+        {
+            return (size, false);
+        }
+        let size = library.mpi.type_size(datatype);
+        if entry.get().datatype != !datatype {
+            entry.set(Entry { datatype: if library.mpi.is_predefined(datatype) { datatype } else { !datatype }, size });
+        }
+        let (word, bit) = (&self.examined[site as usize / 64 % SITE_WORDS], 1 << (site % 64));
+        let is_new = entry.get().datatype != datatype && word.replace(word.get() | bit) & bit == 0;
+        (size, is_new && library.mpi.has_gaps(datatype, size, count))
     }
-    size
 }
 
 /// To be called before the real `MPI_Type_free`.

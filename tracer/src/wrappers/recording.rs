@@ -121,7 +121,8 @@ impl<'a, const F: usize> Recording<'a, F> {
     /// Only for a type that the real call has accepted.
     #[inline(always)]
     pub fn bytes_of(&self, count: u64, datatype: usize) -> u64 {
-        self.lane.type_sizes.bytes(count, self.abi().handle(datatype), self.start)
+        let (process, site) = (self.lane.process, self.arguments.site);
+        self.lane.type_sizes.bytes(count, self.abi().handle(datatype), self.start, site, || note_gaps(process, site))
     }
 
     /// The size of the function's main buffer; one element if it takes no count.
@@ -198,4 +199,10 @@ impl<'a, const F: usize> Recording<'a, F> {
         self.lane.flush_and_record_overhead(self.end);
         self.result
     }
+}
+
+#[cold]
+#[inline(never)]
+fn note_gaps(process: &crate::recorder::process::Process, site: u32) {
+    guarded(|| process.storage.notice(rankscope_format::record::Notice::ScatteredData { site }));
 }

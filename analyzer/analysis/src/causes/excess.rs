@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use rankscope_graph::Run;
-use rankscope_model::{Sample, SiteId, ThreadState};
+use rankscope_model::{Sample, ThreadState};
 use serde::{Deserialize, Serialize};
 
 use super::{Cause, Cost};
@@ -27,12 +27,12 @@ pub struct Comparison {
 }
 
 impl Comparison {
-    /// Takes the late thread's samples and the waiter's, as far as they lead up to `site`.
+    /// Takes the late rank's samples and the waiter's, each with the thread that counts.
     #[inline]
-    pub(crate) fn add(&mut self, site: SiteId, samples: [(&[Sample], u32); 2], excess: Cost) {
+    pub(crate) fn add(&mut self, samples: [(&[Sample], u32); 2], excess: Cost) {
         self.expected += excess;
         for (side, (samples, thread)) in samples.into_iter().enumerate() {
-            for sample in samples.iter().filter(|sample| sample.site == site && sample.thread == thread) {
+            for sample in samples.iter().filter(|sample| sample.thread == thread) {
                 let times = self.times.entry(sample.code).or_default();
                 times[side] += u128::from(sample.weight_ns);
                 times[2] += u128::from(sample.weight_ns).pow(2);

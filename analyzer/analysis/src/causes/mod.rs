@@ -21,6 +21,7 @@ pub use self::excess::{Comparison, ExcessFunction};
 pub(crate) use self::tally::Tally;
 use crate::activity::Activity;
 use crate::contention::CpuContention;
+use crate::roles::Roles;
 use crate::window::Window;
 
 /// A sum of fractions of nanoseconds. It is kept in fixed point, so that the order of the terms does not matter.
@@ -57,6 +58,8 @@ pub struct Cause {
     pub direct: Cost,
     /// By late rank.
     pub by_rank: FxHashMap<WorldRank, Cost>,
+    /// The part of that in which transfers stood still.
+    pub stalls_by_rank: FxHashMap<WorldRank, Cost>,
     /// By the site and pattern of the waits that it causes directly.
     pub felt: FxHashMap<(SiteId, Pattern), Cost>,
     /// The activity's time on the late ranks and on their waiters, over the compared intervals.
@@ -64,7 +67,7 @@ pub struct Cause {
     pub waiter_time: u128,
     /// The largest share of one wait, and that wait: of equal ones, the first.
     worst: Option<(Cost, std::cmp::Reverse<(rankscope_model::Ns, CallRef)>)>,
-    /// The samples of the intervals in which it made up a tenth of the late rank's excess, or more.
+    /// The samples of the intervals in which it was the largest part of the late rank's extra work.
     pub sampled: Comparison,
 }
 
@@ -77,6 +80,7 @@ impl Cause {
         self.cost += other.cost;
         self.direct += other.direct;
         other.by_rank.into_iter().for_each(|(rank, cost)| *self.by_rank.entry(rank).or_default() += cost);
+        other.stalls_by_rank.into_iter().for_each(|(rank, cost)| *self.stalls_by_rank.entry(rank).or_default() += cost);
         other.felt.into_iter().for_each(|(wait, cost)| *self.felt.entry(wait).or_default() += cost);
         self.late_time += other.late_time;
         self.waiter_time += other.waiter_time;
@@ -85,13 +89,19 @@ impl Cause {
     }
 }
 
+pub fn costs_by_rank<'a>(parts: impl IntoIterator<Item = &'a FxHashMap<WorldRank, Cost>>) -> BTreeMap<WorldRank, f64> {
+    let mut costs = BTreeMap::new();
+    for (&rank, cost) in parts.into_iter().flatten() {
+        *costs.entry(rank).or_default() += cost.ns();
+    }
+    costs
+}
+
 /// The ranks that cause at least a quarter of the waiting that the worst one does.
-pub fn late_ranks<'a>(causes: impl Iterator<Item = &'a Cause>) -> Vec<WorldRank> {
+pub fn late_ranks(costs: &BTreeMap<WorldRank, f64>) -> Vec<WorldRank> {
     const NAMED: f64 = 0.25;
-    let mut by_rank: BTreeMap<WorldRank, f64> = BTreeMap::new();
-    causes.flat_map(|cause| &cause.by_rank).for_each(|(&rank, cost)| *by_rank.entry(rank).or_default() += cost.ns());
-    let most = by_rank.values().copied().fold(0.0, f64::max);
-    by_rank.into_iter().filter(|&(_, cost)| cost >= NAMED * most).map(|(rank, _)| rank).collect()
+    let most = costs.values().copied().fold(0.0, f64::max);
+    costs.iter().filter(|(_, cost)| **cost >= NAMED * most).map(|(&rank, _)| rank).collect()
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -99,18 +109,21 @@ pub struct Causes {
     pub by_activity: BTreeMap<Activity, Cause>,
     /// With all costs and `machine`, this sums to the waiting in the window.
     pub unexplained: Cost,
-    /// What late ranks lost by waiting for a processor.
+    /// What late ranks lost by waiting for a processor, or on a slower one.
     pub machine: Cost,
+    /// The second part of that.
+    pub slower_processors: Cost,
 }
 
 impl Causes {
-    pub(crate) fn of(run: &Run, window: &Window, contention: &CpuContention) -> Self {
-        run.workers().merge(tracing::own_causes(run, window, &contention.blame), |all, more| {
+    pub(crate) fn of(run: &Run, window: &Window, contention: &CpuContention, roles: &Roles) -> Self {
+        run.workers().merge(tracing::own_causes(run, window, &contention.blame, roles.idle_master), |all, more| {
             more.by_activity
                 .into_iter()
                 .for_each(|(activity, cause)| all.by_activity.entry(activity).or_default().absorb(cause));
             all.unexplained += more.unexplained;
             all.machine += more.machine;
+            all.slower_processors += more.slower_processors;
         })
     }
 }

@@ -10,11 +10,13 @@ use crate::activity::Activity;
 pub(crate) struct Tally {
     times: Vec<Ns>,
     pub(super) touched: Vec<Activity>,
+    /// The sum of all computation.
+    pub(super) computing: Ns,
 }
 
 impl Tally {
     pub fn new(run: &Run) -> Self {
-        Self { times: vec![Ns::ZERO; 2 * run.sites.len()], touched: Vec::new() }
+        Self { times: vec![Ns::ZERO; 2 * run.sites.len()], touched: Vec::new(), computing: Ns::ZERO }
     }
 
     #[inline]
@@ -23,6 +25,7 @@ impl Tally {
             self.touched.push(activity);
         }
         self.times[activity.index()] += time;
+        self.computing += if activity.is_computation() { time } else { Ns::ZERO };
     }
 
     #[inline]
@@ -31,6 +34,7 @@ impl Tally {
     }
 
     pub fn clear(&mut self) {
+        self.computing = Ns::ZERO;
         self.touched.drain(..).for_each(|activity| self.times[activity.index()] = Ns::ZERO);
     }
 

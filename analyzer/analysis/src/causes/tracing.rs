@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::order::{self, OrderedWait, Synchronisations};
 use super::{Cause, Causes, Cost, Tally};
 use crate::activity::Activity;
-use crate::contention::Blame;
+use crate::contention::{Blame, speed};
 use crate::window::Window;
 
 /// A cost below this is within the noise of entering a call, and stays unexplained.
@@ -21,7 +21,7 @@ const SHORTEST_TRACED_NS: f64 = 1000.0;
 /// `REACH` times the wait. This keeps the work linear.
 const LEAST_ROWS: u32 = 64;
 const REACH: f64 = 64.0;
-/// Samples are compared only for an activity with this share of the excess.
+/// Samples are compared only where computation has this share of the excess.
 const FAIR_PART: f64 = 0.1;
 
 #[derive(Serialize, Deserialize)]
@@ -34,6 +34,8 @@ struct Claim {
     cost: f64,
     /// The interval over which the two ranks are compared.
     times: Range<Ns>,
+    /// Tells how fast the waiter's processor was.
+    probe_ns: f64,
 }
 
 /// A claim with what the waiter did in its time, or `None` if the wait is too short to trace.
@@ -55,7 +57,9 @@ struct Tracing<'a> {
     causes: Vec<Cause>,
     unexplained: Cost,
     blame: &'a Blame,
+    idle_master: Option<WorldRank>,
     machine: Cost,
+    slower_processors: Cost,
 }
 
 /// The start of the call [`LEAST_ROWS`] before a row on its thread, or 0.
@@ -65,7 +69,7 @@ fn rows_back(rank: &Rank, row: Row) -> Ns {
 }
 
 /// The causes that lie on this process's ranks.
-pub fn own_causes(run: &Run, window: &Window, blame: &Blame) -> Causes {
+pub fn own_causes(run: &Run, window: &Window, blame: &Blame, idle_master: Option<WorldRank>) -> Causes {
     let (ranks, workers) = (&run.ranks, run.workers());
     let culprits = || ranks.own().iter().flat_map(|rank| &rank.waits).map(|wait| wait.culprit);
     let entries = order::ordered_waits(run, window, ranks.ask(culprits(), |rank, row| rank.times(row).start));
@@ -83,7 +87,9 @@ pub fn own_causes(run: &Run, window: &Window, blame: &Blame) -> Causes {
         causes: vec![Cause::default(); 2 * run.sites.len()],
         unexplained: Cost::default(),
         blame,
+        idle_master,
         machine: Cost::default(),
+        slower_processors: Cost::default(),
     };
     let mut mailbox = Mailbox { run, unsent: Vec::new(), unread: (0..workers.size).map(|_| VecDeque::new()).collect() };
     for (index, entry) in entries.iter().enumerate().rev() {
@@ -107,7 +113,12 @@ pub fn own_causes(run: &Run, window: &Window, blame: &Blame) -> Causes {
     }
     mailbox.flush();
     let by_activity = Activity::in_order().zip(tracing.causes).filter(|(_, cause)| cause.worst.is_some()).collect();
-    Causes { by_activity, unexplained: tracing.unexplained, machine: tracing.machine }
+    Causes {
+        by_activity,
+        unexplained: tracing.unexplained,
+        machine: tracing.machine,
+        slower_processors: tracing.slower_processors,
+    }
 }
 
 /// Sends messages in batches. It cannot deadlock: all processes take the waits in the same order, and each sends
@@ -164,7 +175,11 @@ impl Tracing<'_> {
     /// Leaves the waiter's times in its tally.
     fn claim(&mut self, rank: &Rank, entry: &OrderedWait, late_rows_back: impl Fn(CallRef) -> Ns) -> Option<Claim> {
         let (wait, local_index) = (&rank.waits[entry.index as usize], self.run.ranks.own_index(entry.waiter));
-        let own = self.window.overlap(wait.times()).as_f64();
+        let mut own = self.window.overlap(wait.times()).as_f64();
+        // Waiting is such a master's job, and no fault of the workers.
+        if self.idle_master == Some(entry.waiter) {
+            self.unexplained += Cost::of(std::mem::take(&mut own));
+        }
         let cost = own + std::mem::replace(&mut self.passed[local_index][entry.index as usize], -1.0);
         if cost < SHORTEST_TRACED_NS {
             self.unexplained += Cost::of(cost);
@@ -174,12 +189,14 @@ impl Tracing<'_> {
         let synchronised = entry.met.max(self.synchronisations.last(arguments.comm, wait.from)).min(wait.from);
         let nearby = late_rows_back(wait.culprit).max(rows_back(rank, row));
         let reach = entry.ended.saturating_sub(Ns::from_f64(REACH * entry.ended.saturating_sub(wait.from).as_f64()));
-        // Only what the partner does during a stall can be its cause.
-        let since = if wait.pattern.is_stall() { wait.from } else { synchronised.max(nearby.min(reach)) };
+        // Only what the partner does during a stall can be its cause. So it is with a master that answers at once.
+        let is_prompt = wait.pattern.is_stall() || self.idle_master == Some(entry.late);
+        let since = if is_prompt { wait.from } else { synchronised.max(nearby.min(reach)) };
         let (times, waiter) = (since..entry.ended, CallRef { rank: entry.waiter, row: wait.row });
         self.waiter.clear();
         self.waiter.add_times(rank, row, &times, &mut self.cursors[local_index][0], |_, _| ());
-        Some(Claim { waiter, late: wait.culprit, felt: (arguments.site, wait.pattern), own, cost, times })
+        let (felt, probe_ns) = ((arguments.site, wait.pattern), speed::probe_ns(rank, &times));
+        Some(Claim { waiter, late: wait.culprit, felt, own, cost, times, probe_ns })
     }
 
     fn settle(&mut self, claim: &Claim, waiter_samples: &[Sample]) {
@@ -196,8 +213,19 @@ impl Tracing<'_> {
             });
         }
         let excess = |&activity: &Activity| self.late.get(activity).saturating_sub(self.waiter.get(activity));
-        let total =
-            self.late.touched.iter().map(excess).chain(self.late_waits.iter().map(|wait| wait.1)).sum::<Ns>().as_f64();
+        let (mut in_calls, mut before_calls, mut busiest) = (Ns::ZERO, Ns::ZERO, None);
+        for activity in &self.late.touched {
+            if activity.is_computation() {
+                before_calls += excess(activity);
+                busiest = busiest.max(Some((excess(activity), *activity)));
+            } else {
+                in_calls += excess(activity);
+            }
+        }
+        // The same work may come before different calls on the two ranks, so only its sum is compared.
+        let more_work = self.late.computing.saturating_sub(self.waiter.computing);
+        let kept = more_work.as_f64() / before_calls.max(Ns(1)).as_f64();
+        let total = (in_calls + more_work + self.late_waits.iter().map(|wait| wait.1).sum::<Ns>()).as_f64();
         if total == 0.0 {
             self.unexplained += Cost::of(cost);
             return;
@@ -210,9 +238,19 @@ impl Tracing<'_> {
                 false => self.unexplained += Cost::of(share),
             }
         }
-        let blame = self.blame.share(local_index, times);
+        let queued = self.blame.share(local_index, times);
+        let slowness =
+            speed::slowness_share([speed::probe_ns(rank, times), claim.probe_ns], self.waiter.computing, more_work);
+        self.slower_processors += Cost::of(cost * more_work.as_f64() / total * (1.0 - queued) * slowness);
+        let work_blame = 1.0 - (1.0 - queued) * (1.0 - slowness);
+        if let Some((_, activity)) =
+            busiest.filter(|_| !rank.samples.is_empty() && more_work.as_f64() >= FAIR_PART * total)
+        {
+            self.causes[activity.index()].sampled.add(samples, Cost::of(more_work.as_f64() * (1.0 - work_blame)));
+        }
         for activity in self.late.touched.iter().filter(|activity| excess(activity) > Ns::ZERO) {
-            let whole = excess(activity).as_f64() / total;
+            let (kept, blame) = if activity.is_computation() { (kept, work_blame) } else { (1.0, queued) };
+            let whole = kept * excess(activity).as_f64() / total;
             let fraction = whole * (1.0 - blame);
             self.machine += Cost::of(cost * whole * blame);
             let (cause, share) = (&mut self.causes[activity.index()], Cost::of(cost * fraction));
@@ -220,14 +258,16 @@ impl Tracing<'_> {
                 continue;
             }
             cause.cost += share;
-            if activity.is_computation() && whole >= FAIR_PART && !rank.samples.is_empty() {
-                cause.sampled.add(activity.site(), samples, Cost::of(excess(activity).as_f64() * (1.0 - blame)));
-            }
+
             cause.direct += Cost::of(claim.own * fraction);
             *cause.by_rank.entry(late.rank).or_default() += share;
+            if claim.felt.1.is_stall() {
+                *cause.stalls_by_rank.entry(late.rank).or_default() += share;
+            }
             *cause.felt.entry(claim.felt).or_default() += share;
             cause.late_time += u128::from(self.late.get(*activity).0);
-            cause.waiter_time += u128::from(self.waiter.get(*activity).0);
+            let counted = kept * excess(activity).as_f64();
+            cause.waiter_time += u128::from(self.late.get(*activity).saturating_sub(Ns::from_f64(counted)).0);
             cause.worst = cause.worst.max(Some((share, Reverse((times.end, claim.waiter)))));
         }
     }

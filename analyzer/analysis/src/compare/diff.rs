@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::digest::{Aspect, Digest, Subject, align};
+use super::digest::{Amount, Aspect, Digest, Subject, align};
 use super::statistics::Difference;
 
 /// Of the run's time; smaller changes are not listed.
@@ -14,6 +14,8 @@ pub struct Change {
     pub what: Subject,
     /// As means over the ranks.
     pub difference: Difference,
+    /// On the rank where it takes longest, in each run.
+    pub slowest_rank: Difference,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -35,13 +37,22 @@ impl Diff {
         let runs: Vec<&Digest> = before.iter().chain(after).collect();
         let between = |times: &[f64]| Difference::of(&times[..before.len()], &times[before.len()..]);
         let whole = between(&runs.iter().map(|run| run.duration_s).collect::<Vec<_>>());
-        let is_listed = |change: &Change| {
-            !change.difference.is_noise() && change.difference.change_s.abs() >= WORTH_LISTING * whole.before_s
+        let change = |(aspect, what, amounts): (Aspect, Subject, Vec<Amount>)| {
+            let of = |figure: fn(&Amount) -> f64| between(&Vec::from_iter(amounts.iter().map(figure)));
+            let (difference, slowest_rank, noise) = (of(|it| it.mean_s), of(|it| it.most_s), of(|it| it.noise_s));
+            let noise_s =
+                (noise.before_s / (before.len() as f64).sqrt()).hypot(noise.after_s / (after.len() as f64).sqrt());
+            let counts = |it: Difference, noise_s: f64| {
+                !it.is_noise() && it.change_s.abs() >= noise_s.max(WORTH_LISTING * whole.before_s)
+            };
+            // One rank has fewer samples than all, and the greatest of many is further off still.
+            let is_listed =
+                counts(difference, noise_s) || counts(slowest_rank, noise_s * (runs[0].ranks as f64).sqrt());
+            is_listed.then_some(Change { aspect, what, difference, slowest_rank })
         };
-        let changes =
-            align(&runs).into_iter().map(|(aspect, what, times)| Change { aspect, what, difference: between(&times) });
-        let mut changes: Vec<Change> = changes.filter(is_listed).collect();
-        changes.sort_by(|a, b| b.difference.change_s.abs().total_cmp(&a.difference.change_s.abs()));
+        let mut changes = Vec::from_iter(align(&runs).into_iter().filter_map(change));
+        let size = |change: &Change| change.difference.change_s.abs().max(change.slowest_rank.change_s.abs());
+        changes.sort_by(|a, b| size(b).total_cmp(&size(a)));
         Self {
             runs_before: before.len(),
             runs_after: after.len(),

@@ -2,11 +2,12 @@
 
 use serde::Serialize;
 
-use super::digest::{Aspect, Digest, Subject, align};
+use super::Forecast;
+use super::digest::{Amount, Aspect, Digest, Subject, align};
 use crate::efficiency::Efficiency;
 
 /// Of the largest run's time; less growth is not listed.
-const WORTH_LISTING: f64 = 0.005;
+const WORTH_LISTING: f64 = 0.02;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ScalingError {
@@ -35,6 +36,8 @@ pub struct Growth {
     pub what: Subject,
     /// The mean over ranks, in each run.
     pub times_s: Vec<f64>,
+    /// On the rank of the largest run where it takes longest.
+    pub slowest_rank_s: f64,
     /// In the largest run, beyond what perfect scaling of the smallest would give.
     pub excess_s: f64,
 }
@@ -44,6 +47,7 @@ pub struct Scaling {
     pub weak: bool,
     /// By rank count; of several runs at one count, the quickest.
     pub runs: Vec<Point>,
+    pub forecast: Option<Forecast>,
     /// The worst first.
     #[serde(skip)]
     pub growing: Vec<Growth>,
@@ -72,19 +76,18 @@ impl Scaling {
                     .map(|(figures, scalability)| figures.parallel * scalability),
             }
         };
-        let growth = |(aspect, what, times_s): (Aspect, Subject, Vec<f64>)| Growth {
-            aspect,
-            what,
-            excess_s: times_s[times_s.len() - 1] - times_s[0] * work(last) / factor(last),
-            times_s,
+        // The same work comes before other calls at another rank count, so without samples only its sum is compared.
+        let outside_mpi = if runs.iter().all(Digest::has_samples) { Aspect::Code } else { Aspect::State };
+        let growth = |(aspect, what, amounts): (Aspect, Subject, Vec<Amount>)| {
+            let (small, large, ideal) = (amounts[0], amounts[amounts.len() - 1], work(last) / factor(last));
+            let (excess_s, noise_s) = (large.mean_s - small.mean_s * ideal, large.noise_s.hypot(small.noise_s * ideal));
+            let times_s = amounts.iter().map(|amount| amount.mean_s).collect();
+            ([Aspect::Call, outside_mpi].contains(&aspect) && excess_s >= noise_s.max(WORTH_LISTING * last.duration_s))
+                .then_some(Growth { aspect, what, times_s, slowest_rank_s: large.most_s, excess_s })
         };
-        let is_listed = |growth: &Growth| {
-            matches!(growth.aspect, Aspect::Call | Aspect::Computation)
-                && growth.excess_s >= WORTH_LISTING * last.duration_s
-        };
-        let mut growing: Vec<Growth> =
-            align(&runs.iter().collect::<Vec<_>>()).into_iter().map(growth).filter(is_listed).collect();
+        let mut growing = Vec::from_iter(align(&Vec::from_iter(&runs)).into_iter().filter_map(growth));
+        let forecast = Forecast::of(&Vec::from_iter(runs.iter().map(|run| (run.ranks, run.duration_s))), weak);
         growing.sort_by(|a, b| b.excess_s.total_cmp(&a.excess_s));
-        Ok(Self { weak, runs: runs.iter().map(point).collect(), growing })
+        Ok(Self { weak, runs: runs.iter().map(point).collect(), forecast, growing })
     }
 }

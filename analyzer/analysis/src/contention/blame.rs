@@ -6,15 +6,14 @@ use rankscope_graph::Run;
 use rankscope_model::{Ns, Rank, WorldRank, overlap};
 use rayon::prelude::*;
 
-use super::{LEAST_STOLEN_NS, stolen};
+use super::{EXPLAINS_ALL, LEAST_STOLEN_NS, stolen};
 use crate::sampled::in_window;
 use crate::window::Window;
 
 /// The scheduler's counts are read every 100 ms at best.
 const SHORTEST_PERIOD: Ns = Ns(500_000_000);
 const MOST_PERIODS: u64 = 32;
-/// If lost time accounts for this share of the delay that a rank causes, the rest is taken for noise.
-const EXPLAINS_ALL: f64 = 0.6;
+
 /// Sharing a core and its caches makes the same work take somewhat more CPU time, but not this much.
 const MORE_WORK: f64 = 1.3;
 

@@ -1,6 +1,7 @@
-//! Finds the time in which a rank was ready to run and had no processor, so that no code is blamed for it.
+//! Finds the time in which a rank had no processor, or a slower one, so that no code is blamed for it.
 
 mod blame;
+pub mod speed;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,6 +13,8 @@ use crate::window::Window;
 
 /// From this share of the window without a processor, a rank is disturbed.
 const DISTURBED: f64 = 0.1;
+/// If the machine accounts for this share of the delay that a rank causes, the rest is taken for noise.
+const EXPLAINS_ALL: f64 = 0.6;
 const LEAST_STOLEN_NS: f64 = 20e6;
 
 pub struct CpuContention {
@@ -31,6 +34,10 @@ impl CpuContention {
 
     pub fn is_disturbed(&self) -> bool {
         self.stolen.iter().any(|&share| share >= DISTURBED)
+    }
+
+    pub fn is_disturbed_on(&self, rank: WorldRank) -> bool {
+        self.stolen[rank] >= DISTURBED
     }
 
     pub fn add_warnings(&self, run: &Run, anomalies: &mut Anomalies) {

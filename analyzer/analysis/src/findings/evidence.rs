@@ -4,15 +4,42 @@ use rankscope_format::record::SamplingState;
 use rankscope_model::{SiteId, WorldRank};
 
 use crate::activity::Activity;
-use crate::sampled::Spot;
+use crate::replay::Prediction;
+use crate::sampled::{CodeKind, Spot};
 
 #[derive(Clone, Debug)]
 pub enum Evidence {
     Delay(Delay),
     CostlyCalls(CostlyCalls),
     IdleThreads(IdleThreads),
-    /// Ranks read or write outside MPI.
-    BlockingIo(Spot),
+    SerialSection(SerialSection),
+    BoundThreads(BoundThreads),
+    /// Ranks are blocked there, or do something else than compute.
+    OutsideMpi(Spot),
+}
+
+/// Code that only the finding's ranks run.
+#[derive(Clone, Debug)]
+pub struct SerialSection {
+    pub spot: Spot,
+    /// A place in the outermost such function. The predictions are about all of that, or about that line alone.
+    pub root: u32,
+    pub is_line: bool,
+    pub kind: CodeKind,
+    /// On each of those ranks.
+    pub time_s: f64,
+    pub divided: Prediction,
+    pub removed: Prediction,
+    pub felt: Felt,
+}
+
+/// On the first of the finding's ranks.
+#[derive(Clone, Copy, Debug)]
+pub struct BoundThreads {
+    pub threads: u32,
+    pub cpus: u32,
+    /// How many CPUs of the host the threads could use.
+    pub usable: u32,
 }
 
 /// Ranks wait for others that are late.
@@ -50,6 +77,8 @@ pub struct CostlyCalls {
     pub bytes_per_call: u64,
     /// On one rank.
     pub bytes_per_s: f64,
+    /// How many entries of MPI's queues a match passes. Only worked out where that could be the cause.
+    pub search_length: f64,
     pub felt: Felt,
 }
 

@@ -3,14 +3,13 @@
 use std::collections::BTreeMap;
 
 use rankscope_format::record::SamplingState;
-use rankscope_model::{Code, Ns, Rank, SiteId, ThreadState, WorldRank};
+use rankscope_model::{Ns, Rank, SiteId, ThreadState, WorldRank};
 
+use super::cause_group::CauseGroup;
 use super::{Culprit, Facts, LateCode};
-use crate::activity::Activity;
-use crate::causes::{Cause, ExcessFunction};
+use crate::causes::ExcessFunction;
 use crate::location::Location;
-use crate::profile::RankProfile;
-use crate::sampled;
+use crate::sampled::{Contrast, Spot};
 
 /// The parts of a finding about a [`Delay`](super::Delay) that are about code.
 pub struct Identified {
@@ -20,22 +19,42 @@ pub struct Identified {
     pub sampling: Option<SamplingState>,
 }
 
-/// `causes` come costliest first.
-pub fn identify(facts: &Facts, causes: &[(Activity, &Cause)], late: &[WorldRank]) -> Identified {
-    let (activity, cause) = causes[0];
+/// A function is named only if it accounts for this share of the delay.
+const LEAST_COVERAGE: f64 = 0.25;
+
+/// The late ranks, and all that they are compared with, themselves included.
+type Sides<'a> = (&'a [WorldRank], &'a [WorldRank]);
+
+/// Without a `contrast`, only the intervals in which ranks were late are compared. `cost` is the waiting to explain.
+pub fn identify(
+    facts: &Facts,
+    group: &CauseGroup,
+    sides @ (late, peers): Sides,
+    contrast: Option<&Contrast>,
+    cost: f64,
+) -> Identified {
+    let (activity, cause) = group.causes[0];
     let (run, site) = (facts.run, activity.site());
     let location = |site| run.caller(site).map(Location::from);
     let latest =
         cause.by_rank.iter().max_by(|a, b| a.1.cmp(b.1).then(b.0.cmp(a.0))).map_or(WorldRank(0), |(&rank, _)| rank);
     let after = activity.is_computation().then(|| run.ranks.on(latest, |rank| usual_predecessor(rank, site))).flatten();
     let with_after = |culprit: Culprit| Culprit { after: after.and_then(location), ..culprit };
-    // The noise of many small causes can point at a function that is equal on all ranks. Then the costliest decides.
-    let mut tried = [causes, &causes[..1]].into_iter().take(causes.len()).filter_map(|causes| {
-        let ExcessFunction { spot, ratio: in_intervals } = ExcessFunction::of(run, causes)?;
-        let overall = function_ratio(facts, late, run.function_at(spot.place));
-        Some((spot, overall.or((causes.len() == 1 || facts.is_most_ranks(late)).then_some(in_intervals))?))
-    });
-    if let Some((spot, ratio)) = tried.next() {
+    let in_intervals = ExcessFunction::of(run, &group.causes).map(|excess| (excess.spot, excess.ratio));
+    let sampled = match contrast {
+        _ if !activity.is_computation() => None,
+        Some(contrast) => {
+            let waiting_ranks = (facts.traced_ranks() - late.len()).max(peers.len() - late.len());
+            let covers = |(spot, _): &(Spot, f64)| spot.time_ns >= LEAST_COVERAGE * cost / waiting_ranks as f64;
+            // The intervals point at what was waited for, and the whole window must bear that out.
+            let waited_for =
+                in_intervals.map(|(spot, _)| spot.place).filter(|&place| !run.roles[place as usize].is_entry);
+            let confirmed = waited_for.and_then(|place| contrast.excess(|function| function == run.function_at(place)));
+            confirmed.filter(covers).or_else(|| contrast.excess(|_| true).filter(covers))
+        }
+        None => in_intervals,
+    };
+    if let Some((spot, ratio)) = sampled {
         let culprit = with_after(Culprit::at_spot(run, late.into(), spot));
         return Identified { code: LateCode::Sampled(spot), culprit, ratio, sampling: None };
     }
@@ -44,11 +63,17 @@ pub fn identify(facts: &Facts, causes: &[(Activity, &Cause)], late: &[WorldRank]
     let sampling = states
         .find(|state| activity.is_computation() && matches!(state, SamplingState::Off | SamplingState::Refused(_)))
         .cloned();
-    let own_time = |rank: &RankProfile| match activity.is_computation() {
-        true => rank.before_site.get(&site).copied().unwrap_or(Ns::ZERO),
-        false => rank.by_site.get(&site).map_or(Ns::ZERO, |usage| usage.time.saturating_sub(usage.wait)),
+    let own_time = |rank: WorldRank| match (&facts.profile.ranks[rank], activity.is_computation()) {
+        (profile, true) => profile.before_site.get(&site).map_or(0.0, |time| time.as_f64()),
+        (profile, false) => {
+            profile.by_site.get(&site).map_or(0.0, |usage| usage.time.saturating_sub(usage.wait).as_f64())
+        }
     };
-    let ratio = ratio(facts, late, |rank| own_time(&facts.profile.ranks[rank]).as_f64())
+    // The intervals allow for peers that do the same work before another call, but a master is no peer.
+    let is_by_site = !activity.is_computation() || facts.roles.idle_master.is_some();
+    let ratio = is_by_site
+        .then(|| ratio(sides, own_time))
+        .flatten()
         .unwrap_or(cause.late_time as f64 / cause.waiter_time as f64);
     let state = activity.is_computation().then_some(ThreadState::Unknown);
     Identified {
@@ -59,32 +84,11 @@ pub fn identify(facts: &Facts, causes: &[(Activity, &Cause)], late: &[WorldRank]
     }
 }
 
-/// The calls give the time before each site exactly, and the samples only the function's share of it.
-fn function_ratio(facts: &Facts, late: &[WorldRank], function: u32) -> Option<f64> {
-    let run = facts.run;
-    let counts = |code: &Code| code.state != ThreadState::Queued && run.is_inside(code, function);
-    let counts: Vec<bool> = run.codes.iter().map(counts).collect();
-    let times: Vec<f64> = run.ranks.map(|rank, number| {
-        let mut by_site: BTreeMap<SiteId, [f64; 2]> = BTreeMap::new();
-        for sample in sampled::in_window(rank, facts.window).filter(|it| (it.thread as usize) < rank.threads.len()) {
-            by_site.entry(sample.site).or_default()[usize::from(counts[sample.code as usize])] +=
-                f64::from(sample.weight_ns);
-        }
-        let exact = |site| facts.profile.ranks[number].before_site.get(&site).filter(|_| rank.has_thread_states());
-        let time = |(site, [other, own]): (SiteId, [f64; 2])| {
-            exact(site).map_or(own, |time| time.as_f64() * own / (own + other).max(1.0))
-        };
-        by_site.into_iter().map(time).sum()
-    });
-    ratio(facts, late, |rank| times[rank])
-}
-
 /// The late ranks' mean time over the others'. `None` if it is about 1, as when the overload moves between ranks.
-fn ratio(facts: &Facts, late: &[WorldRank], time_on: impl Fn(WorldRank) -> f64) -> Option<f64> {
-    let (late, others): (Vec<WorldRank>, Vec<WorldRank>) =
-        facts.run.ranks.traced().partition(|rank| late.binary_search(rank).is_ok());
+fn ratio((late, peers): Sides, time_on: impl Fn(WorldRank) -> f64) -> Option<f64> {
+    let others = Vec::from_iter(peers.iter().copied().filter(|rank| late.binary_search(rank).is_err()));
     let mean = |ranks: &[WorldRank]| ranks.iter().map(|&rank| time_on(rank)).sum::<f64>() / ranks.len() as f64;
-    Some(mean(&late) / mean(&others)).filter(|&ratio| ratio > 1.05)
+    Some(mean(late) / mean(&others)).filter(|&ratio| ratio > 1.05)
 }
 
 /// The site after which most of the computation before `site` begins.

@@ -1,9 +1,8 @@
-//! The bottlenecks worth reporting, costliest first.
+//! The bottlenecks worth reporting, the greatest gain first.
 //!
-//! `delays` explains time lost waiting, `mpi_costs` time spent in MPI itself, `blocking_io` input and output outside it,
-//! and `threads` idle threads.
+//! `delays` explains time lost waiting, `mpi_costs` time spent in MPI itself, `outside_mpi` time in which ranks neither
+//! call MPI nor compute, and `threads` idle threads. `ranking` chooses among what they propose.
 
-mod blocking_io;
 mod cause_group;
 mod culprit;
 mod delays;
@@ -11,6 +10,10 @@ mod evidence;
 mod late_code;
 mod machine_overlap;
 mod mpi_costs;
+mod outside_mpi;
+mod queues;
+mod ranking;
+mod serial_section;
 mod threads;
 
 use rankscope_graph::Run;
@@ -18,7 +21,7 @@ use rankscope_model::{CallRef, Ns, SiteId, WorldRank};
 use serde::Serialize;
 
 pub use self::culprit::Culprit;
-pub use self::evidence::{CostlyCalls, Delay, Evidence, Felt, IdleThreads, LateCode};
+pub use self::evidence::{BoundThreads, CostlyCalls, Delay, Evidence, Felt, IdleThreads, LateCode, SerialSection};
 pub(crate) use self::machine_overlap::machine_overlap;
 use crate::causes::Causes;
 use crate::contention::CpuContention;
@@ -26,7 +29,8 @@ use crate::location::Location;
 use crate::machine_profile::Overlap;
 use crate::profile::{Profile, Usage};
 use crate::replay::{Prediction, Replayer};
-use crate::sampled::ThreadTeams;
+use crate::roles::Roles;
+use crate::sampled::{CodeKind, ThreadTeams};
 use crate::window::Window;
 
 /// Of all ranks' time.
@@ -38,6 +42,8 @@ const LEAST_COST_S: f64 = 100e-6;
 #[serde(rename_all = "snake_case")]
 pub enum FindingKind {
     Imbalance,
+    SerialSection,
+    OverloadedRole,
     SerialChain,
     BusyMaster,
     NeedlessBarrier,
@@ -48,8 +54,16 @@ pub enum FindingKind {
     TinyMessages,
     Polling,
     HeavyTransfers,
+    ScatteredData,
+    LongQueues,
+    Pickling,
     SlowIo,
+    Sleeping,
+    Locks,
+    ChildProcesses,
+    KernelTime,
     IdleThreads,
+    BoundThreads,
 }
 
 #[derive(Clone, Debug)]
@@ -71,10 +85,26 @@ pub struct Finding {
 }
 
 impl Finding {
+    fn new(
+        facts: &Facts,
+        kind: FindingKind,
+        evidence: Evidence,
+        cost_ns: f64,
+        prediction: Prediction,
+        cause: Culprit,
+    ) -> Self {
+        let (cost_s, share) = (cost_ns / 1e9, facts.share(cost_ns));
+        Self { kind, evidence, cost_s, share, prediction, waiting_at: None, cause, worst: None, machine_overlap: None }
+    }
+
+    fn felt_at(self, run: &Run, site: SiteId, worst: Option<CallRef>) -> Self {
+        Self { waiting_at: run.caller(site).map(Location::from), worst, ..self }
+    }
+
     /// Whether the prediction leaves out what the remedy itself would cost.
     pub fn is_best_case(&self) -> bool {
         use FindingKind::*;
-        !matches!(self.kind, Imbalance | NeedlessBarrier | LateReceives)
+        !matches!(self.kind, Imbalance | SerialSection | NeedlessBarrier | LateReceives | BoundThreads)
     }
 }
 
@@ -87,6 +117,9 @@ pub(crate) struct Facts<'a> {
     pub replayer: &'a Replayer<'a>,
     pub contention: &'a CpuContention,
     pub teams: Option<&'a ThreadTeams>,
+    pub roles: &'a Roles,
+    /// By code.
+    pub kinds: &'a [CodeKind],
 }
 
 impl Facts<'_> {
@@ -103,7 +136,7 @@ impl Facts<'_> {
         self.share(cost_ns) >= WORTH_REPORTING && cost_ns / 1e9 >= LEAST_COST_S
     }
 
-    /// Whether so many ranks are late that the overload must move between them.
+    /// Whether so many ranks are late that chance may decide which.
     fn is_most_ranks(&self, late: &[WorldRank]) -> bool {
         late.len() > 1 && 2 * late.len() > self.traced_ranks()
     }
@@ -120,11 +153,11 @@ impl Facts<'_> {
 pub(crate) fn find(facts: &Facts) -> Vec<Finding> {
     let mpi_costs = mpi_costs::gather(facts);
     let groups = cause_group::gather(facts, |site| mpi_costs.iter().any(|mpi_cost| mpi_cost.sites.contains(&site)));
-    let in_mpi = || mpi_costs.into_iter().map(|mpi_cost| mpi_costs::finding(facts, mpi_cost)).collect::<Vec<_>>();
-    let (mut findings, delays) = facts.run.workers().join(in_mpi, || delays::diagnose(facts, groups));
-    findings.extend(delays);
-    findings.extend(blocking_io::blocking_io(facts, &findings));
-    findings.extend(threads::idle_threads(facts));
-    findings.sort_by(|a, b| b.cost_s.total_cmp(&a.cost_s));
-    findings
+    let in_mpi =
+        || mpi_costs.into_iter().filter_map(|mpi_cost| mpi_costs::candidate(facts, mpi_cost)).collect::<Vec<_>>();
+    let (mut candidates, delays) = facts.run.workers().join(in_mpi, || delays::diagnose(facts, groups));
+    candidates.extend(delays.candidates);
+    candidates.extend(outside_mpi::all(facts, &candidates, &delays.in_sections));
+    candidates.extend(threads::bound_threads(facts).or_else(|| threads::idle_threads(facts)));
+    ranking::rank(facts, candidates)
 }

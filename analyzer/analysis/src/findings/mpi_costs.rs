@@ -1,13 +1,14 @@
 //! Findings about time inside MPI that is not waiting: I/O, tiny messages, polling, bulk transfer.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rankscope_format::{Class, Form};
-use rankscope_model::{CallRef, Ns, SiteId, WorldRank, seconds};
+use rankscope_model::{CallRef, Ns, Rows, SiteId, WorldRank, seconds};
 
-use super::{CostlyCalls, Culprit, Evidence, Facts, Finding, FindingKind};
+use super::ranking::{Candidate, Remedy};
+use super::{CostlyCalls, Culprit, Evidence, Facts, Finding, FindingKind, queues};
 use crate::activity::Activity;
-use crate::location::Location;
+
 use crate::overlap::{Verdict, overlap};
 use crate::profile::Usage;
 use crate::replay::Changes;
@@ -19,6 +20,11 @@ const TINY_BYTES: u64 = 1024;
 const MANY_CALLS: u64 = 1000;
 /// Moving data is what MPI is for, so it is a finding only from this share of the run.
 const HEAVY_SHARE: f64 = 0.1;
+
+/// From so many entries on, searching a queue takes longer than the rest of a small message.
+const LONG_SEARCH: f64 = 200.0;
+/// The least that passing one entry takes.
+const COMPARISON_NS: f64 = 3.0;
 
 /// The sites that are costly for the same reason.
 pub struct MpiCost {
@@ -109,7 +115,7 @@ fn calls_without_size(facts: &Facts, site: SiteId) -> u64 {
     facts.run.ranks.map(of_rank).into_iter().sum()
 }
 
-pub fn finding(facts: &Facts, MpiCost { mut kind, sites, cost }: MpiCost) -> Finding {
+pub fn candidate(facts: &Facts, MpiCost { mut kind, sites, cost }: MpiCost) -> Option<Candidate> {
     use FindingKind::*;
     let (run, usage) = (facts.run, |site: SiteId| facts.profile.by_site[site]);
     let felt_site = sites[0];
@@ -126,6 +132,15 @@ pub fn finding(facts: &Facts, MpiCost { mut kind, sites, cost }: MpiCost) -> Fin
         .filter(|&&site| kind != Polling && usage(site).bytes > 0)
         .max_by_key(weight)
         .unwrap_or(&felt_site);
+    let is_point_to_point = matches!(kind, TinyMessages | HeavyTransfers) && !is_collective(felt_site);
+    let messages = facts.profile.traffic.iter().map(|pair| pair.messages as f64).sum::<f64>();
+    let may_search = is_point_to_point && cost >= LONG_SEARCH * COMPARISON_NS * messages;
+    let search_length = if may_search { queues::mean_search_length(run) } else { 0.0 };
+    if search_length >= LONG_SEARCH {
+        (kind, site) = (LongQueues, felt_site);
+    } else if let Some(scattered) = scattered_site(facts, &sites).filter(|_| kind == HeavyTransfers) {
+        (kind, site) = (ScatteredData, scattered);
+    }
     let is_split = sites.iter().any(|&site| run.function(site).info().form != Form::Blocking);
     let exposed = (kind == HeavyTransfers && is_split)
         .then(|| overlap(run, facts.window))
@@ -143,6 +158,7 @@ pub fn finding(facts: &Facts, MpiCost { mut kind, sites, cost }: MpiCost) -> Fin
         bytes,
         bytes_per_call: bytes / calls.saturating_sub(calls_without_size(facts, site)).max(1),
         bytes_per_s: bytes as f64 / seconds(own_time(&usage(site)).max(Ns(1))),
+        search_length,
         felt: facts.where_felt(felt_site, own_time),
     });
     let chosen = Sites::of(run, sites.iter().copied());
@@ -151,7 +167,7 @@ pub fn finding(facts: &Facts, MpiCost { mut kind, sites, cost }: MpiCost) -> Fin
     } else {
         Changes { instant: chosen, ..Changes::default() }
     };
-    let prediction = facts.replayer.predict(&changes);
+    let remedy = Remedy::new(facts, changes);
     let time_on = |rank: &crate::profile::RankProfile| rank.by_site.get(&site).map_or(Ns::ZERO, own_time);
     let most = facts.profile.ranks.iter().map(time_on).max().unwrap_or(Ns::ZERO);
     let ranks: Vec<WorldRank> = facts
@@ -168,15 +184,38 @@ pub fn finding(facts: &Facts, MpiCost { mut kind, sites, cost }: MpiCost) -> Fin
             .filter(|&row| rank.arguments_of(row).site == site && facts.window.counts(rank.times(row).start));
         rows.max_by_key(|&row| rank.times(row).end - rank.times(row).start)
     };
-    Finding {
-        kind,
-        evidence,
-        cost_s: cost / 1e9,
-        share: facts.share(cost),
-        prediction,
-        waiting_at: run.caller(felt_site).map(Location::from),
-        worst: ranks.first().and_then(|&rank| Some(CallRef { rank, row: run.ranks.on(rank, longest)? })),
-        cause: Culprit::at_site(run, ranks, site),
-        machine_overlap: None,
-    }
+    let worst = ranks.first().and_then(|&rank| Some(CallRef { rank, row: run.ranks.on(rank, longest)? }));
+    let finding = Finding::new(facts, kind, evidence, cost, remedy.prediction, Culprit::at_site(run, ranks, site));
+    (kind == SlowIo || !is_one_hiccup(facts, felt_site)).then_some((finding.felt_at(run, felt_site, worst), remedy))
+}
+
+/// Whether one ordinary call of many has most of a site's own time, as when a hypervisor takes the processor away.
+fn is_one_hiccup(facts: &Facts, site: SiteId) -> bool {
+    const MANY: u64 = 20;
+    let usage = facts.profile.by_site[site];
+    let longest = |rank: &rankscope_model::Rank, _| {
+        let is_ordinary = Vec::from_iter(
+            rank.argument_sets.iter().map(|it| it.site == site && it.bytes / 4 <= usage.bytes / usage.calls),
+        );
+        let rows = rank.rows().filter(|&row| is_ordinary[rank.arguments[row] as usize]);
+        let long = rows.filter(|&row| {
+            facts.window.overlap(rank.times(row)) > own_time(&usage) / 2 && rank.polls_at(row).is_none()
+        });
+        let waited = |row| rank.waits_of(Rows::only(row)).iter().map(|wait| wait.length()).sum();
+        long.map(|row| facts.window.overlap(rank.times(row)).saturating_sub(waited(row))).max()
+    };
+    usage.calls >= MANY && facts.run.ranks.map(longest).into_iter().flatten().any(|time| time > own_time(&usage) / 2)
+}
+
+/// The site that sends most through datatypes with gaps, if those are most of the data and it moves slowly.
+fn scattered_site(facts: &Facts, sites: &[SiteId]) -> Option<SiteId> {
+    /// With the time of both ends. Contiguous data is copied several times as fast.
+    const SLOW_BYTES_A_NS: f64 = 1.5;
+    let usage = |site: &SiteId| facts.profile.by_site[*site];
+    let with_gaps = BTreeSet::from_iter(facts.run.ranks.all_metadata().flat_map(|rank| &rank.scattered_sites));
+    let scattered = Vec::from_iter(sites.iter().copied().filter(|site| with_gaps.contains(site)));
+    let bytes = |sites: &[SiteId]| sites.iter().map(|site| usage(site).bytes as f64).sum::<f64>();
+    let time_ns: f64 = sites.iter().map(|site| own_time(&usage(site)).as_f64()).sum();
+    let is_cause = bytes(&scattered) > bytes(sites) / 2.0 && bytes(sites) < SLOW_BYTES_A_NS * time_ns;
+    scattered.into_iter().max_by_key(|site| usage(site).bytes).filter(|_| is_cause)
 }

@@ -1,10 +1,12 @@
 //! Replays the run with something changed: each rank keeps its order and its matches, and every call ends anew.
 
 mod balance;
+mod latency;
 mod measured;
 mod network;
 mod scenario;
 mod speedup;
+mod steps;
 mod timing;
 mod work;
 
@@ -15,6 +17,8 @@ use rankscope_graph::schedule::{Schedule, Walked};
 use rankscope_model::{Dependency, Ns, Rank, Rows, SiteId, seconds};
 use serde::Serialize;
 
+pub use self::balance::Balance;
+pub use self::latency::LatencyTolerance;
 pub use self::network::Network;
 pub use self::scenario::{Scenario, ScenarioError};
 pub use self::speedup::Speedup;
@@ -25,8 +29,9 @@ use crate::window::Window;
 #[derive(Clone, Debug, Default)]
 pub struct Changes {
     pub network: Option<Network>,
-    /// The computation before these is spread evenly over the ranks.
-    pub balanced: Sites,
+    /// Each message takes this much longer than it did.
+    pub added_latency: Ns,
+    pub balance: Option<Balance>,
     pub speedups: Vec<Speedup>,
     /// These take no time of their own, but still wait.
     pub instant: Sites,
@@ -36,6 +41,22 @@ pub struct Changes {
     pub posted_early: Sites,
     /// The transfers that these complete go on during the computation around them.
     pub overlapped: Sites,
+}
+
+impl Changes {
+    /// Both at once. Of two networks or two ways to balance, the first holds.
+    pub fn and(&self, other: &Self) -> Self {
+        Self {
+            network: self.network.as_ref().or(other.network.as_ref()).cloned(),
+            added_latency: self.added_latency + other.added_latency,
+            balance: self.balance.as_ref().or(other.balance.as_ref()).cloned(),
+            speedups: [&self.speedups[..], &other.speedups].concat(),
+            instant: self.instant.or(&other.instant),
+            removed: self.removed.or(&other.removed),
+            posted_early: self.posted_early.or(&other.posted_early),
+            overlapped: self.overlapped.or(&other.overlapped),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -49,6 +70,11 @@ pub struct Prediction {
 impl Prediction {
     pub fn gain_s(&self) -> f64 {
         self.measured_s - self.predicted_s
+    }
+
+    /// Of the measured time.
+    pub fn gain(&self) -> f64 {
+        self.gain_s() / self.measured_s
     }
 }
 

@@ -18,6 +18,14 @@ pub(super) fn link_of(machine: &MachineProfile, crosses_hosts: bool) -> &Link {
     machine.link(crosses_hosts).or(machine.link(!crosses_hosts)).expect("a machine profile has a link")
 }
 
+/// How many messages in a row a collective takes, with the usual tree algorithms.
+pub(super) fn steps(kind: Collective, members: usize) -> u32 {
+    match kind {
+        Collective::NeighbourAllgather | Collective::NeighbourAlltoall => 1,
+        _ => members.next_power_of_two().ilog2(),
+    }
+}
+
 impl Network {
     pub const IDEAL: Self = Self::Linear { latency_ns: 0.0, ns_per_byte: 0.0 };
 
@@ -45,12 +53,8 @@ impl Network {
         {
             return Ns::from_f64((1e9 * seconds).round());
         }
-        let depth = f64::from(members.next_power_of_two().ilog2());
-        let (steps, volume) = match kind {
-            Collective::NeighbourAllgather | Collective::NeighbourAlltoall => (1.0, 1.0),
-            Collective::Allreduce => (depth, depth.min(2.0)),
-            _ => (depth, 1.0),
-        };
+        let steps = f64::from(steps(kind, members));
+        let volume = if kind == Collective::Allreduce { steps.min(2.0) } else { 1.0 };
         let [latency, whole] = [0, bytes].map(|bytes| self.message_ns(bytes, crosses_hosts).as_f64());
         Ns::from_f64(steps * latency + volume * (whole - latency).max(0.0))
     }

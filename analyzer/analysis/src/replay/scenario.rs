@@ -6,9 +6,10 @@ use rankscope_format::{Class, Collective};
 use rankscope_graph::Run;
 use rankscope_model::{Code, Ns, Place, SiteId};
 
-use super::{Changes, Network, Speedup};
+use super::{Balance, Changes, Network, Speedup};
 use crate::machine_profile::MachineProfile;
 use crate::sites::Sites;
+use crate::window::Window;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Scenario {
@@ -52,14 +53,14 @@ fn is_named(place: &Place, name: &str) -> bool {
     }
 }
 
-fn speedups_of(run: &Run, name: &str, factor: f64) -> Option<Vec<Speedup>> {
+fn speedups_of(run: &Run, window: &Window, name: &str, factor: f64) -> Option<Vec<Speedup>> {
     if let Some(region) = run.regions.iter().position(|region| region.name == name && !region.is_throttled) {
         return Some(Speedup::of_region(run, region as u32, factor));
     }
     let is_chosen: Vec<bool> = run.places.iter().map(|place| is_named(place, name)).collect();
     let sampled = || {
         let is_inside = |code: &Code| run.stacks.places(code.stack).any(|place| is_chosen[place as usize]);
-        Speedup::of_samples(run, is_inside, factor)
+        Speedup::of_samples(run, window, &Vec::from_iter(run.codes.iter().map(is_inside)), factor)
     };
     let sites = SiteId::up_to(run.sites.len());
     let calling = sites.filter(|&site| run.sites[site].caller.is_some_and(|place| is_chosen[place as usize]));
@@ -82,7 +83,7 @@ impl Scenario {
         ]
     }
 
-    pub fn changes(&self, run: &Run) -> Result<Changes, ScenarioError> {
+    pub fn changes(&self, run: &Run, window: &Window) -> Result<Changes, ScenarioError> {
         let sites = || SiteId::up_to(run.sites.len());
         let mut removed = Vec::new();
         for name in &self.removed_barriers {
@@ -97,7 +98,9 @@ impl Scenario {
         }
         let mut speedups = Vec::new();
         for (name, factor) in &self.faster {
-            speedups.extend(speedups_of(run, name, *factor).ok_or_else(|| ScenarioError::NoSuchCode(name.clone()))?);
+            speedups.extend(
+                speedups_of(run, window, name, *factor).ok_or_else(|| ScenarioError::NoSuchCode(name.clone()))?,
+            );
         }
         if run.job.hosts.len() > 1 && self.machine.as_ref().is_some_and(|machine| machine.between_hosts.is_none()) {
             return Err(ScenarioError::NoLinkBetweenHosts);
@@ -110,7 +113,7 @@ impl Scenario {
         let all_if = |wanted| if wanted { Sites::All } else { Sites::None };
         Ok(Changes {
             network: self.machine.clone().map(Network::Measured).or(is_linear.then_some(linear)),
-            balanced: all_if(self.balance),
+            balance: self.balance.then(|| Balance { sites: Sites::All, ranks: run.ranks.traced().collect() }),
             speedups,
             removed: Sites::of(run, removed),
             overlapped: all_if(self.overlap),

@@ -1,10 +1,13 @@
 //! What it means for the time between calls if some code runs faster.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use rankscope_graph::Run;
-use rankscope_model::{Code, Ns, Rank, SiteId, WorldRank, overlap};
+use rankscope_model::{Ns, Rank, SiteId, WorldRank, overlap};
 use serde::{Deserialize, Serialize};
+
+use crate::window::{Window, in_window};
 
 /// Makes the computation before a site's calls shorter, on one rank or on all.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -18,23 +21,22 @@ pub struct Speedup {
 /// By site, in nanoseconds.
 type SiteTimes = BTreeMap<SiteId, f64>;
 
-fn time_before_calls(rank: &Rank) -> SiteTimes {
+fn time_before_calls(rank: &Rank, length: impl Fn(Range<Ns>) -> Ns) -> SiteTimes {
     let mut times = SiteTimes::new();
     for rows in &rank.threads {
         rank.for_each_gap(rows.clone(), |row, gap| {
-            *times.entry(rank.arguments_of(row).site).or_default() += (gap.end - gap.start).as_f64()
+            *times.entry(rank.arguments_of(row).site).or_default() += length(gap).as_f64()
         });
     }
     times
 }
 
 impl Speedup {
-    /// Makes the sampled code that `is_chosen` picks `factor` times as fast, wherever a thread that calls MPI runs it.
-    pub fn of_samples(run: &Run, is_chosen: impl Fn(&Code) -> bool, factor: f64) -> Vec<Self> {
-        let is_chosen: Vec<bool> = run.codes.iter().map(is_chosen).collect();
+    /// Makes some sampled code `factor` times as fast, wherever a thread that calls MPI runs it. `is_chosen` is by code.
+    pub fn of_samples(run: &Run, window: &Window, is_chosen: &[bool], factor: f64) -> Vec<Self> {
         let of_rank = |rank: &Rank, number: WorldRank| {
             let (mut chosen, mut all) = (SiteTimes::new(), SiteTimes::new());
-            for sample in rank.samples.iter().filter(|sample| (sample.thread as usize) < rank.threads.len()) {
+            for sample in in_window(rank, window).filter(|sample| (sample.thread as usize) < rank.threads.len()) {
                 *all.entry(sample.site).or_default() += f64::from(sample.weight_ns);
                 if is_chosen[sample.code as usize] {
                     *chosen.entry(sample.site).or_default() += f64::from(sample.weight_ns);
@@ -42,7 +44,7 @@ impl Speedup {
             }
             // In such a trace, time off the processor left no samples, and does not shrink.
             if !rank.has_thread_states() && !chosen.is_empty() {
-                time_before_calls(rank).into_iter().for_each(|(site, time)| {
+                time_before_calls(rank, |gap| window.overlap(gap)).into_iter().for_each(|(site, time)| {
                     all.entry(site).and_modify(|sampled| *sampled = sampled.max(time));
                 });
             }
@@ -65,7 +67,7 @@ impl Speedup {
                     *chosen.entry(rank.arguments_of(row).site).or_default() += inside.as_f64();
                 });
             }
-            Self::of_parts(number, chosen, &time_before_calls(rank), factor)
+            Self::of_parts(number, chosen, &time_before_calls(rank, |gap| gap.end - gap.start), factor)
         };
         run.ranks.map(of_rank).concat()
     }

@@ -10,7 +10,7 @@ use rankscope_model::{
 };
 
 use super::measured::Costs;
-use super::{Changes, Network};
+use super::{Changes, Network, network};
 use crate::window::Window;
 
 /// If a call may return without its partner, a shorter measured wait than this is taken for coincidence.
@@ -41,7 +41,7 @@ impl Treatment {
         let is_special =
             [&changes.removed, &changes.posted_early, &changes.overlapped].iter().any(|sites| sites.has(site));
         match changes.network.as_ref().filter(|_| !is_off_the_network(run, site)) {
-            _ if is_special => Self::Special,
+            _ if is_special || changes.added_latency > Ns::ZERO => Self::Special,
             Some(network) if network.is_ideal() => Self::Ideal,
             Some(_) => Self::Special,
             None if changes.instant.has(site) => Self::Instant,
@@ -75,6 +75,19 @@ impl Replayed<'_> {
     fn costs<'a>(&'a self, network: &'a Network) -> Option<Costs<'a>> {
         let Network::Measured(machine) = network else { return None };
         Some(Costs { run: self.run, machine })
+    }
+
+    /// How many messages in a row it takes to meet a dependency.
+    fn hops(&self, call: CallRef, dependency: &Dependency) -> u64 {
+        let rank = &self.run.ranks[call.rank];
+        match dependency.pattern.kind() {
+            Some(Kind::Collective) => {
+                let arguments = rank.arguments_for(&rank.operations.collectives[dependency.operation as usize]);
+                let Class::Collective(kind) = self.run.class(arguments.site) else { return 1 };
+                network::steps(kind, self.run.comms[arguments.comm as usize].members.len()).into()
+            }
+            _ => dependency.prerequisite.call().is_none_or(|other| other.rank != call.rank).into(),
+        }
     }
 
     /// When a dependency is met and its data has crossed the network.
@@ -176,10 +189,17 @@ struct Effects<'a> {
     skips_late_receivers: bool,
     /// Its data takes this network's time in place of the measured one.
     network: Option<&'a Network>,
+    added_latency: Ns,
 }
 
 impl Effects<'_> {
-    const NONE: Self = Self { is_instant: false, skips_stalls: false, skips_late_receivers: false, network: None };
+    const NONE: Self = Self {
+        is_instant: false,
+        skips_stalls: false,
+        skips_late_receivers: false,
+        network: None,
+        added_latency: Ns::ZERO,
+    };
 }
 
 struct NewTimes {
@@ -214,7 +234,12 @@ impl Replayed<'_> {
             if is_skipped {
                 continue;
             }
-            ready = ready.max(time_of(dependency.prerequisite));
+            let delay = if effects.added_latency > Ns::ZERO {
+                effects.added_latency * self.hops(call, dependency)
+            } else {
+                Ns::ZERO
+            };
+            ready = ready.max(time_of(dependency.prerequisite).saturating_add(delay));
             if let Some(network) = effects.network.filter(|_| !dependency.pattern.is_stall()) {
                 arrived = arrived.max(Some(self.arrival(network, call, dependency, ready, &time_of)));
             }
@@ -260,6 +285,11 @@ impl Replayed<'_> {
             skips_stalls: is_overlapped || is_ideal,
             skips_late_receivers: is_overlapped || (is_changed && changes.posted_early.has(site)),
             network: network.filter(|_| !is_ideal),
+            added_latency: if is_changed && !is_off_the_network(self.run, site) {
+                changes.added_latency
+            } else {
+                Ns::ZERO
+            },
         };
         let NewTimes { ready, end } = self.end_with(effects, call, measured, start, dependencies, time_of);
         if is_overlapped && !dependencies.is_empty() {

@@ -5,13 +5,12 @@ use rankscope_model::{Arguments, Ns, Rank, SiteId, WorldRank};
 use rustc_hash::FxHashMap;
 
 use super::Changes;
-use super::balance::balance;
-use crate::sites::Sites;
+
 use crate::window::Window;
 
 /// The new computation before each row of each rank of this process's share, or `None` if it is as measured.
 pub fn changed_gaps(run: &Run, window: &Window, changes: &Changes) -> Option<Vec<Vec<Ns>>> {
-    if matches!(changes.balanced, Sites::None) && changes.speedups.is_empty() {
+    if changes.balance.is_none() && changes.speedups.is_empty() {
         return None;
     }
     let remaining: FxHashMap<(SiteId, Option<WorldRank>), f64> =
@@ -24,7 +23,7 @@ pub fn changed_gaps(run: &Run, window: &Window, changes: &Changes) -> Option<Vec
         let mut gaps = vec![Ns::ZERO; rank.start.len()];
         let share_saved = |arguments: &Arguments| {
             let remaining = remaining.get(&(arguments.site, Some(number))).or(remaining.get(&(arguments.site, None)));
-            remaining.map(|remaining| 1.0 - remaining)
+            remaining.map(|remaining| 1.0 - remaining.max(0.0))
         };
         let shares_saved: Vec<Option<f64>> = rank.argument_sets.iter().map(share_saved).collect();
         for rows in &rank.threads {
@@ -37,8 +36,6 @@ pub fn changed_gaps(run: &Run, window: &Window, changes: &Changes) -> Option<Vec
         gaps
     };
     let mut gaps: Vec<Vec<Ns>> = run.ranks.map_own(of_rank);
-    if !matches!(changes.balanced, Sites::None) {
-        balance(run, window, &changes.balanced, &mut gaps);
-    }
+    changes.balance.iter().for_each(|balance| balance.apply(run, window, &mut gaps));
     Some(gaps)
 }

@@ -1,6 +1,8 @@
 //! What ran between the MPI calls, from samples of each thread's stack and state.
 
 mod call_tree;
+mod contrast;
+mod kinds;
 mod spot;
 mod thread_teams;
 
@@ -11,9 +13,13 @@ use rankscope_model::{Code, Rank, Sample, WorldRank};
 use serde::{Deserialize, Serialize};
 
 pub use self::call_tree::{CallTrees, Doing, TimedStack, TreeRow, is_in_trees, timed_stacks};
+pub(crate) use self::contrast::{Contrast, Section};
+pub use self::kinds::CodeKind;
 pub use self::spot::Spot;
+pub(crate) use self::spot::{candidates, noise};
 pub use self::thread_teams::{ThreadTeam, ThreadTeams};
 use crate::location::Location;
+use crate::window::Window;
 pub use crate::window::in_window;
 
 /// Time by code.
@@ -57,8 +63,20 @@ impl Hot {
     }
 }
 
+/// The program's own function in which the threads that start MPI spend most time, with the libraries that it calls.
+pub(crate) fn hottest(run: &Run, window: &Window) -> Option<Spot> {
+    let add = |all: &mut BTreeMap<u32, u64>, rank: &Rank, _| {
+        let samples = in_window(rank, window).filter(|sample| sample.thread == 0);
+        samples.for_each(|sample| *all.entry(sample.code).or_default() += u64::from(sample.weight_ns))
+    };
+    let all = run
+        .ranks
+        .fold(BTreeMap::new, add, |all, more| more.into_iter().for_each(|it| *all.entry(it.0).or_default() += it.1));
+    Spot::innermost(run, &all.into_iter().map(|(code, time)| (code, time as f64)).collect())
+}
+
 /// The key with the greatest sum.
-fn heaviest<K: Ord>(times: impl Iterator<Item = (K, f64)>) -> Option<K> {
+pub(crate) fn heaviest<K: Ord>(times: impl Iterator<Item = (K, f64)>) -> Option<K> {
     let mut sums: BTreeMap<K, f64> = BTreeMap::new();
     times.for_each(|(key, time)| *sums.entry(key).or_default() += time);
     sums.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).map(|(key, _)| key)

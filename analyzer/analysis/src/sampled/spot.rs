@@ -20,13 +20,21 @@ pub struct Spot {
 }
 
 /// Where there is none of the program's own, the running function stands in.
-fn candidates(run: &Run, code: &Code, most: usize) -> Vec<u32> {
+pub(crate) fn candidates(run: &Run, code: &Code, most: usize) -> Vec<u32> {
     let mut places: Vec<u32> = run.own_places(code.stack).take(most).collect();
     places.extend((places.is_empty() && !run.sampled_place(code).is_cut()).then_some(code.leaf));
     // A recursive function counts once, at its innermost line.
     let mut seen = rustc_hash::FxHashSet::default();
     places.retain(|&place| seen.insert(run.function_at(place)));
     places
+}
+
+/// How far sampling may put a sum off, from the squared weights of its samples and of all.
+/// The calls give the whole exactly, so a function that has nearly all samples is the best known.
+pub(crate) fn noise(squares: f64, all_squares: f64) -> f64 {
+    const STANDARD_DEVIATIONS: f64 = 2.5;
+    const LEAST_UNKNOWN: f64 = 0.05;
+    STANDARD_DEVIATIONS * (squares * (1.0 - squares / all_squares.max(f64::MIN_POSITIVE)).max(LEAST_UNKNOWN)).sqrt()
 }
 
 fn without_noise(times: &BTreeMap<u32, f64>) -> Vec<(u32, f64, f64)> {
@@ -46,20 +54,24 @@ struct Inclusive {
 }
 
 impl Spot {
-    /// `times` has each code with its time, which may be a difference, and the variance of that.
+    /// `times` has each code with its time, which may be a difference, and the sum of its samples' squared weights.
     /// A function counts only if its time stands out from the noise.
     pub(crate) fn of(run: &Run, times: &[(u32, f64, f64)]) -> Option<Self> {
-        Self::within(run, times, usize::MAX)
+        Self::within(run, times, usize::MAX, |_| true)
+    }
+
+    /// The same among some functions only.
+    pub(crate) fn among(run: &Run, times: &[(u32, f64, f64)], is_wanted: impl Fn(u32) -> bool) -> Option<Self> {
+        Self::within(run, times, usize::MAX, is_wanted)
     }
 
     /// For times of several threads, whose stacks have no callers in common.
     pub(crate) fn innermost(run: &Run, times: &BTreeMap<u32, f64>) -> Option<Self> {
-        Self::within(run, &without_noise(times), 1)
+        Self::within(run, &without_noise(times), 1, |_| true)
     }
 
     /// Looks only at so many of each stack's innermost own functions.
-    fn within(run: &Run, times: &[(u32, f64, f64)], depth: usize) -> Option<Self> {
-        const STANDARD_DEVIATIONS: f64 = 1.5;
+    fn within(run: &Run, times: &[(u32, f64, f64)], depth: usize, is_wanted: impl Fn(u32) -> bool) -> Option<Self> {
         const BLOCKING: f64 = 0.15;
         let own: Vec<Vec<u32>> =
             times.iter().map(|&(code, ..)| candidates(run, &run.codes[code as usize], depth)).collect();
@@ -71,7 +83,8 @@ impl Spot {
                 (sum.gain, sum.height) = (sum.gain + time.max(0.0), sum.height + time.max(0.0) * height as f64);
             }
         }
-        functions.retain(|_, sum| sum.time > STANDARD_DEVIATIONS * sum.variance.sqrt());
+        let all_variance = times.iter().map(|it| it.2).sum();
+        functions.retain(|&function, sum| is_wanted(function) && sum.time > noise(sum.variance, all_variance));
         // Cut stacks share no root, so no function need hold most of the time.
         let most = functions.values().map(|sum| sum.time).fold(0.0, f64::max);
         let holders = functions.iter().filter(|(_, sum)| sum.time > most / 2.0);

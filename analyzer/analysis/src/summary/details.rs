@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::{CommunicatorRow, Summary, UsageColumns};
 use crate::activity::{Activity, LocatedActivity};
-use crate::causes::ExcessFunction;
+use crate::causes::{ExcessFunction, costs_by_rank, late_ranks};
 use crate::critical_path::{CriticalPath, Leg};
 use crate::distributions::Distributions;
 use crate::location::Location;
@@ -47,6 +47,7 @@ pub struct CauseTable {
     pub unexplained_s: f64,
     /// Caused by ranks that were waiting for a processor.
     pub machine_s: f64,
+    pub slower_processors_s: f64,
     pub activities: Vec<CauseRow>,
 }
 
@@ -177,12 +178,13 @@ fn cause_table(run: &Run, summary: &Summary) -> CauseTable {
             .map(|excess| Location::from(&run.places[excess.spot.place as usize])),
         cost_s: cause.cost.ns() / 1e9,
         direct_s: cause.direct.ns() / 1e9,
-        ranks: crate::causes::late_ranks([cause].into_iter()),
+        ranks: late_ranks(&costs_by_rank([&cause.by_rank])),
     };
     CauseTable {
         by_rank_s,
         unexplained_s: summary.causes.unexplained.ns() / 1e9,
         machine_s: summary.causes.machine.ns() / 1e9,
+        slower_processors_s: summary.causes.slower_processors.ns() / 1e9,
         activities: causes.into_iter().take(LISTED).map(row).collect(),
     }
 }

@@ -15,12 +15,14 @@ use crate::causes::Causes;
 use crate::contention::CpuContention;
 use crate::efficiency::Efficiency;
 use crate::findings::{self, Facts, Finding};
+use crate::iterations::Iterations;
 use crate::machine_profile::MachineProfile;
-use crate::phases::{self, Iterations, Phase};
+use crate::phases::{self, Phase};
 use crate::profile::Profile;
 use crate::regions::{self, RegionRow};
 use crate::replay::{Changes, Network, Replayer};
-use crate::sampled::ThreadTeams;
+use crate::roles::Roles;
+use crate::sampled::{self, CodeKind, Spot, ThreadTeams};
 use crate::slow_transfers::{SlowTransfer, slow_transfers};
 use crate::status::Status;
 use crate::window::Window;
@@ -44,6 +46,10 @@ pub struct Summary {
     /// `None` unless ranks compute on several threads.
     pub threads: Option<ThreadTeams>,
     pub findings: Vec<Finding>,
+    /// The program's own function with the most time, where there is no finding to show.
+    pub hottest: Option<Spot>,
+    /// The largest share of the window for which a rank had no processor, if that spoils the timings.
+    pub disturbance: Option<f64>,
     /// The trace's anomalies, and those that the analysis adds.
     pub warnings: Anomalies,
     /// `None` unless the run was judged by a measured machine.
@@ -91,8 +97,9 @@ impl Summary {
             (ideal.length_of(&window), phases::phases(run, &window, iterations.as_ref(), &regions, &ideal), iterations)
         };
         let explaining = || {
-            let (profile, causes) =
-                workers.join(|| Profile::of(run, &window), || Causes::of(run, &window, &contention));
+            let profile = Profile::of(run, &window);
+            let roles = Roles::of(run, &window, &profile);
+            let causes = Causes::of(run, &window, &contention, &roles);
             let threads = ThreadTeams::of(run, &window, &profile);
             let (window, replayer, contention, teams) = (&window, &replayer, &contention, threads.as_ref());
             // The whole profile also counts calls after events stopped, which lie outside the window that findings are about.
@@ -107,6 +114,8 @@ impl Summary {
                 replayer,
                 contention,
                 teams,
+                roles: &roles,
+                kinds: &CodeKind::all(run),
             });
             (profile, causes, threads, findings)
         };
@@ -130,6 +139,8 @@ impl Summary {
             efficiency: Efficiency::new(&useful, without_tracer(ideal_length), without_tracer(window.length())),
             phases,
             iterations,
+            hottest: findings.is_empty().then(|| sampled::hottest(run, &window)).flatten(),
+            disturbance: contention.is_disturbed().then(|| contention.stolen.iter().copied().fold(0.0, f64::max)),
             findings,
             from_s: seconds(window.times.start - run.span.start),
             warnings: anomalies,

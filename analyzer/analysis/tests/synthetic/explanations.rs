@@ -6,7 +6,8 @@ use rankscope_analysis::replay::{Replayer, Scenario};
 use rankscope_analysis::{Details, Summary, Window};
 use rankscope_format::CommRank;
 use rankscope_format::Function::*;
-use rankscope_format::synthetic::Job;
+use rankscope_format::record::Header;
+use rankscope_format::synthetic::{Job, Rank};
 use rankscope_graph::Run;
 use rankscope_model::{Ns, Row, WorldRank};
 use rankscope_present::SummaryText;
@@ -18,7 +19,7 @@ const MS: u64 = 1_000_000;
 
 fn predicted_ms(run: &Run, scenario: Scenario) -> f64 {
     let window = Window::whole(run);
-    let prediction = Replayer::new(run, &window).predict(&scenario.changes(run).unwrap());
+    let prediction = Replayer::new(run, &window).predict(&scenario.changes(run, &window).unwrap());
     assert_eq!(prediction.replay_error_s, 0.0);
     (prediction.predicted_s * 1e5).round() / 100.0
 }
@@ -117,6 +118,10 @@ fn an_overload_that_moves_shows_per_iteration() {
         (vec![WorldRank(1)], 10)
     );
     assert_eq!((second_half.findings[0].prediction.predicted_s * 1e3).round(), 105.0);
+
+    // This ends when only one rank has entered the last reduction.
+    let cut = Summary::of(&run, Window::between(&run, None, Some(Ns(295 * MS))));
+    assert!((cut.findings[0].prediction.gain() - 0.31).abs() < 0.03, "{:?}", cut.findings);
 }
 
 #[test]
@@ -146,6 +151,26 @@ fn work_is_balanced_where_ranks_make_different_calls() {
         predicted_ms(&load(job.finish(1200 * MS + 2)), Scenario { balance: true, ..Scenario::default() }).round(),
         800.0
     );
+}
+
+#[test]
+fn latency_is_tolerated_until_it_adds_up_to_the_loss() {
+    // Ten reductions of two steps each, in 510 ms.
+    let run = steps(4, 10, Allreduce, |_, _| 50);
+    let found = Replayer::new(&run, &Window::whole(&run)).latency_tolerance();
+    assert_eq!(Vec::from_iter(found.iter().map(|it| (it.added_latency_s * 1e6).round())), [255.0, 1275.0]);
+}
+
+#[test]
+fn leaving_mpi_init_late_is_no_finding() {
+    let rank = |number: u32| {
+        let mut rank = Rank::new(Header { rank: number, ranks: 2, ..Header::default() });
+        rank.call(Init, 0..1 + u64::from(number) * 40 * MS);
+        rank.call(Barrier, 2 + u64::from(number) * 40 * MS..40 * MS + 10);
+        rank
+    };
+    let summary = summarise(&load(Job::of(vec![rank(0), rank(1)]).finish(100 * MS)));
+    assert!(summary.findings.is_empty(), "{:?}", summary.findings);
 }
 
 #[test]

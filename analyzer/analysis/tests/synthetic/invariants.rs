@@ -150,7 +150,7 @@ proptest! {
         prop_assume!(!program.is_empty());
         let (run, _) = Simulated::run(&program, CALL, |work| work).finish();
         let window = Window::whole(&run);
-        let replayed = |scenario: Scenario| Replayer::new(&run, &window).replay(&scenario.changes(&run).unwrap()).length_of(&window).0;
+        let replayed = |scenario: Scenario| Replayer::new(&run, &window).replay(&scenario.changes(&run, &window).unwrap()).length_of(&window).0;
         prop_assert_eq!(replayed(Scenario { faster: vec![("step".into(), 4.0)], ..Scenario::default() }), Simulated::run(&program, CALL, |work| work / 4).length());
         prop_assert_eq!(replayed(Scenario { ideal_network: true, ..Scenario::default() }), Simulated::run(&program, 0, |work| work).length());
     }

@@ -43,7 +43,9 @@ fn machine_profile() -> MachineProfile {
 
 /// How much longer the run takes on the machine, in microseconds.
 fn added_us(run: &Run) -> f64 {
-    let changes = Scenario { machine: Some(machine_profile().into()), ..Scenario::default() }.changes(run).unwrap();
+    let changes = Scenario { machine: Some(machine_profile().into()), ..Scenario::default() }
+        .changes(run, &Window::whole(run))
+        .unwrap();
     (-1e7 * Replayer::new(run, &Window::whole(run)).predict(&changes).gain_s()).round() / 10.0
 }
 

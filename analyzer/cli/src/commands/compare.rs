@@ -5,12 +5,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 use clap::Args;
-use rankscope_analysis::Summary;
-use rankscope_analysis::compare::{Diff, Digest, Scaling};
+use rankscope_analysis::compare::{Diff, Digest, Scaling, Stretch, StretchError};
+use rankscope_analysis::{Summary, Window};
 use rankscope_format::store::PACK_EXTENSION;
-use rankscope_present::compare::{DIFFERENT_RANK_COUNTS, DiffText, ScalingText};
+use rankscope_graph::Run;
+use rankscope_present::compare::{DIFFERENT_RANK_COUNTS, DiffText, ScalingText, caveats};
 use rankscope_present::terminal::{self, STRONG, plain};
 use rankscope_present::{TextTable, warnings};
 
@@ -82,9 +83,33 @@ fn runs_at(path: &Path) -> Vec<PathBuf> {
     if runs.is_empty() || load::holds_trace(path) { vec![path.into()] } else { runs }
 }
 
+/// What goes with a comparison besides its figures.
+#[derive(Default)]
+struct Context {
+    notes: Vec<String>,
+    /// What `--from` and `--to` select in the first run.
+    stretch: Option<Stretch>,
+}
+
 impl Common {
-    /// Adds each run's warnings to `notes`. If anonymised, they go under `alias`: a folder's name can hold a job's number.
-    fn digests(&self, path: &Path, alias: &str, notes: &mut Vec<String>) -> Result<Vec<Digest>> {
+    fn window(&self, run: &Run, context: &mut Context) -> Result<Window> {
+        let TimeRange { from, to, region } = self.time_range.clone();
+        let window = load::window(run, &TimeRange { region, ..TimeRange::default() })?;
+        if from.is_none() && to.is_none() {
+            return Ok(window);
+        }
+        if context.stretch.is_none() {
+            let Stretch { iterations, .. } = context.stretch.insert(Stretch::between(run, from, to)?);
+            let (first, last) = (iterations.start + 1, iterations.end);
+            context.notes.push(format!(
+                "Iterations {first} to {last} of each run are compared, which those times select in the first."
+            ));
+        }
+        Ok(window.during(context.stretch.as_ref().expect("it was just set").times_in(run)?))
+    }
+
+    /// Adds each run's warnings to the notes. If anonymised, they go under `alias`: a folder's name can hold a job's number.
+    fn digests(&self, path: &Path, alias: &str, context: &mut Context) -> Result<Vec<Digest>> {
         let (mut digests, mut seen) = (Vec::new(), HashSet::new());
         for (trace, number) in runs_at(path).into_iter().zip(1..) {
             let input = Input { trace: Some(trace.clone()), anonymise: self.anonymise, ..Input::default() };
@@ -94,14 +119,21 @@ impl Common {
             if first.is_some_and(|first| !seen.insert((first.pid, first.started_unix_s, run.last_event))) {
                 continue;
             }
-            let summary = Summary::of(&run, load::window(&run, &self.time_range)?);
+            let window = self.window(&run, context).map_err(|error| match error.downcast::<StretchError>() {
+                Ok(reason) => anyhow!(
+                    "cannot tell which part of {} does the same work as in the other runs: {reason}. Leave out --from and \
+                     --to, or mark that part in the program and give --region",
+                    trace.display()
+                ),
+                Err(other) => other,
+            })?;
+            let summary = Summary::of(&run, window);
             if summary.duration_s == 0.0 {
                 bail!("{} holds no time between MPI_Init and MPI_Finalize. Leave it out", trace.display());
             }
             let name = if self.anonymise { format!("{alias}, run {number}") } else { trace.display().to_string() };
-            notes.extend(
-                warnings::all(&run, &summary.warnings).iter().map(|warning| format!("{name}: {}", warning.message)),
-            );
+            let own = warnings::all(&run, &summary.warnings);
+            context.notes.extend(own.iter().map(|warning| format!("{name}: {}", warning.message)));
             digests.push(Digest::of(&run, &summary));
         }
         Ok(digests)
@@ -110,10 +142,12 @@ impl Common {
     fn show(
         &self,
         json: &impl serde::Serialize,
-        headline: &str,
+        (caveats, headline): (&[String], &str),
         notes: &[String],
         tables: impl Fn(usize) -> Vec<TextTable>,
     ) -> Result<()> {
+        let notes = [caveats, notes].concat();
+        notes.iter().for_each(|note| output::warning(note));
         match self.json {
             true => output::print_json(json)?,
             false => output::print(format_args!(
@@ -122,24 +156,23 @@ impl Common {
                 terminal::tables(&tables(ROWS_PRINTED))
             ))?,
         }
-        notes.iter().for_each(|note| output::warning(note));
         self.html.iter().try_for_each(|path| {
-            files::write_file(path, rankscope_report::table_page(headline, notes, &tables(ROWS_ON_PAGE))?.as_bytes())
+            files::write_file(path, rankscope_report::table_page(headline, &notes, &tables(ROWS_ON_PAGE))?.as_bytes())
         })
     }
 }
 
 pub fn diff(DiffArguments { before, after, fail_if_slower, common }: DiffArguments) -> Result<ExitCode> {
-    let mut notes = Vec::new();
+    let mut context = Context::default();
     let (before, after) =
-        (common.digests(&before, "before", &mut notes)?, common.digests(&after, "after", &mut notes)?);
+        (common.digests(&before, "before", &mut context)?, common.digests(&after, "after", &mut context)?);
     let all = || before.iter().chain(&after);
     if all().any(|run| run.ranks != before[0].ranks) {
-        notes.push(DIFFERENT_RANK_COUNTS.into());
+        context.notes.push(DIFFERENT_RANK_COUNTS.into());
     }
     let diff = Diff::of(&before, &after);
-    let text = DiffText::of(&diff);
-    common.show(&text, &text.headline, &notes, |most| text.tables(most))?;
+    let text = DiffText::of(&diff, caveats(all()));
+    common.show(&text, (&text.caveats, &text.headline), &context.notes, |most| text.tables(most))?;
     if fail_if_slower.is_some() && all().any(|run| !run.complete) {
         bail!(
             "a run did not finish, or its trace is not whole, so its time cannot pass or fail a gate. Record it again"
@@ -153,17 +186,18 @@ pub fn diff(DiffArguments { before, after, fail_if_slower, common }: DiffArgumen
 }
 
 pub fn scaling(ScalingArguments { traces, weak, common }: ScalingArguments) -> Result<()> {
-    let (mut runs, mut notes) = (Vec::new(), Vec::new());
+    let (mut runs, mut context) = (Vec::new(), Context::default());
     for (path, number) in traces.iter().zip(1..) {
-        runs.extend(common.digests(path, &format!("trace {number}"), &mut notes)?);
+        runs.extend(common.digests(path, &format!("trace {number}"), &mut context)?);
     }
     if runs.iter().any(|run| !run.complete) {
         bail!(
             "a run did not finish, or its trace is not whole, so its speed-up is unknown. Leave it out: {}",
-            notes.join(" ")
+            context.notes.join(" ")
         );
     }
+    let caveats = caveats(runs.iter());
     let scaling = Scaling::of(runs, weak)?;
-    let text = ScalingText::of(&scaling);
-    common.show(&text, &text.headline, &notes, |most| text.tables(most))
+    let text = ScalingText::of(&scaling, caveats);
+    common.show(&text, (&text.caveats, &text.headline), &context.notes, |most| text.tables(most))
 }

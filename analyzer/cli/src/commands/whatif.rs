@@ -70,10 +70,12 @@ pub fn whatif(arguments: WhatIf) -> Result<()> {
         overlap: arguments.overlap,
     };
     let replayer = Replayer::new(run, &window);
-    let answer = |scenario: &Scenario| anyhow::Ok(AnswerText::of(scenario, replayer.predict(&scenario.changes(run)?)));
+    let answer =
+        |scenario: &Scenario| anyhow::Ok(AnswerText::of(scenario, replayer.predict(&scenario.changes(run, &window)?)));
     let mut asked = answer(&scenario)?;
     if scenario == Scenario::default() {
         asked.alternatives = run.workers().map(&Scenario::usual(), answer).into_iter().flatten().collect();
+        asked.latency_tolerance = replayer.latency_tolerance();
     }
     drop(progress);
     output::warnings(&warnings::of_trace(run));

@@ -19,7 +19,7 @@ pub fn retime(rank: &mut Rank, map: impl Fn(Ns) -> Ns) {
     rank.samples.iter_mut().for_each(|sample| sample.time = map(sample.time));
     rank.resources.iter_mut().for_each(|reading| reading.time = map(reading.time));
     rank.crash.iter_mut().for_each(|crash| crash.time = map(crash.time));
-    rank.queued.iter_mut().for_each(|reading| reading.0 = map(reading.0));
+    rank.queued.iter_mut().chain(&mut rank.probes).for_each(|reading| reading.0 = map(reading.0));
     for times in rank
         .tracks
         .iter_mut()

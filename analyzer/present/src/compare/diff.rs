@@ -3,12 +3,14 @@
 use rankscope_analysis::compare::{Aspect, Change, Diff, Difference};
 use serde::Serialize;
 
-use super::subject;
+use super::labels;
 use crate::table::TextTable;
 use crate::units::{counted, duration};
 
 #[derive(Serialize)]
 pub struct DiffText<'a> {
+    /// What the reader should know first.
+    pub caveats: Vec<String>,
     pub headline: String,
     #[serde(flatten)]
     diff: &'a Diff,
@@ -21,28 +23,42 @@ struct ChangeText {
     what: String,
     #[serde(flatten)]
     difference: Difference,
+    slowest_rank: Difference,
 }
 
 impl<'a> DiffText<'a> {
-    pub fn of(diff: &'a Diff) -> Self {
-        let change = |&Change { aspect, ref what, difference }| ChangeText { aspect, what: subject(what), difference };
-        Self { headline: headline(diff), diff, changes: diff.changes.iter().map(change).collect() }
+    pub fn of(diff: &'a Diff, caveats: Vec<String>) -> Self {
+        let labels = labels(&Vec::from_iter(diff.changes.iter().map(|change| (change.aspect, &change.what))));
+        let change = |(&Change { aspect, difference, slowest_rank, .. }, what)| ChangeText {
+            aspect,
+            what,
+            difference,
+            slowest_rank,
+        };
+        Self { caveats, headline: headline(diff), diff, changes: diff.changes.iter().zip(labels).map(change).collect() }
     }
 
     pub fn tables(&self, most: usize) -> Vec<TextTable> {
         let titles = [
             (Aspect::Cause, "Waiting caused, per rank"),
             (Aspect::Code, "Code outside MPI, per rank"),
+            (Aspect::State, "States outside MPI, per rank"),
             (Aspect::Computation, "Computation between calls, per rank"),
             (Aspect::Call, "MPI calls, per rank"),
             (Aspect::Wait, "Waits, per rank"),
         ];
-        let row = |ChangeText { what, difference, .. }: &ChangeText| {
-            vec![duration(difference.before_s), duration(difference.after_s), signed(difference.change_s), what.clone()]
+        let row = |ChangeText { what, difference: mean, slowest_rank, .. }: &ChangeText| {
+            vec![
+                duration(mean.before_s),
+                duration(mean.after_s),
+                signed(mean.change_s),
+                signed(slowest_rank.change_s),
+                what.clone(),
+            ]
         };
         let table = |(aspect, title)| {
             let changes = self.changes.iter().filter(|change| change.aspect == aspect);
-            TextTable::new(title, &["before", "after", "change", "what"], changes.take(most).map(row))
+            TextTable::new(title, &["before", "after", "change", "slowest rank", "what"], changes.take(most).map(row))
         };
         titles.into_iter().filter_map(table).collect()
     }

@@ -1,15 +1,17 @@
 //! What `scaling` says.
 
-use rankscope_analysis::compare::{Aspect, Growth, Point, Scaling};
+use rankscope_analysis::compare::{Aspect, Forecast, Growth, Point, Scaling};
 use rankscope_analysis::efficiency::Efficiency;
 use serde::Serialize;
 
-use super::subject;
+use super::labels;
 use crate::table::TextTable;
 use crate::units::{counted, duration, percent};
 
 #[derive(Serialize)]
 pub struct ScalingText<'a> {
+    /// What the reader should know first.
+    pub caveats: Vec<String>,
     pub headline: String,
     #[serde(flatten)]
     scaling: &'a Scaling,
@@ -21,26 +23,36 @@ struct GrowthText<'a> {
     aspect: Aspect,
     what: String,
     times_s: &'a [f64],
+    slowest_rank_s: f64,
     excess_s: f64,
 }
 
 impl<'a> ScalingText<'a> {
-    pub fn of(scaling: &'a Scaling) -> Self {
+    pub fn of(scaling: &'a Scaling, caveats: Vec<String>) -> Self {
         let (first, last) = (&scaling.runs[0], &scaling.runs[scaling.runs.len() - 1]);
-        let headline = format!(
+        let mut headline = format!(
             "From {} to {}, the speed-up is {:.2} of an ideal {}.",
             first.ranks,
             counted(last.ranks as u64, "rank"),
             last.speedup,
             (100.0 * (last.ranks as f64 / first.ranks as f64)).round() / 100.0
         );
-        let growth = |growth: &'a Growth| GrowthText {
+        if let Some(Forecast { serial_fraction, ranks, predicted_s, margin_s }) = scaling.forecast {
+            let [predicted, margin] = [predicted_s, margin_s].map(duration);
+            headline += &format!(
+                " The serial fraction is {:.1}%; {ranks} ranks would take {predicted} ± {margin}.",
+                100.0 * serial_fraction
+            );
+        }
+        let labels = labels(&Vec::from_iter(scaling.growing.iter().map(|growth| (growth.aspect, &growth.what))));
+        let growth = |(growth, what): (&'a Growth, String)| GrowthText {
             aspect: growth.aspect,
-            what: subject(&growth.what),
+            what,
+            slowest_rank_s: growth.slowest_rank_s,
             times_s: &growth.times_s,
             excess_s: growth.excess_s,
         };
-        Self { headline, scaling, growing: scaling.growing.iter().map(growth).collect() }
+        Self { caveats, headline, scaling, growing: scaling.growing.iter().zip(labels).map(growth).collect() }
     }
 
     pub fn tables(&self, most: usize) -> Vec<TextTable> {
@@ -62,7 +74,7 @@ impl<'a> ScalingText<'a> {
                 .collect()
         };
         let growth = |growth: &GrowthText| {
-            [growth.times_s[0], growth.times_s[growth.times_s.len() - 1], growth.excess_s]
+            [growth.times_s[0], growth.times_s[growth.times_s.len() - 1], growth.slowest_rank_s, growth.excess_s]
                 .map(duration)
                 .into_iter()
                 .chain([growth.what.clone()])
@@ -75,7 +87,7 @@ impl<'a> ScalingText<'a> {
             TextTable::new("Efficiency", &heads, self.scaling.runs.iter().map(point)),
             TextTable::new(
                 "What does not scale, per rank",
-                &["smallest run", "largest run", "excess", "what"],
+                &["smallest run", "largest run", "its slowest rank", "excess", "what"],
                 growing,
             ),
         ];

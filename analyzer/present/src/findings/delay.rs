@@ -26,6 +26,14 @@ pub fn wording(run: &Run, finding: &Finding, delay: &Delay) -> Wording {
             comparison,
             "spreading that work evenly, and again as it shifts",
         ),
+        OverloadedRole => (
+            format!("The task of {who} has too few ranks: {lost} waiting for it"),
+            format!(
+                "the other ranks run other code, and stand by while {who} {} in {code}",
+                if ranks.len() == 1 { "is" } else { "are" }
+            ),
+            "giving that task more ranks, or having all ranks share every task",
+        ),
         SerialChain => (
             format!("Ranks work one after another: {lost} waiting for a turn"),
             format!("{code} runs on {who} in turn, each waiting for the one before"),
@@ -46,10 +54,15 @@ pub fn wording(run: &Run, finding: &Finding, delay: &Delay) -> Wording {
             format!("{code} runs on {who} before the receive is posted, and the message is not buffered"),
             "posting MPI_Irecv before that work, or sending with MPI_Isend and waiting later",
         ),
-        NoProgress => (
+        NoProgress if !run.class(delay.felt.site).needs_passive_target() => (
             format!("Transfers stand still while the partner computes: {lost}"),
             format!("this MPI moves the message only inside MPI calls, and {code} makes none on {who}"),
             "calling MPI_Test now and then during that work, sending contiguous data, or turning on the MPI's asynchronous progress",
+        ),
+        NoProgress => (
+            format!("One-sided calls stand still while their target computes: {lost}"),
+            format!("this MPI serves them only inside MPI calls, and {code} makes none on {who}"),
+            "calling MPI_Iprobe now and then during that work, using MPI_Win_allocate, or turning on the MPI's asynchronous progress",
         ),
         SlowCall => (
             holds_up,

@@ -2,8 +2,9 @@
 
 mod costly_calls;
 mod delay;
+mod outside_mpi;
 
-use rankscope_analysis::findings::{Culprit, Evidence, Felt, Finding, FindingKind, IdleThreads};
+use rankscope_analysis::findings::{Culprit, Evidence, Felt, Finding, FindingKind};
 use rankscope_analysis::location::Location;
 use rankscope_analysis::replay::Prediction;
 use rankscope_graph::Run;
@@ -11,7 +12,7 @@ use rankscope_model::CallRef;
 use serde::Serialize;
 
 use crate::units::{self, duration, percent};
-use crate::{describe, machine_profile, stacks};
+use crate::{describe, machine_profile};
 
 /// A smaller share of the measured time is not mentioned.
 const NOTABLE_REPLAY_ERROR: f64 = 0.005;
@@ -29,6 +30,11 @@ pub struct FindingText<'a> {
     cost_s: f64,
     share: f64,
     prediction: Prediction,
+    /// For a serial section, the run's time with it divided among the ranks, and without it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    divided_s: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    removed_s: Option<f64>,
     waiting_at: &'a Option<Location>,
     cause: &'a Culprit,
     pub worst: Option<CallRef>,
@@ -47,40 +53,46 @@ impl<'a> FindingText<'a> {
         let Wording { title, evidence, felt, remedy } = match &finding.evidence {
             Evidence::Delay(delay) => delay::wording(run, finding, delay),
             Evidence::CostlyCalls(calls) => costly_calls::wording(run, finding, calls),
-            Evidence::IdleThreads(threads) => idle_threads(run, finding, threads),
-            &Evidence::BlockingIo(spot) => Wording {
-                title: format!("Input and output outside MPI take {}", amount(run, finding)),
-                evidence: stacks::spot(run, spot),
-                felt: units::ranks(&finding.cause.ranks),
-                remedy: "writing or syncing less often, in larger pieces, or to a faster file system",
-            },
+            Evidence::SerialSection(section) => outside_mpi::serial_section(run, finding, section),
+            Evidence::IdleThreads(threads) => outside_mpi::idle_threads(run, finding, threads),
+            Evidence::BoundThreads(threads) => outside_mpi::bound_threads(run, finding, threads),
+            &Evidence::OutsideMpi(spot) => outside_mpi::shared(run, finding, spot),
         };
         let on_machine = finding.machine_overlap.as_ref().map_or(String::new(), |overlap| {
             format!(". On this machine, {}", machine_profile::overlap_advice(overlap))
         });
-        let advice = format!("{remedy}; {}{on_machine}", prediction(finding));
+        let section = if let Evidence::SerialSection(section) = &finding.evidence { Some(section) } else { None };
+        let predicted = match section {
+            Some(section) => outside_mpi::section_predictions(run, section),
+            None => format!(
+                "replay predicts {}{}",
+                if finding.is_best_case() { "at best " } else { "" },
+                gain(finding.prediction)
+            ),
+        };
+        let advice = format!("{remedy}; {predicted}{on_machine}");
+        let (divided_s, removed_s) = section.map(|it| (it.divided.predicted_s, it.removed.predicted_s)).unzip();
         let Finding { kind, cost_s, share, prediction, ref waiting_at, ref cause, worst, .. } = *finding;
-        Self { kind, title, evidence, felt, advice, cost_s, share, prediction, waiting_at, cause, worst }
+        Self {
+            kind,
+            title,
+            evidence,
+            felt,
+            advice,
+            cost_s,
+            share,
+            prediction,
+            divided_s,
+            removed_s,
+            waiting_at,
+            cause,
+            worst,
+        }
     }
 
     /// What stands under the title, with its labels.
     pub fn lines(&self) -> [(&'static str, &str); 3] {
         [("cause", &self.evidence), ("felt at", &self.felt), ("try", &self.advice)]
-    }
-}
-
-fn idle_threads(run: &Run, finding: &Finding, &IdleThreads { threads, busy, spinning }: &IdleThreads) -> Wording {
-    let Culprit { ranks, location, .. } = &finding.cause;
-    Wording {
-        title: format!("Threads stand idle: {} is lost while one of them works", amount(run, finding)),
-        evidence: format!("{} runs mostly on one of {threads} threads", describe::location(location)),
-        felt: format!(
-            "{}, whose threads are {} busy and {} spinning",
-            units::ranks(ranks),
-            percent(busy),
-            percent(spinning)
-        ),
-        remedy: "sharing that work among the threads, or running more ranks with fewer threads",
     }
 }
 
@@ -96,14 +108,12 @@ fn felt(run: &Run, Felt { site, ranks }: &Felt) -> String {
     format!("{}, on {on}", describe::site(run, *site))
 }
 
-fn prediction(finding: &Finding) -> String {
-    let prediction = finding.prediction;
+/// As in "30.0 s → 17.7 s (gains 41%)".
+fn gain(prediction: Prediction) -> String {
     let [measured, predicted] = [prediction.measured_s, prediction.predicted_s].map(duration);
-    let gain = percent(prediction.gain_s().max(0.0) / prediction.measured_s);
     let error = match prediction.replay_error_s {
         error if error > NOTABLE_REPLAY_ERROR * prediction.measured_s => format!("; replay error {}", duration(error)),
         _ => String::new(),
     };
-    let at_best = if finding.is_best_case() { "at best " } else { "" };
-    format!("replay predicts {at_best}{measured} → {predicted} (gains {gain}{error})")
+    format!("{measured} → {predicted} (gains {}{error})", percent(prediction.gain()))
 }

@@ -3,9 +3,10 @@
 use rankscope_analysis::activity::LocatedActivity;
 use rankscope_analysis::distributions::Distributions;
 use rankscope_analysis::efficiency::Efficiency;
+use rankscope_analysis::iterations::Iterations;
 use rankscope_analysis::memory::Memory;
 use rankscope_analysis::overlap::OverlapRow;
-use rankscope_analysis::phases::{Iterations, Phase};
+use rankscope_analysis::phases::Phase;
 use rankscope_analysis::regions::RegionRow;
 use rankscope_analysis::sampled::{CallTrees, FunctionTime, ThreadTeams};
 use rankscope_analysis::slow_transfers::SlowTransfer;
@@ -74,6 +75,7 @@ struct CausesJson<'a> {
     by_rank_s: &'a [f64],
     unexplained_s: f64,
     machine_s: f64,
+    slower_processors_s: f64,
     activities: Vec<ActivityJson<'a, CauseRow>>,
 }
 
@@ -141,6 +143,7 @@ impl<'a> SummaryJson<'a> {
                 by_rank_s: &causes.by_rank_s,
                 unexplained_s: causes.unexplained_s,
                 machine_s: causes.machine_s,
+                slower_processors_s: causes.slower_processors_s,
                 activities: activities(&causes.activities, |row| &row.what),
             },
             critical_path: PathJson {

@@ -1,18 +1,25 @@
 //! The run in a few labelled lines.
 
 use rankscope_analysis::Summary;
-use rankscope_analysis::phases::{Iteration, Iterations};
+use rankscope_analysis::iterations::{Iterations, OccasionalWork};
 use rankscope_analysis::summary::TimeSplit;
 use rankscope_format::Class;
 use rankscope_model::ThreadState;
 
+use super::SummaryText;
 use crate::describe;
-use crate::units::{bytes, count, counted, duration, percent};
+use crate::units::{bytes, count, counted, duration, ordinal, percent, shortened, whole_percents};
 
-pub fn overview(summary: &Summary) -> Vec<(&'static str, String)> {
+/// A smaller change of efficiency over the run is not mentioned.
+const NOTABLE_TREND: f64 = 0.1;
+
+pub fn overview(text: &SummaryText) -> Vec<(&'static str, String)> {
+    let summary = text.summary;
     let lines = [
         ("run", Some(run_line(summary))),
         ("time", time_line(summary)),
+        ("hottest", text.hottest.clone()),
+        ("machine", slower_processors(summary)),
         ("parallel", efficiency_line(summary)),
         (
             "threads",
@@ -74,9 +81,18 @@ fn time_line(summary: &Summary) -> Option<String> {
         PartKind::Stuck => part.time_s > 0.0,
         _ => part.time_s >= 0.005 * total_s,
     };
-    let shown = time_parts(time).into_iter().filter(is_shown);
-    let parts = Vec::from_iter(shown.map(|part| format!("{} {}", percent(part.time_s / total_s), part.label)));
+    let shown = Vec::from_iter(time_parts(time).into_iter().filter(is_shown));
+    let points = whole_percents(&Vec::from_iter(shown.iter().map(|part| part.time_s)));
+    let parts = Vec::from_iter(shown.iter().zip(points).map(|(part, points)| format!("{points}% {}", part.label)));
     (total_s > 0.0).then(|| parts.join(", "))
+}
+
+pub fn slower_processors(summary: &Summary) -> Option<String> {
+    const NOTABLE: f64 = 0.03;
+    let share = summary.causes.slower_processors.ns() / 1e9 / summary.time.total_s();
+    (share >= NOTABLE).then(|| {
+        format!("{} of the time is waiting for ranks whose processors were slower, as on a shared core; no code is blamed for it", percent(share))
+    })
 }
 
 fn efficiency_line(summary: &Summary) -> Option<String> {
@@ -96,15 +112,42 @@ fn mpi_line(summary: &Summary) -> String {
 }
 
 pub fn iterations(all: &Iterations) -> String {
-    let slowest = |slow: &Iteration| {
-        format!("; {} slow, up to {} (number {})", count(all.slow_count as u64), duration(slow.duration_s), slow.number)
-    };
-    format!(
-        "{}, typically of {}{}",
+    let within =
+        |function: &Option<String>| function.as_ref().map_or(String::new(), |it| format!(" in {}", shortened(it)));
+    let mut text = format!(
+        "{}{}, typically of {}",
         counted(all.count as u64, "iteration"),
-        duration(all.median_s),
-        all.slow.first().map(slowest).unwrap_or_default()
-    )
+        within(&all.function),
+        duration(all.median_s)
+    );
+    if let Some(inner) = all.inner.first() {
+        text +=
+            &format!(", each with about {}{}", count(inner.count.div_ceil(all.count) as u64), within(&inner.function));
+    }
+    if let Some(slow) = all.slow.first() {
+        text += &format!(
+            "; {} slow, up to {} (number {})",
+            count(all.slow_count as u64),
+            duration(slow.duration_s),
+            slow.number
+        );
+    }
+    text.extend(all.occasional.iter().map(|work| format!("; {}", occasional(work))));
+    let [early, late] = all.efficiency_trend;
+    if (early - late).abs() >= NOTABLE_TREND && all.count >= 8 {
+        text += &format!("; efficiency goes from {} to {}", percent(early), percent(late));
+    }
+    text
+}
+
+/// As in "every 20th also runs rebuild (lists.c:12)".
+pub fn occasional(OccasionalWork { at, every, seen_in, .. }: &OccasionalWork) -> String {
+    let which = match (every, seen_in) {
+        (Some(every), _) => format!("every {} also runs", ordinal(*every)),
+        (None, 1) => "one also runs".into(),
+        (None, _) => format!("at least {} also run", count(*seen_in as u64)),
+    };
+    format!("{which} {}", shortened(&describe::location(at)))
 }
 
 /// For the head of a page.

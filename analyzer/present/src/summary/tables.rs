@@ -27,6 +27,8 @@ pub fn tables(run: &Run, summary: &Summary, details: &Details, most: usize) -> V
     list.tables
 }
 
+const PARTS_OF_LOOP: usize = 10;
+
 struct List {
     tables: Vec<TextTable>,
     most: usize,
@@ -53,8 +55,19 @@ impl List {
             let times = [phase.start_s, phase.duration_s].map(duration);
             [&times[..], &efficiencies(phase.efficiency), &[describe::phase(run, phase.kind).into()]].concat()
         });
-        let slow = summary.iterations.as_ref().map_or(&[][..], |iterations| &iterations.slow);
-        self.add("Slow iterations", &["from", "time", "number"], slow, |slow| {
+        let Some(iterations) = &summary.iterations else { return };
+        let parts = Vec::from_iter(iterations.series.chunks(iterations.series.len().div_ceil(PARTS_OF_LOOP)));
+        self.add_whole("Efficiency over time", &["from", "each takes", "parallel", "from iteration"], &parts, |part| {
+            let time_s: f64 = part.iter().map(|point| point.duration_s).sum();
+            let efficiency = part.iter().map(|point| point.efficiency * point.duration_s).sum::<f64>() / time_s;
+            vec![
+                duration(part[0].start_s),
+                duration(time_s / part.len() as f64),
+                percent(efficiency),
+                part[0].number.to_string(),
+            ]
+        });
+        self.add("Slow iterations", &["from", "time", "number"], &iterations.slow, |slow| {
             vec![duration(slow.start_s), duration(slow.duration_s), slow.number.to_string()]
         });
     }

@@ -9,6 +9,7 @@ mod perf;
 mod queue_log;
 mod rate;
 pub mod scheduler;
+mod speed;
 mod table;
 mod thread;
 mod timer;
@@ -81,6 +82,9 @@ pub struct Sampler {
     /// Since the last write: the time of all busy threads, and the samples that found no room.
     busy_ns: u64,
     lost: u64,
+    /// Of the main thread's processor: those since the last beat, and a typical one for each beat since the last write.
+    new_probes: Vec<u32>,
+    probes: Vec<(Ticks, u32)>,
     /// Each kind of notice is given once.
     told: Vec<mem::Discriminant<Notice>>,
 }
@@ -124,6 +128,8 @@ impl Sampler {
             looked_ns: (scheduler::monotonic_ns(), 0),
             busy_ns: 0,
             lost: 0,
+            new_probes: Vec::new(),
+            probes: Vec::new(),
             told: Vec::new(),
         };
         sampler.watch_new_threads();
@@ -176,6 +182,7 @@ impl Sampler {
         if alive.len() > MOST_TIMERS && self.method != Method::Off {
             self.tell_once(Notice::ManyThreads(alive.len() as u32));
         }
+        self.probes.extend(speed::take_typical(&mut self.new_probes).map(|ticks| (self.clock.now(), ticks)));
         let writes = writes || alive.len() < self.threads.len();
         if writes || self.threads.len() <= FEW_THREADS {
             self.threads.values_mut().for_each(|thread| thread.read_scheduling(self.clock, writes));
@@ -252,6 +259,7 @@ impl Sampler {
         }
         self.lost += timer::drain(|sample, frames, file| {
             python::interpreter().inspect(|interpreter| interpreter.set_state(sample.thread, sample.python_state));
+            self.new_probes.extend((sample.thread == self.main_thread).then_some(sample.probe_ticks));
             let tick = if self.clock == Clock::Counter { Ticks(sample.time) } else { tick_at(sample.time) };
             if let Some((thread, stack)) = self.threads.get_mut(&sample.thread).zip(self.table.stack(frames)) {
                 thread.add(&mut self.table, tick, sample.weight_ns, stack, sample.state, file);
@@ -283,7 +291,8 @@ impl Sampler {
         let (definitions, are_numbers_void) = self.table.take_definitions();
         let reports = self.threads.values_mut().filter_map(|thread| thread.take_report(are_numbers_void));
         let (threads, counts): (_, Vec<usize>) = reports.unzip();
-        let record = Record::Samples(Samples { weight_unit_ns: WEIGHT_UNIT_NS as u32, threads, ..definitions });
+        let (weight_unit_ns, probes) = (WEIGHT_UNIT_NS as u32, mem::take(&mut self.probes));
+        let record = Record::Samples(Samples { weight_unit_ns, threads, probes, ..definitions });
         let bytes = self.storage.record_with_events(&record);
         self.rate.note_write(counts.iter().sum(), bytes, mem::take(&mut self.busy_ns) as f64 / 1e9);
 

@@ -18,6 +18,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::files::{self, LONGEST_PATH};
 use super::scheduler::{self, CpuClock, OWN_THREAD};
+use super::speed;
 use crate::runtime::signal_stack::SignalStack;
 use crate::runtime::{guard, system_call};
 use crate::stacks::memory::{Memory, Probed};
@@ -155,7 +156,7 @@ impl Handler {
             && now.page_faults > before.page_faults
             && (user == 0 || (was_wanted && FxBuildHasher.hash_one(time) % (user + kernel) < kernel));
         // Whole ticks. By the exact time, a long system call would also get what ran between the last tick and it.
-        workspace.add(thread.id, time, user + kernel, is_faulting, context);
+        workspace.add(thread.id, time, user + kernel, is_faulting, context, speed::probe(self.clock));
     }
 }
 
@@ -175,6 +176,7 @@ pub struct TimerSample {
     pub time: u64,
     pub weight_ns: u64,
     pub state: ThreadState,
+    pub probe_ticks: u32,
     pub python_state: Option<usize>,
     frames: Range<usize>,
     path: Range<usize>,
@@ -202,7 +204,15 @@ impl Workspace {
         self.samples.len() < SAMPLES_IN_WORKSPACE && self.frames.len() + 2 * MOST_FRAMES <= FRAMES_IN_WORKSPACE
     }
 
-    fn add(&mut self, thread: u32, time: u64, weight_ns: u64, is_faulting: bool, context: &libc::ucontext_t) {
+    fn add(
+        &mut self,
+        thread: u32,
+        time: u64,
+        weight_ns: u64,
+        is_faulting: bool,
+        context: &libc::ucontext_t,
+        probe_ticks: u32,
+    ) {
         let (mut stack, mut other) = (Probed::default(), Probed::default());
         let (first_frame, path_start) = (self.frames.len(), self.paths.len());
         let python_state = python::interpreter().and_then(python::Interpreter::own_state);
@@ -213,7 +223,7 @@ impl Workspace {
         }
         let state = if is_faulting || call.is_some() { ThreadState::Kernel } else { ThreadState::Computing };
         let (frames, path) = (first_frame..self.frames.len(), path_start..self.paths.len());
-        self.samples.push(TimerSample { thread, time, weight_ns, state, python_state, frames, path });
+        self.samples.push(TimerSample { thread, time, weight_ns, state, probe_ticks, python_state, frames, path });
     }
 }
 
