@@ -57,7 +57,7 @@ macro_rules! examples {
 
 examples! {
     imbalance on 2: imbalance [1],
-    busy_root on 2: imbalance [0],
+    busy_root on 2: serial_section [0],
     slow_neighbour on 2: imbalance [1],
     moving_overload on 2: imbalance [0, 1],
     serial_chain on 2: serial_chain [0, 1],

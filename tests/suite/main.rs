@@ -36,4 +36,5 @@ mod slurm;
 mod storage;
 #[cfg(feature = "tables")]
 mod tables;
+mod verdicts;
 mod waits;

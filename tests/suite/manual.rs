@@ -4,7 +4,7 @@ use std::fs;
 use std::process::Command;
 
 use rankscope_machine::workspace;
-use rankscope_tests::{Outcome, Sandbox, open_mpi, trace_analyze};
+use rankscope_tests::{Outcome, Sandbox, find_program, open_mpi, require, trace_analyze};
 
 fn pages() -> Vec<(String, String)> {
     let paths = fs::read_dir(workspace::root().join("docs")).unwrap().map(|entry| entry.unwrap().path());
@@ -33,8 +33,11 @@ fn follow(page: &str) -> Option<(Sandbox, Outcome)> {
 
 #[test]
 fn the_tutorial() {
+    let Some(_) = require("LAMMPS", find_program("lmp")) else { return };
     let Some((sandbox, outcome)) = follow("docs/tutorial.md") else { return };
-    for words in ["1. Rank 1 holds the other up", "relax (imbalance.c:16) takes", "With balanced work", "% faster"] {
+    for words in
+        ["1. Rank 0 holds the other up", "PairLJCut::compute (liblammps.so.0) takes", "With balanced work", "% faster"]
+    {
         assert!(outcome.stdout.contains(words), "{words}");
     }
     sandbox.assert_report("report.html");

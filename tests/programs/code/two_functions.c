@@ -10,7 +10,7 @@ int main(int argc, char **argv) {
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     for (int step = 0; step < 30; step++) {
         double sum = 1;
-        even(24000000);
+        even(30000000);
         uneven(5000000 * (rank == 1 && argc > 1 ? atol(argv[1]) : 1));
         MPI_Allreduce(MPI_IN_PLACE, &sum, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
     }

@@ -15,6 +15,8 @@ fn balanced(cpu_of_rank: &str) -> Option<Summary> {
         .summary;
     Command::new("kill").arg(busy_loop.id().to_string()).status().unwrap();
     busy_loop.wait().unwrap();
+    let verdict = sandbox.analyze(&["summary", Sandbox::TRACE]).stdout;
+    assert!(verdict.starts_with("Cannot tell"), "{verdict}");
     Some(summary)
 }
 

@@ -1,6 +1,7 @@
 //! `cargo xtask bench`: what Rankscope costs, beside an untraced run and EZTrace.
 
 mod commands;
+mod diagnoses;
 mod harness;
 mod jobs;
 mod machine;
@@ -38,6 +39,7 @@ type Benchmark = fn(&Harness) -> Result<()>;
 const OTHER_BENCHMARKS: &[(&str, Benchmark)] = &[
     ("pauses", pauses::pauses),
     ("predictions", predictions::predictions),
+    ("diagnoses", diagnoses::diagnoses),
     ("sampling", predictions::sampling),
     ("report", report::report),
     ("peers", machine::peers),
