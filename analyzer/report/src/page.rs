@@ -69,6 +69,8 @@ struct BarPart {
     seconds: f64,
     share_before: f64,
     share: f64,
+    /// Those of the named parts add up to 100.
+    percent: u32,
     is_named: bool,
 }
 
@@ -111,9 +113,13 @@ impl<'a> Page<'a> {
             if part.time_s > 0.0 {
                 let (class, share) = (activity.colour().name, part.time_s / total_s);
                 let is_named = share >= LEAST_NAMED_SHARE || part.kind == PartKind::Stuck;
-                parts.push(BarPart { label, class, seconds: part.time_s, share_before, share, is_named });
+                parts.push(BarPart { label, class, seconds: part.time_s, share_before, share, percent: 0, is_named });
                 share_before += share;
             }
+        }
+        let named = Vec::from_iter(parts.iter().filter(|part| part.is_named).map(|part| part.seconds));
+        for (part, percent) in parts.iter_mut().filter(|part| part.is_named).zip(units::whole_percents(&named)) {
+            part.percent = percent;
         }
         parts
     }
