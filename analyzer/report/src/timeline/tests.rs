@@ -109,7 +109,7 @@ fn a_tight_budget_keeps_the_calls_around_the_worst_ones() {
 #[test]
 fn more_lanes_than_fit_are_thinned_except_the_worst() {
     let (run, mut summary) = one_long_wait(200, 50);
-    summary.findings = one_long_wait(2, 50).1.findings;
+    summary.findings = one_long_wait(2, 100).1.findings;
     summary.findings[0].worst = Some(CallRef { rank: WorldRank(199), row: Row(26) });
     let timeline = timeline(&run, &summary, 30_000);
     assert!(timeline.size() <= 30_000);
