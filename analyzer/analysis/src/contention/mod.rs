@@ -33,7 +33,11 @@ impl CpuContention {
     }
 
     pub fn is_disturbed(&self) -> bool {
-        self.stolen.iter().any(|&share| share >= DISTURBED)
+        self.most_stolen() >= DISTURBED
+    }
+
+    pub fn most_stolen(&self) -> f64 {
+        self.stolen.iter().copied().fold(0.0, f64::max)
     }
 
     pub fn is_disturbed_on(&self, rank: WorldRank) -> bool {
@@ -69,7 +73,7 @@ impl CpuContention {
                         own @ 1.. if ranks.len() * threads > own => {
                             (Anomaly::Oversubscribed, share(ranks.len() * threads, true, own))
                         }
-                        _ => (Anomaly::OutsideLoad, Detail::Share(self.stolen.iter().copied().fold(0.0, f64::max))),
+                        _ => (Anomaly::OutsideLoad, Detail::Share(self.most_stolen())),
                     };
                     anomalies.add(anomaly, rank, 1);
                     anomalies.explain(anomaly, detail);

@@ -29,7 +29,7 @@ type Sides<'a> = (&'a [WorldRank], &'a [WorldRank]);
 pub fn identify(
     facts: &Facts,
     group: &CauseGroup,
-    sides @ (late, peers): Sides,
+    sides @ (late, _): Sides,
     contrast: Option<&Contrast>,
     cost: f64,
 ) -> Identified {
@@ -44,7 +44,7 @@ pub fn identify(
     let sampled = match contrast {
         _ if !activity.is_computation() => None,
         Some(contrast) => {
-            let waiting_ranks = (facts.traced_ranks() - late.len()).max(peers.len() - late.len());
+            let waiting_ranks = facts.traced_ranks() - late.len();
             let covers = |(spot, _): &(Spot, f64)| spot.time_ns >= LEAST_COVERAGE * cost / waiting_ranks as f64;
             // The intervals point at what was waited for, and the whole window must bear that out.
             let waited_for =
@@ -65,9 +65,7 @@ pub fn identify(
         .cloned();
     let own_time = |rank: WorldRank| match (&facts.profile.ranks[rank], activity.is_computation()) {
         (profile, true) => profile.before_site.get(&site).map_or(0.0, |time| time.as_f64()),
-        (profile, false) => {
-            profile.by_site.get(&site).map_or(0.0, |usage| usage.time.saturating_sub(usage.wait).as_f64())
-        }
+        (profile, false) => profile.by_site.get(&site).map_or(0.0, |usage| usage.own_time().as_f64()),
     };
     // The intervals allow for peers that do the same work before another call, but a master is no peer.
     let is_by_site = !activity.is_computation() || facts.roles.idle_master.is_some();

@@ -8,7 +8,6 @@ use rankscope_model::{CallRef, Ns, Rows, SiteId, WorldRank, seconds};
 use super::ranking::{Candidate, Remedy};
 use super::{CostlyCalls, Culprit, Evidence, Facts, Finding, FindingKind, queues};
 use crate::activity::Activity;
-
 use crate::overlap::{Verdict, overlap};
 use crate::profile::Usage;
 use crate::replay::Changes;
@@ -35,10 +34,6 @@ pub struct MpiCost {
     cost: f64,
 }
 
-fn own_time(usage: &Usage) -> Ns {
-    usage.time.saturating_sub(usage.wait)
-}
-
 pub fn gather(facts: &Facts) -> Vec<MpiCost> {
     use FindingKind::*;
     let (run, profile) = (facts.run, facts.profile);
@@ -59,7 +54,7 @@ pub fn gather(facts: &Facts) -> Vec<MpiCost> {
     let receives_tiny = sent(true).calls > sent(false).calls + sent(false).bytes / (4 * TINY_BYTES);
     let messages = sent(true).calls + sent(false).calls;
     // A call lasts longer when its rank, or the partner that it needs, has no processor.
-    let undisturbed = (1.0 - 2.0 * facts.contention.stolen.iter().copied().fold(0.0, f64::max)).max(0.0);
+    let undisturbed = (1.0 - 2.0 * facts.contention.most_stolen()).max(0.0);
     let mut groups: BTreeMap<u8, MpiCost> = BTreeMap::new();
     for ((site, usage), number) in
         run.sites.iter().zip(&profile.by_site).zip(SiteId::in_order()).filter(|((_, usage), _)| usage.calls > 0)
@@ -85,7 +80,7 @@ pub fn gather(facts: &Facts) -> Vec<MpiCost> {
         let caused = facts.causes.by_activity.get(&Activity::call(number)).map_or(0.0, |cause| cause.cost.ns());
         let mpi_cost = groups.entry(kind as u8).or_insert(MpiCost { kind, sites: Vec::new(), cost: 0.0 });
         mpi_cost.sites.push(number);
-        mpi_cost.cost += own_time(usage).as_f64() * undisturbed + caused;
+        mpi_cost.cost += usage.own_time().as_f64() * undisturbed + caused;
     }
     let is_worth_reporting = |mpi_cost: &MpiCost| {
         let bytes: u64 = mpi_cost.sites.iter().fold(0, |sum, &site| sum.saturating_add(profile.by_site[site].bytes));
@@ -101,7 +96,7 @@ pub fn gather(facts: &Facts) -> Vec<MpiCost> {
     let mut mpi_costs: Vec<MpiCost> = groups.into_values().filter(is_worth_reporting).collect();
     mpi_costs
         .iter_mut()
-        .for_each(|mpi_cost| mpi_cost.sites.sort_by_key(|&site| std::cmp::Reverse(own_time(&profile.by_site[site]))));
+        .for_each(|mpi_cost| mpi_cost.sites.sort_by_key(|&site| std::cmp::Reverse(profile.by_site[site].own_time())));
     mpi_costs
 }
 
@@ -119,11 +114,14 @@ pub fn candidate(facts: &Facts, MpiCost { mut kind, sites, cost }: MpiCost) -> O
     use FindingKind::*;
     let (run, usage) = (facts.run, |site: SiteId| facts.profile.by_site[site]);
     let felt_site = sites[0];
+    if kind != SlowIo && is_one_hiccup(facts, felt_site) {
+        return None;
+    }
     let is_collective = |site| matches!(run.class(site), Class::Collective(_));
     // The site to blame is a collective if the time is lost in one, and point-to-point otherwise.
     let weight = |&&site: &&SiteId| {
         let amount =
-            if kind == TinyMessages { usage(site).calls } else { own_time(&usage(site)).0.max(usage(site).bytes) };
+            if kind == TinyMessages { usage(site).calls } else { usage(site).own_time().0.max(usage(site).bytes) };
         (is_collective(site) == is_collective(felt_site), amount)
     };
     let mut site = *sites
@@ -157,9 +155,9 @@ pub fn candidate(facts: &Facts, MpiCost { mut kind, sites, cost }: MpiCost) -> O
         calls,
         bytes,
         bytes_per_call: bytes / calls.saturating_sub(calls_without_size(facts, site)).max(1),
-        bytes_per_s: bytes as f64 / seconds(own_time(&usage(site)).max(Ns(1))),
+        bytes_per_s: bytes as f64 / seconds(usage(site).own_time().max(Ns(1))),
         search_length,
-        felt: facts.where_felt(felt_site, own_time),
+        felt: facts.where_felt(felt_site, Usage::own_time),
     });
     let chosen = Sites::of(run, sites.iter().copied());
     let changes = if matches!(kind, NoOverlap | NoProgress) {
@@ -168,7 +166,7 @@ pub fn candidate(facts: &Facts, MpiCost { mut kind, sites, cost }: MpiCost) -> O
         Changes { instant: chosen, ..Changes::default() }
     };
     let remedy = Remedy::new(facts, changes);
-    let time_on = |rank: &crate::profile::RankProfile| rank.by_site.get(&site).map_or(Ns::ZERO, own_time);
+    let time_on = |rank: &crate::profile::RankProfile| rank.by_site.get(&site).map_or(Ns::ZERO, Usage::own_time);
     let most = facts.profile.ranks.iter().map(time_on).max().unwrap_or(Ns::ZERO);
     let ranks: Vec<WorldRank> = facts
         .profile
@@ -186,7 +184,7 @@ pub fn candidate(facts: &Facts, MpiCost { mut kind, sites, cost }: MpiCost) -> O
     };
     let worst = ranks.first().and_then(|&rank| Some(CallRef { rank, row: run.ranks.on(rank, longest)? }));
     let finding = Finding::new(facts, kind, evidence, cost, remedy.prediction, Culprit::at_site(run, ranks, site));
-    (kind == SlowIo || !is_one_hiccup(facts, felt_site)).then_some((finding.felt_at(run, felt_site, worst), remedy))
+    Some((finding.felt_at(run, felt_site, worst), remedy))
 }
 
 /// Whether one ordinary call of many has most of a site's own time, as when a hypervisor takes the processor away.
@@ -199,12 +197,12 @@ fn is_one_hiccup(facts: &Facts, site: SiteId) -> bool {
         );
         let rows = rank.rows().filter(|&row| is_ordinary[rank.arguments[row] as usize]);
         let long = rows.filter(|&row| {
-            facts.window.overlap(rank.times(row)) > own_time(&usage) / 2 && rank.polls_at(row).is_none()
+            facts.window.overlap(rank.times(row)) > usage.own_time() / 2 && rank.polls_at(row).is_none()
         });
         let waited = |row| rank.waits_of(Rows::only(row)).iter().map(|wait| wait.length()).sum();
         long.map(|row| facts.window.overlap(rank.times(row)).saturating_sub(waited(row))).max()
     };
-    usage.calls >= MANY && facts.run.ranks.map(longest).into_iter().flatten().any(|time| time > own_time(&usage) / 2)
+    usage.calls >= MANY && facts.run.ranks.map(longest).into_iter().flatten().any(|time| time > usage.own_time() / 2)
 }
 
 /// The site that sends most through datatypes with gaps, if those are most of the data and it moves slowly.
@@ -215,7 +213,7 @@ fn scattered_site(facts: &Facts, sites: &[SiteId]) -> Option<SiteId> {
     let with_gaps = BTreeSet::from_iter(facts.run.ranks.all_metadata().flat_map(|rank| &rank.scattered_sites));
     let scattered = Vec::from_iter(sites.iter().copied().filter(|site| with_gaps.contains(site)));
     let bytes = |sites: &[SiteId]| sites.iter().map(|site| usage(site).bytes as f64).sum::<f64>();
-    let time_ns: f64 = sites.iter().map(|site| own_time(&usage(site)).as_f64()).sum();
+    let time_ns: f64 = sites.iter().map(|site| usage(site).own_time().as_f64()).sum();
     let is_cause = bytes(&scattered) > bytes(sites) / 2.0 && bytes(sites) < SLOW_BYTES_A_NS * time_ns;
     scattered.into_iter().max_by_key(|site| usage(site).bytes).filter(|_| is_cause)
 }

@@ -39,7 +39,8 @@ pub fn all(
         let time_ns = ranks.iter().map(|&rank| times[rank]).sum::<f64>() / ranks.len() as f64;
         let most_cost = cost_left.min(time_ns * (peers.len() - ranks.len()) as f64);
         (!ranks.is_empty() && is_few(ranks.len()) && facts.is_worth_reporting(most_cost)).then_some(())?;
-        let candidate = candidate(facts, group, &ranks, &Section { time_ns, ..section }, most_cost, peers.len());
+        let candidate =
+            candidate(facts, group, &ranks, &Section { time_ns, ..section }, &codes, most_cost, peers.len());
         cost_left -= 1e9 * candidate.0.cost_s;
         facts.is_worth_reporting(1e9 * candidate.0.cost_s).then_some((candidate, codes))
     };
@@ -52,18 +53,19 @@ fn candidate(
     group: &CauseGroup,
     late: &[WorldRank],
     section: &Section,
+    codes: &[bool],
     most_cost: f64,
     peers: usize,
 ) -> Candidate {
     let run = facts.run;
     // Output goes together with the calls that gather it.
     let gathers = |&site: &SiteId| section.kind == CodeKind::Io && section.holds(run, run.sites[site].stack);
-    let own_time = |site: SiteId| facts.profile.by_site[site].time.saturating_sub(facts.profile.by_site[site].wait);
+    let own_time = |site: SiteId| facts.profile.by_site[site].own_time();
     let mut gathering = Vec::from_iter(SiteId::up_to(run.sites.len()).filter(gathers));
     if gathering.iter().copied().map(own_time).fold(Ns::ZERO, Ns::saturating_add).as_f64() > most_cost {
         gathering.clear();
     }
-    let speedups = Speedup::of_samples(run, facts.window, &section.codes(run), f64::INFINITY);
+    let speedups = Speedup::of_samples(run, facts.window, codes, f64::INFINITY);
     let without = |removed| Remedy::new(facts, Changes { speedups: speedups.clone(), removed, ..Changes::default() });
     let remedy = without(if gathering.is_empty() { Sites::None } else { Sites::of(run, gathering.iter().copied()) });
     let removed = remedy.prediction;

@@ -31,6 +31,11 @@ pub struct Usage {
 }
 
 impl Usage {
+    /// Inside the calls, without the waiting.
+    pub(crate) fn own_time(&self) -> Ns {
+        self.time.saturating_sub(self.wait)
+    }
+
     #[inline]
     pub(crate) fn of_call(window: &Window, times: Range<Ns>) -> Self {
         Self { calls: window.counts(times.start).into(), time: window.counted(times), ..Self::default() }

@@ -140,7 +140,7 @@ impl Summary {
             phases,
             iterations,
             hottest: findings.is_empty().then(|| sampled::hottest(run, &window)).flatten(),
-            disturbance: contention.is_disturbed().then(|| contention.stolen.iter().copied().fold(0.0, f64::max)),
+            disturbance: contention.is_disturbed().then(|| contention.most_stolen()),
             findings,
             from_s: seconds(window.times.start - run.span.start),
             warnings: anomalies,
