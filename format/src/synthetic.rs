@@ -105,6 +105,7 @@ pub struct Rank {
     nodes: IndexSet<StackNode>,
     codes: IndexSet<SampledCode>,
     samples: Vec<Sample>,
+    probes: Vec<(Ticks, u32)>,
 }
 
 impl Rank {
@@ -120,6 +121,7 @@ impl Rank {
             nodes: IndexSet::new(),
             codes: IndexSet::new(),
             samples: Vec::new(),
+            probes: Vec::new(),
         };
         let (id, members) = (Arguments::WORLD, Members::world(header.ranks));
         frame::put_file_start(&mut rank.file);
@@ -203,13 +205,26 @@ impl Rank {
         self.samples.push(Sample { tick: Ticks(tick), weight, code });
     }
 
+    /// The tracer's fixed piece of work took `ticks` up to `tick`.
+    pub fn probe_speed(&mut self, tick: u64, ticks: u32) {
+        self.probes.push((Ticks(tick), ticks));
+    }
+
     fn write_samples(&mut self) {
         const THREAD: u32 = 1;
         let threads = vec![ThreadReport::new(THREAD, std::mem::take(&mut self.samples), Vec::new())];
         let (nodes, codes) = (self.nodes.drain(..).collect(), self.codes.drain(..).collect());
         self.record(&Record::Sampling(SamplingState::On));
         self.record(&Record::ThreadStarted { thread: THREAD, stream: 0 });
-        self.record(&Record::Samples(Samples { nodes, codes, weight_unit_ns: 1, threads, ..Samples::default() }));
+        let probes = std::mem::take(&mut self.probes);
+        self.record(&Record::Samples(Samples {
+            nodes,
+            codes,
+            weight_unit_ns: 1,
+            threads,
+            probes,
+            ..Samples::default()
+        }));
     }
 
     /// Polls that fail, starting every `period` and each lasting `inside`.

@@ -114,8 +114,8 @@ impl Trace {
     }
 
     /// Whether that function is on a sample's stack.
-    pub fn is_inside(&self, code: &Code, function: u32) -> bool {
-        self.stacks.places(code.stack).any(|place| self.function_at(place) == function)
+    pub fn is_inside(&self, stack: Stack, function: u32) -> bool {
+        self.stacks.places(stack).any(|place| self.function_at(place) == function)
     }
 
     pub fn file_of(&self, code: &Code) -> Option<&str> {

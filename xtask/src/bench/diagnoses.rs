@@ -91,6 +91,8 @@ fn print_pair(harness: &Harness, pair: &Path) -> Result<()> {
     }
     let truth: Option<Value> =
         fs::read(pair.join("truth.json")).ok().map(|bytes| serde_json::from_slice(&bytes)).transpose()?;
+    let is_other_fix = truth.as_ref().is_some_and(|truth| truth["fix_is_remedy"] == false);
+    let other_fix = if is_other_fix { ", by another fix" } else { "" };
     let right =
         |truth: Value| format!("{} of {RUNS}", bad.iter().filter(|run| is_right(&run["findings"][0], &truth)).count());
     let (usual, first) = (&bad[RUNS / 2], &bad[RUNS / 2]["findings"][0]);
@@ -100,7 +102,7 @@ fn print_pair(harness: &Harness, pair: &Path) -> Result<()> {
     let left =
         Vec::from_iter(fixed.iter().flat_map(|run| run["findings"].as_array().into_iter().flatten()).map(describe));
     println!(
-        "| {} | {} | {} | {:.0}% | {:.0}% | {} |",
+        "| {} | {} | {} | {:.0}% | {:.0}%{other_fix} | {} |",
         pair.file_name().unwrap_or_default().display(),
         describe(first),
         truth.map_or("–".into(), right),

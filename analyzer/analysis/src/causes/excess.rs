@@ -75,7 +75,7 @@ impl ExcessFunction {
         let excess = times.iter().map(|(&code, &[late, waiter, variance])| (code, late - waiter, variance));
         let spot = Spot::of(run, &Vec::from_iter(excess))?;
         let function = run.function_at(spot.place);
-        let inside = times.iter().filter(|(code, _)| run.is_inside(&run.codes[**code as usize], function));
+        let inside = times.iter().filter(|(code, _)| run.is_inside(run.codes[**code as usize].stack, function));
         let own: f64 = inside.map(|(_, [late, ..])| late).sum();
         (samples >= LEAST_SAMPLES && spot.time_ns >= LEAST_COVERAGE * expected)
             .then_some(Self { spot, ratio: own / (own - spot.time_ns).max(0.0) })

@@ -18,6 +18,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 pub use self::excess::{Comparison, ExcessFunction};
+pub(crate) use self::order::WaitOrder;
 pub(crate) use self::tally::Tally;
 use crate::activity::Activity;
 use crate::contention::CpuContention;
@@ -104,6 +105,11 @@ pub fn late_ranks(costs: &BTreeMap<WorldRank, f64>) -> Vec<WorldRank> {
     costs.iter().filter(|(_, cost)| **cost >= NAMED * most).map(|(&rank, _)| rank).collect()
 }
 
+/// The peers that are not among the late ranks, which are in order.
+pub fn on_time(late: &[WorldRank], peers: &[WorldRank]) -> Vec<WorldRank> {
+    peers.iter().copied().filter(|rank| late.binary_search(rank).is_err()).collect()
+}
+
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Causes {
     pub by_activity: BTreeMap<Activity, Cause>,
@@ -116,8 +122,8 @@ pub struct Causes {
 }
 
 impl Causes {
-    pub(crate) fn of(run: &Run, window: &Window, contention: &CpuContention, roles: &Roles) -> Self {
-        run.workers().merge(tracing::own_causes(run, window, &contention.blame, roles.idle_master), |all, more| {
+    pub(crate) fn of(run: &Run, window: &Window, order: WaitOrder, contention: &CpuContention, roles: &Roles) -> Self {
+        run.workers().merge(tracing::own_causes(run, window, order, contention, roles.idle_master), |all, more| {
             more.by_activity
                 .into_iter()
                 .for_each(|(activity, cause)| all.by_activity.entry(activity).or_default().absorb(cause));

@@ -20,9 +20,26 @@ pub struct OrderedWait {
     pub met: Ns,
 }
 
-/// The waits in which this process has the waiter or the late rank, in an order that all processes agree on.
-pub fn ordered_waits(run: &Run, window: &Window, start: impl Fn(CallRef) -> Ns) -> Vec<OrderedWait> {
+pub struct WaitOrder {
+    /// Those in which this process has the waiter or the late rank, in an order that all processes agree on.
+    pub(super) waits: Vec<OrderedWait>,
+    pub(super) synchronisations: Synchronisations,
+}
+
+impl WaitOrder {
+    pub fn of(run: &Run, window: &Window) -> Self {
+        Self { waits: ordered_waits(run, window), synchronisations: Synchronisations::of(run) }
+    }
+}
+
+/// The calls that this process's ranks waited for.
+pub fn culprits(run: &Run) -> impl Iterator<Item = CallRef> {
+    run.ranks.own().iter().flat_map(|rank| &rank.waits).map(|wait| wait.culprit)
+}
+
+fn ordered_waits(run: &Run, window: &Window) -> Vec<OrderedWait> {
     let ranks = &run.ranks;
+    let start = ranks.ask(culprits(run), |rank, row| rank.times(row).start);
     let mut ordered = Vec::with_capacity(ranks.own().iter().map(|rank| rank.waits.len()).sum());
     for (rank, waiter) in ranks.own_numbered() {
         for (wait, index) in rank.waits.iter().zip(0..).filter(|(wait, _)| wait.from < window.times.end) {
@@ -60,7 +77,7 @@ const WHOLE_JOB: u32 = Arguments::WORLD;
 pub struct Synchronisations(FxHashMap<u32, (Vec<Ns>, Cursor)>);
 
 impl Synchronisations {
-    pub fn of(run: &Run) -> Self {
+    fn of(run: &Run) -> Self {
         let mut synchronisations: FxHashMap<u32, (Vec<Ns>, Cursor)> = FxHashMap::default();
         for &(comm, time) in &run.synchronisations {
             synchronisations.entry(if run.spans_job(comm) { WHOLE_JOB } else { comm }).or_default().0.push(time);

@@ -9,10 +9,10 @@ use rankscope_graph::Run;
 use rankscope_model::{CallRef, Cursor, Ns, Pattern, Rank, Row, Sample, SiteId, WorldRank, prefetch};
 use serde::{Deserialize, Serialize};
 
-use super::order::{self, OrderedWait, Synchronisations};
+use super::order::{OrderedWait, Synchronisations, WaitOrder, culprits};
 use super::{Cause, Causes, Cost, Tally};
 use crate::activity::Activity;
-use crate::contention::{Blame, speed};
+use crate::contention::{CpuContention, Speed};
 use crate::window::Window;
 
 /// A cost below this is within the noise of entering a call, and stays unexplained.
@@ -34,8 +34,8 @@ struct Claim {
     cost: f64,
     /// The interval over which the two ranks are compared.
     times: Range<Ns>,
-    /// Tells how fast the waiter's processor was.
-    probe_ns: f64,
+    /// Of the waiter's processor.
+    speed: Speed,
 }
 
 /// A claim with what the waiter did in its time, or `None` if the wait is too short to trace.
@@ -56,7 +56,7 @@ struct Tracing<'a> {
     late_interval: Option<(CallRef, Ns)>,
     causes: Vec<Cause>,
     unexplained: Cost,
-    blame: &'a Blame,
+    contention: &'a CpuContention,
     idle_master: Option<WorldRank>,
     machine: Cost,
     slower_processors: Cost,
@@ -69,15 +69,20 @@ fn rows_back(rank: &Rank, row: Row) -> Ns {
 }
 
 /// The causes that lie on this process's ranks.
-pub fn own_causes(run: &Run, window: &Window, blame: &Blame, idle_master: Option<WorldRank>) -> Causes {
+pub fn own_causes(
+    run: &Run,
+    window: &Window,
+    order: WaitOrder,
+    contention: &CpuContention,
+    idle_master: Option<WorldRank>,
+) -> Causes {
     let (ranks, workers) = (&run.ranks, run.workers());
-    let culprits = || ranks.own().iter().flat_map(|rank| &rank.waits).map(|wait| wait.culprit);
-    let entries = order::ordered_waits(run, window, ranks.ask(culprits(), |rank, row| rank.times(row).start));
-    let late_rows_back = ranks.ask(culprits(), rows_back);
+    let WaitOrder { waits: entries, synchronisations } = order;
+    let late_rows_back = ranks.ask(culprits(run), rows_back);
     let mut tracing = Tracing {
         run,
         window,
-        synchronisations: Synchronisations::of(run),
+        synchronisations,
         passed: ranks.own().iter().map(|rank| vec![0.0; rank.waits.len()]).collect(),
         cursors: vec![Default::default(); ranks.own().len()],
         late: Tally::new(run),
@@ -86,7 +91,7 @@ pub fn own_causes(run: &Run, window: &Window, blame: &Blame, idle_master: Option
         late_interval: None,
         causes: vec![Cause::default(); 2 * run.sites.len()],
         unexplained: Cost::default(),
-        blame,
+        contention,
         idle_master,
         machine: Cost::default(),
         slower_processors: Cost::default(),
@@ -195,8 +200,8 @@ impl Tracing<'_> {
         let (times, waiter) = (since..entry.ended, CallRef { rank: entry.waiter, row: wait.row });
         self.waiter.clear();
         self.waiter.add_times(rank, row, &times, &mut self.cursors[local_index][0], |_, _| ());
-        let (felt, probe_ns) = ((arguments.site, wait.pattern), speed::probe_ns(rank, &times));
-        Some(Claim { waiter, late: wait.culprit, felt, own, cost, times, probe_ns })
+        let (felt, speed) = ((arguments.site, wait.pattern), self.contention.speeds.during(local_index, &times));
+        Some(Claim { waiter, late: wait.culprit, felt, own, cost, times, speed })
     }
 
     fn settle(&mut self, claim: &Claim, waiter_samples: &[Sample]) {
@@ -238,9 +243,9 @@ impl Tracing<'_> {
                 false => self.unexplained += Cost::of(share),
             }
         }
-        let queued = self.blame.share(local_index, times);
-        let slowness =
-            speed::slowness_share([speed::probe_ns(rank, times), claim.probe_ns], self.waiter.computing, more_work);
+        let queued = self.contention.blame.share(local_index, times);
+        let speed = self.contention.speeds.during(local_index, times);
+        let slowness = Speed::slowness_share((speed, self.late.computing), (claim.speed, self.waiter.computing));
         self.slower_processors += Cost::of(cost * more_work.as_f64() / total * (1.0 - queued) * slowness);
         let work_blame = 1.0 - (1.0 - queued) * (1.0 - slowness);
         if let Some((_, activity)) =

@@ -1,7 +1,7 @@
 //! Finds the time in which a rank had no processor, or a slower one, so that no code is blamed for it.
 
 mod blame;
-pub mod speed;
+mod speed;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,6 +9,7 @@ use rankscope_graph::Run;
 use rankscope_model::{Anomalies, Anomaly, Detail, Ending, Ns, Rank, WorldRank, overlap};
 
 pub use self::blame::Blame;
+pub use self::speed::{Speed, Speeds};
 use crate::window::Window;
 
 /// From this share of the window without a processor, a rank is disturbed.
@@ -21,6 +22,7 @@ pub struct CpuContention {
     /// By rank: the share of the window in which its main thread queued for a processor.
     pub stolen: Vec<f64>,
     pub blame: Blame,
+    pub speeds: Speeds,
 }
 
 impl CpuContention {
@@ -29,7 +31,7 @@ impl CpuContention {
         let is_stolen = stolen.iter().any(|&time| time >= LEAST_STOLEN_NS);
         let share = |time: f64| if time < LEAST_STOLEN_NS { 0.0 } else { time / window.length().as_f64() };
         let blame = if is_stolen { Blame::of(run, window) } else { Blame::default() };
-        Self { blame, stolen: stolen.into_iter().map(share).collect() }
+        Self { blame, speeds: Speeds::of(run), stolen: stolen.into_iter().map(share).collect() }
     }
 
     pub fn is_disturbed(&self) -> bool {

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use super::cause_group::CauseGroup;
 use super::ranking::{Candidate, Remedy};
 use super::{Culprit, Delay, Evidence, Facts, Finding, FindingKind, late_code, serial_section};
-use crate::causes::late_ranks;
+use crate::causes::{late_ranks, on_time};
 use crate::replay::{Balance, Changes, Prediction};
 use crate::sampled::Contrast;
 use crate::sites::Sites;
@@ -101,7 +101,7 @@ fn makes_vanish(facts: &Facts, other: &Diagnosis, seeming: &Diagnosis) -> bool {
 
 /// Whether most ranks are late in turn, without having more work than the rest.
 fn moves(facts: &Facts, group: &CauseGroup, late: &[WorldRank], peers: &[WorldRank]) -> bool {
-    let others = Vec::from_iter(peers.iter().copied().filter(|rank| late.binary_search(rank).is_err()));
+    let others = on_time(late, peers);
     let work = |ranks: &[WorldRank]| {
         ranks.iter().map(|&it| facts.profile.ranks[it].useful.as_f64()).sum::<f64>() / ranks.len() as f64
     };

@@ -7,7 +7,7 @@ use rankscope_model::{Ns, Rank, SiteId, ThreadState, WorldRank};
 
 use super::cause_group::CauseGroup;
 use super::{Culprit, Facts, LateCode};
-use crate::causes::ExcessFunction;
+use crate::causes::{ExcessFunction, on_time};
 use crate::location::Location;
 use crate::sampled::{Contrast, Spot};
 
@@ -84,7 +84,7 @@ pub fn identify(
 
 /// The late ranks' mean time over the others'. `None` if it is about 1, as when the overload moves between ranks.
 fn ratio((late, peers): Sides, time_on: impl Fn(WorldRank) -> f64) -> Option<f64> {
-    let others = Vec::from_iter(peers.iter().copied().filter(|rank| late.binary_search(rank).is_err()));
+    let others = on_time(late, peers);
     let mean = |ranks: &[WorldRank]| ranks.iter().map(|&rank| time_on(rank)).sum::<f64>() / ranks.len() as f64;
     Some(mean(late) / mean(&others)).filter(|&ratio| ratio > 1.05)
 }

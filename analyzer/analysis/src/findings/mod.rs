@@ -155,7 +155,7 @@ pub(crate) fn find(facts: &Facts) -> Vec<Finding> {
     let groups = cause_group::gather(facts, |site| mpi_costs.iter().any(|mpi_cost| mpi_cost.sites.contains(&site)));
     let in_mpi =
         || mpi_costs.into_iter().filter_map(|mpi_cost| mpi_costs::candidate(facts, mpi_cost)).collect::<Vec<_>>();
-    let (mut candidates, delays) = facts.run.workers().join(in_mpi, || delays::diagnose(facts, groups));
+    let (delays, mut candidates) = facts.run.workers().join(|| delays::diagnose(facts, groups), in_mpi);
     candidates.extend(delays.candidates);
     candidates.extend(outside_mpi::all(facts, &candidates, &delays.in_sections));
     candidates.extend(threads::bound_threads(facts).or_else(|| threads::idle_threads(facts)));

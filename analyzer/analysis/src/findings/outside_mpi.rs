@@ -37,7 +37,7 @@ pub fn all(facts: &Facts, others: &[Candidate], in_sections: &[bool]) -> Vec<Can
     };
     let blamed = Vec::from_iter(others.iter().filter_map(blamed));
     let kind_of = |(code, &kind): (usize, &CodeKind)| match kind {
-        CodeKind::Sleep if blamed.iter().any(|&function| run.is_inside(&run.codes[code], function)) => None,
+        CodeKind::Sleep if blamed.iter().any(|&function| run.is_inside(run.codes[code].stack, function)) => None,
         // The thread waits for the work of its team.
         CodeKind::OtherThreads if facts.teams.is_some() => None,
         CodeKind::Computing => None,
@@ -74,7 +74,6 @@ pub fn all(facts: &Facts, others: &[Candidate], in_sections: &[bool]) -> Vec<Can
 fn pickles(facts: &Facts, spot: &Spot) -> bool {
     let (run, function) = (facts.run, facts.run.function_at(spot.place));
     let sites = run.sites.iter().zip(&facts.profile.by_site);
-    let inside =
-        sites.filter(|(site, _)| run.stacks.places(site.stack).any(|place| run.function_at(place) == function));
+    let inside = sites.filter(|(site, _)| run.is_inside(site.stack, function));
     spot.time_ns >= PICKLES_NS_A_CALL * inside.map(|(_, usage)| usage.calls as f64).sum::<f64>()
 }

@@ -15,7 +15,7 @@ const ACCEPTABLE: f64 = 0.8;
 pub fn idle_threads(facts: &Facts) -> Option<Candidate> {
     let (run, teams) = (facts.run, facts.teams.filter(|teams| teams.efficiency < ACCEPTABLE)?);
     let spot = teams.least_shared(run, facts.window).filter(|spot| facts.is_worth_reporting(spot.time_ns))?;
-    let is_inside = Vec::from_iter(run.codes.iter().map(|code| run.is_inside(code, run.function_at(spot.place))));
+    let is_inside = Vec::from_iter(run.codes.iter().map(|code| run.is_inside(code.stack, run.function_at(spot.place))));
     let threads = teams.ranks.iter().map(|team| team.threads).max()?;
     let spinning = teams.ranks.iter().map(|team| team.spinning).sum::<f64>() / teams.ranks.len() as f64;
     let speedups = Speedup::of_samples(run, facts.window, &is_inside, threads.into());

@@ -5,8 +5,10 @@ mod occasional;
 mod period;
 mod sequence;
 
+use std::ops::Range;
+
 use rankscope_graph::Run;
-use rankscope_model::{Ns, Rank, overlap, seconds};
+use rankscope_model::{Ns, Rank, seconds};
 use serde::Serialize;
 
 use self::nest::Nest;
@@ -72,26 +74,28 @@ impl Iterations {
         let include = |all: &mut (Ns, Ns), more: (Ns, Ns)| *all = (all.0.saturating_add(more.0), all.1.max(more.1));
         let add = |all: &mut Vec<(Ns, Ns)>, rank: &Rank, _| {
             all.iter_mut()
-                .zip(useful_between(rank, &boundaries))
+                .zip(useful_between(rank, window, &boundaries))
                 .for_each(|(all, useful)| include(all, (useful, useful)))
         };
         let absorb =
             |all: &mut Vec<_>, more: Vec<_>| all.iter_mut().zip(more).for_each(|(all, more)| include(all, more));
         let (ranks, work) =
             (run.ranks.traced().count() as f64, run.ranks.fold(|| vec![(Ns::ZERO, Ns::ZERO); count], add, absorb));
-        let over = |range: std::ops::Range<usize>| {
+        // A pause, or time outside the chosen region, does not make an iteration slow.
+        let length_of = |range: Range<usize>| window.overlap(boundaries[range.start]..boundaries[range.end]);
+        let over = |range: Range<usize>| {
             let (sum, most) = work[range.clone()]
                 .iter()
                 .fold((0.0, 0.0), |(sum, most), work| (sum + work.0.as_f64(), most + work.1.as_f64()));
             Iteration {
                 number: range.start + 1,
                 start_s: seconds(boundaries[range.start].saturating_sub(run.span.start)),
-                duration_s: seconds(boundaries[range.end] - boundaries[range.start]) / range.len() as f64,
+                duration_s: seconds(length_of(range.clone())) / range.len() as f64,
                 load_balance: (most > 0.0).then(|| sum / ranks / most),
-                efficiency: sum / ranks / (boundaries[range.end] - boundaries[range.start]).as_f64(),
+                efficiency: sum / ranks / length_of(range).max(Ns(1)).as_f64(),
             }
         };
-        let length = |index: usize| boundaries[index + 1] - boundaries[index];
+        let length = |index: usize| length_of(index..index + 1);
         let median = *(0..count).map(length).collect::<Vec<_>>().select_nth_unstable(count / 2).1;
         let mut slow: Vec<usize> =
             (0..count).filter(|&index| length(index).as_f64() > SLOW * median.as_f64()).collect();
@@ -121,7 +125,7 @@ impl Iterations {
 }
 
 /// A rank's time outside MPI between each two of the ascending `boundaries`.
-fn useful_between(rank: &Rank, boundaries: &[Ns]) -> Vec<Ns> {
+fn useful_between(rank: &Rank, window: &Window, boundaries: &[Ns]) -> Vec<Ns> {
     let mut useful = vec![Ns::ZERO; boundaries.len().saturating_sub(1)];
     let mut first = 0;
     rank.for_each_time_outside_mpi(|outside| {
@@ -133,7 +137,7 @@ fn useful_between(rank: &Rank, boundaries: &[Ns]) -> Vec<Ns> {
             .zip(boundaries[first..].windows(2))
             .take_while(|(_, bounds)| bounds[0] < outside.end)
         {
-            *useful += overlap(&outside, bounds[0]..bounds[1]);
+            *useful += window.overlap(outside.start.max(bounds[0])..outside.end.min(bounds[1]));
         }
     });
     useful

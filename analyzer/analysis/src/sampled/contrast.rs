@@ -55,7 +55,7 @@ impl Section {
         if self.is_line {
             return run.own_places(stack).next() == Some(self.root);
         }
-        run.stacks.places(stack).any(|place| run.function_at(place) == run.function_at(self.root))
+        run.is_inside(stack, run.function_at(self.root))
     }
 
     /// By code: whether it lies inside.
@@ -122,7 +122,7 @@ impl<'a> Contrast<'a> {
             self.times.iter().map(|(&code, it)| (code, it.late - it.others, it.variances[0] + it.variances[1]));
         let spot = Spot::among(self.run, &Vec::from_iter(excess), is_wanted)?;
         let function = self.run.function_at(spot.place);
-        let inside = self.sum(|code| self.run.is_inside(self.code(code), function));
+        let inside = self.sum(|code| self.run.is_inside(self.code(code).stack, function));
         (inside.late.powi(2) >= LEAST_SAMPLES * inside.variances[0]).then_some((spot, inside.late / inside.others))
     }
 

@@ -11,7 +11,7 @@ pub use self::comms::CommunicatorRow;
 pub use self::details::*;
 pub use self::tables::*;
 use crate::activity::Activity;
-use crate::causes::Causes;
+use crate::causes::{Causes, WaitOrder};
 use crate::contention::CpuContention;
 use crate::efficiency::Efficiency;
 use crate::findings::{self, Facts, Finding};
@@ -92,35 +92,32 @@ impl Summary {
         let mut anomalies = run.anomalies.clone();
         contention.add_warnings(run, &mut anomalies);
         let (workers, replayer) = (run.workers(), Replayer::new(run, &window));
-        let measuring = || {
-            let (ideal, iterations) = workers.join(|| replayer.replay(&ideal), || Iterations::of(run, &window));
-            (ideal.length_of(&window), phases::phases(run, &window, iterations.as_ref(), &regions, &ideal), iterations)
-        };
+        // Tracing causes and each replay take one thread, so each has other work beside it.
+        let (profile, order) = workers.join(|| Profile::of(run, &window), || WaitOrder::of(run, &window));
+        let (roles, threads) = (Roles::of(run, &window, &profile), ThreadTeams::of(run, &window, &profile));
+        let (causes, iterations) =
+            workers.join(|| Causes::of(run, &window, order, &contention, &roles), || Iterations::of(run, &window));
         let explaining = || {
-            let profile = Profile::of(run, &window);
-            let roles = Roles::of(run, &window, &profile);
-            let causes = Causes::of(run, &window, &contention, &roles);
-            let threads = ThreadTeams::of(run, &window, &profile);
-            let (window, replayer, contention, teams) = (&window, &replayer, &contention, threads.as_ref());
             // The whole profile also counts calls after events stopped, which lie outside the window that findings are about.
             let has_stopped = run.ranks.all_metadata().any(RankMetadata::has_stopped_events);
             let inside = has_stopped.then(|| Profile::of(run, &window.during(window.times.clone())));
-            let profile_inside = inside.as_ref().unwrap_or(&profile);
-            let findings = findings::find(&Facts {
+            findings::find(&Facts {
                 run,
-                window,
-                profile: profile_inside,
+                window: &window,
+                profile: inside.as_ref().unwrap_or(&profile),
                 causes: &causes,
-                replayer,
-                contention,
-                teams,
+                replayer: &replayer,
+                contention: &contention,
+                teams: threads.as_ref(),
                 roles: &roles,
                 kinds: &CodeKind::all(run),
-            });
-            (profile, causes, threads, findings)
+            })
         };
-        let ((ideal_length, phases, iterations), (profile, causes, threads, findings)) =
-            workers.join(measuring, explaining);
+        let measuring = || {
+            let ideal = replayer.replay(&ideal);
+            (ideal.length_of(&window), phases::phases(run, &window, iterations.as_ref(), &regions, &ideal))
+        };
+        let (findings, (ideal_length, phases)) = workers.join(explaining, measuring);
         let useful: Vec<Ns> = run.ranks.traced().map(|rank| profile.ranks[rank].useful).collect();
         let time = TimeSplit::of(run, &window, &profile);
         let mean_tracer = profile.ranks.iter().map(|rank| rank.tracer).fold(Ns::ZERO, Ns::saturating_add)

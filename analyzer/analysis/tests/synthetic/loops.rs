@@ -109,3 +109,19 @@ fn steps_of_all_shapes_are_counted_by_what_each_of_them_does() {
     }
     assert_eq!(loops(&script.iterations().unwrap())[0], ("main", 60));
 }
+
+#[test]
+fn a_pause_is_no_slow_iteration() {
+    let mut script = Script::new();
+    for step in 0..40 {
+        script.work("main/relax", 2);
+        script.call("main/step");
+        if step == 20 {
+            script.0.rank(0).pause(false, script.1);
+            script.1 += 20 * MS;
+            script.0.rank(0).pause(true, script.1);
+        }
+    }
+    let found = script.iterations().unwrap();
+    assert_eq!((found.slow_count, found.count), (0, 40));
+}

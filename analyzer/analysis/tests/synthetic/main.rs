@@ -10,6 +10,7 @@ mod loops;
 mod machine_profile;
 mod matching;
 mod planted;
+mod processors;
 mod status;
 mod waits;
 mod workers;
