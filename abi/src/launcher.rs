@@ -36,17 +36,26 @@ pub fn job_sizes() -> Vec<(&'static str, u32)> {
     variables.into_iter().filter_map(|name| Some((name, env::var(name).ok()?.parse().ok()?))).collect()
 }
 
+/// The process's rank by its launcher's word, for before MPI can tell.
+pub fn own_rank() -> Option<u32> {
+    let variables = ["OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "LAMRANK", "SLURM_PROCID"];
+    variables.into_iter().find_map(|name| env::var(name).ok()?.parse().ok())
+}
+
+pub fn is_launcher(program: &Path) -> bool {
+    LAUNCHERS.iter().any(|start| program.file_name().unwrap_or_default().as_bytes().starts_with(start.as_bytes()))
+}
+
 /// Where the nearest launcher among this process's ancestors is installed.
 fn launcher_prefix() -> Option<PathBuf> {
     let parent = |process: &u32| {
         let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
         status.lines().find_map(|line| line.strip_prefix("PPid:"))?.trim().parse().ok()
     };
-    let is_launcher = |program: &PathBuf| {
-        LAUNCHERS.iter().any(|start| program.file_name().unwrap_or_default().as_bytes().starts_with(start.as_bytes()))
-    };
     let ancestors = iter::successors(Some(std::os::unix::process::parent_id()), parent);
-    let launcher = ancestors.filter_map(|process| fs::read_link(format!("/proc/{process}/exe")).ok()).find(is_launcher);
+    let launcher = ancestors
+        .filter_map(|process| fs::read_link(format!("/proc/{process}/exe")).ok())
+        .find(|program| is_launcher(program));
     Some(launcher?.parent()?.parent()?.into())
 }
 

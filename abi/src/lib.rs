@@ -12,6 +12,8 @@ mod system;
 
 pub use abi::{Abi, Family, Handle, Status};
 pub use launcher::LibraryError;
+pub use mpi::datatypes::{Combiner, Contents};
+pub use mpi::errors::ErrorScope;
 pub use mpi::transport::MpiTransport;
 pub use mpi::world::{Pending, Traffic, World};
 pub use mpi::{DetectError, Mpi, Neighbours};

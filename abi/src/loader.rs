@@ -104,6 +104,16 @@ pub fn function_at(address: usize) -> Option<Range<usize>> {
     }
 }
 
+/// The name of the exported function or variable in which `address` lies.
+pub fn symbol_at(address: usize) -> Option<String> {
+    // SAFETY: the result is plain data, and the name belongs to a loaded module.
+    unsafe {
+        let mut info: libc::Dl_info = std::mem::zeroed();
+        libc::dladdr(address as *const c_void, &raw mut info);
+        (!info.dli_sname.is_null()).then(|| CStr::from_ptr(info.dli_sname).to_string_lossy().into())
+    }
+}
+
 fn name_at(address: usize) -> Option<CString> {
     with_module_at(address, |module| module.name.to_owned())
 }
@@ -166,6 +176,11 @@ impl LookupScope {
             take_error();
         }
         (address != 0).then_some(address)
+    }
+
+    /// An executable holds its own copy of the variables that it names, and that copy is the real one.
+    pub fn variable(self, name: &CStr) -> Option<usize> {
+        self.symbol(name).map(|own| Self::global().symbol(name).unwrap_or(own))
     }
 }
 

@@ -26,6 +26,9 @@ own_calls! {
     Dist_graph_neighbors Dist_graph_neighbors_count Error_class Get_elements_x Get_library_version Graph_neighbors
     Graph_neighbors_count Group_free Group_from_session_pset Group_rank Group_size Group_translate_ranks Iprobe Query_thread Recv Request_get_status Send
     Test_cancelled Topo_test Type_get_envelope Type_get_envelope_c Type_get_extent Type_get_true_extent Type_size Type_size_x
+    Type_free Type_get_contents Type_get_contents_c Type_get_name Errhandler_free Error_string
+    Comm_call_errhandler Comm_create_errhandler Comm_get_errhandler Comm_set_errhandler
+    Win_call_errhandler Win_create_errhandler Win_get_errhandler Win_set_errhandler
 }
 
 /// Calls a function whose arguments are all integers or pointers; `None` if it is absent or fails.
@@ -40,7 +43,9 @@ macro_rules! call {
     (@word $argument:expr) => { usize };
 }
 
+pub mod datatypes;
 mod detect;
+pub mod errors;
 pub mod transport;
 pub mod world;
 
@@ -69,11 +74,23 @@ impl Mpi {
         text.split([',', '\n']).next().unwrap_or_default().split_whitespace().collect::<Vec<_>>().join(" ")
     }
 
-    /// Whether the thread level is `MPI_THREAD_MULTIPLE`, the highest.
-    pub fn allows_concurrent_calls(&self) -> bool {
+    fn thread_level(&self) -> c_int {
         let mut level = 0;
         call!(self.Query_thread(&raw mut level));
-        level > self.abi.thread_serialized
+        level
+    }
+
+    /// Whether the thread level is `MPI_THREAD_MULTIPLE`, the highest.
+    pub fn allows_concurrent_calls(&self) -> bool {
+        self.thread_level() > self.abi.thread_serialized
+    }
+
+    pub fn allows_only_main_thread(&self) -> bool {
+        self.thread_level() < self.abi.thread_serialized
+    }
+
+    fn variable(&self, name: &str) -> Option<Handle> {
+        self.scope.variable(&CString::new(name).ok()?)
     }
 
     pub fn rank_and_size(&self, comm: Handle) -> Option<(c_int, c_int)> {
@@ -167,35 +184,6 @@ impl Mpi {
         Some(Neighbours { destinations: sources.clone(), sources })
     }
 
-    #[inline]
-    pub fn type_size(&self, datatype: Handle) -> u64 {
-        let (mut large, mut small) = (0i64, 0 as c_int);
-        match call!(self.Type_size_x(datatype, &raw mut large)) {
-            Some(()) => large.max(0) as u64,
-            None => call!(self.Type_size(datatype, &raw mut small)).map_or(0, |()| small.max(0) as u64),
-        }
-    }
-
-    /// Whether `count` elements of so many bytes each have gaps in or between them.
-    pub fn has_gaps(&self, datatype: Handle, size: u64, count: u64) -> bool {
-        let (mut lower_bound, mut extent, mut true_extent) = (0isize, size as isize, size as isize);
-        call!(self.Type_get_true_extent(datatype, &raw mut lower_bound, &raw mut true_extent));
-        call!(self.Type_get_extent(datatype, &raw mut lower_bound, &raw mut extent));
-        true_extent as u64 > size || (count > 1 && extent as u64 != size)
-    }
-
-    /// Predefined types are never freed, so their handles never come to mean another type.
-    pub fn is_predefined(&self, datatype: Handle) -> bool {
-        let (mut unused, mut combiner) = (0i64, -1);
-        let (unused, combiner_at) = (&raw mut unused, &raw mut combiner);
-        // The older call is an error, fatal by default, on a type that was made with large counts.
-        match self.calls.Type_get_envelope_c {
-            Some(_) => call!(self.Type_get_envelope_c(datatype, unused, unused, unused, unused, combiner_at)),
-            None => call!(self.Type_get_envelope(datatype, unused, unused, unused, combiner_at)),
-        };
-        combiner == self.abi.combiner_named
-    }
-
     /// MPICH completes an `MPI_Isendrecv` with a source and tag of 0, whatever arrived.
     pub fn gives_status_of_isendrecv(&self) -> bool {
         matches!(self.family, Family::OpenMpi)
@@ -218,12 +206,6 @@ impl Mpi {
         let mut bytes = 0i64;
         call!(self.Get_elements_x(status, self.abi.byte, &raw mut bytes))?;
         bytes.try_into().ok()
-    }
-
-    pub fn is_truncation(&self, error: c_int) -> bool {
-        let mut class = 0;
-        call!(self.Error_class(error, &raw mut class));
-        class == self.abi.err_truncate
     }
 
     /// `None` for a rank that gives no colour.

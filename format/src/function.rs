@@ -49,6 +49,8 @@ pub enum Class {
     CollectiveFile,
     /// Timed, with nothing to match.
     Other,
+    /// Makes or frees a local object. Only `--check` looks at it, and it is never recorded.
+    Local,
     /// The tracer's own work.
     Tracer,
 }
@@ -85,6 +87,8 @@ pub enum Form {
 pub enum Role {
     sendbuf,
     recvbuf,
+    /// One that is sent on some ranks or at first, and received into otherwise.
+    buffer,
     count,
     counts,
     datatype,
@@ -93,6 +97,18 @@ pub enum Role {
     recvcounts,
     recvtype,
     recvtypes,
+    displs,
+    recvdispls,
+    /// Of a one-sided call's `sendbuf`. Its `count` and `datatype` are the target's.
+    origincount,
+    origintype,
+    displacement,
+    op,
+    /// A new window's memory, or where its address is stored; its bytes, and those of a unit of displacement.
+    base,
+    baseptr,
+    size,
+    unit,
     partitions,
     /// A destination, source, root or target.
     peer,
@@ -109,6 +125,13 @@ pub enum Role {
     newcomm,
     newwin,
     newfile,
+    newtype,
+    newop,
+    newgroup,
+    op_out,
+    group_out,
+    /// A handler to set, or where to store one.
+    errhandler,
     group,
     name,
     locktype,
@@ -253,10 +276,13 @@ impl Function {
         self.info().class
     }
 
-    /// Whether members of one collective may call these two, as they may `MPI_Bcast` and `MPI_Bcast_c`.
+    /// Equal for the functions that members of one collective may call, such as `MPI_Bcast` and `MPI_Bcast_c`.
+    pub fn collective_name(self) -> &'static str {
+        if self.class() == Class::Join { "" } else { self.name().trim_end_matches("_c") }
+    }
+
     pub fn is_same_collective(self, other: Self) -> bool {
-        let plain = |function: Self| function.name().trim_end_matches("_c");
-        self == other || plain(self) == plain(other) || (self.class() == Class::Join && other.class() == Class::Join)
+        self == other || self.collective_name() == other.collective_name()
     }
 
     /// Whether it returns at once if there is nothing to find.
@@ -268,6 +294,11 @@ impl Function {
     #[inline]
     pub fn is_io(self) -> bool {
         self.info().is_io
+    }
+
+    /// The function of that name, if its calls are recorded.
+    pub fn recorded(name: &str) -> Option<Self> {
+        Self::named(name).filter(|function| function.class() != Class::Local)
     }
 
     pub fn named(name: &str) -> Option<Self> {

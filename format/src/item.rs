@@ -112,4 +112,20 @@ impl CommRank {
     pub fn position(self) -> Option<usize> {
         self.0.try_into().ok()
     }
+
+    /// Two bits above any rank say that a source or tag is that of a status, in place of a wildcard.
+    const ANY_SOURCE_BIT: i32 = 1 << 30;
+    const ANY_TAG_BIT: i32 = 1 << 29;
+
+    #[inline(always)]
+    pub fn with_wildcards(self, any_source: bool, any_tag: bool) -> Self {
+        let bits = i32::from(any_source) * Self::ANY_SOURCE_BIT + i32::from(any_tag) * Self::ANY_TAG_BIT;
+        if self.0 >= 0 { Self(self.0 | bits) } else { self }
+    }
+
+    /// The inverse of [`Self::with_wildcards`].
+    pub fn without_wildcards(self) -> (Self, bool, bool) {
+        let bits = self.0.max(0) & (Self::ANY_SOURCE_BIT | Self::ANY_TAG_BIT);
+        (Self(self.0 ^ bits), bits & Self::ANY_SOURCE_BIT != 0, bits & Self::ANY_TAG_BIT != 0)
+    }
 }

@@ -14,7 +14,7 @@ use std::ops::Range;
 
 use crate::frame::{self, Frame};
 use crate::limits;
-use crate::live::SLOT_BYTES;
+use crate::live::{Progress, SLOT_BYTES};
 use crate::read_at::ReadAt;
 use crate::record::{Record, Totals};
 
@@ -116,6 +116,12 @@ fn words_at<const N: usize>(file: &dyn ReadAt, at: usize) -> io::Result<[u64; N]
 /// A slot that its thread reuses meanwhile is torn, but then that block is whole in what is read later.
 fn slots_from(file: &dyn ReadAt, at: usize, file_bytes: usize) -> io::Result<Vec<u8>> {
     file.bytes_at(at as u64, ((file_bytes - at) / SLOT_BYTES).min(limits::THREADS as usize) * SLOT_BYTES)
+}
+
+/// For watching a running job. It takes two short reads.
+pub fn progress(file: &dyn ReadAt) -> io::Result<Progress> {
+    let [_, journal_bytes] = words_at(file, 0)?;
+    Ok(Progress::of(words_at(file, journal_bytes as usize)?))
 }
 
 pub(crate) fn read(file: &dyn ReadAt) -> io::Result<Live> {

@@ -34,7 +34,18 @@ const STOPPED: usize = POLL_TABLE + 3 * MAX_POLL_SITES;
 const LIFE: usize = STOPPED + 1;
 pub(crate) const AWAITED_COUNT: usize = LIFE + 4;
 pub(crate) const AWAITED: usize = AWAITED_COUNT + 1;
-pub(crate) const MAX_AWAITED: usize = HEADER_WORDS - AWAITED;
+pub(crate) const MAX_AWAITED: usize = CAPACITIES - AWAITED;
+/// A direct-mapped table of receives: the low half of a handle, and the bytes that fit. It shows that a call which
+/// never returned was truncating its message.
+const CAPACITIES: usize = HEADER_WORDS - (1 << CAPACITY_BITS);
+const CAPACITY_BITS: u32 = 6;
+/// In place of a request's handle.
+pub const BLOCKING_RECEIVE: u64 = u32::MAX as u64;
+
+#[inline(always)]
+pub(crate) fn capacity_word(handle: u64) -> usize {
+    CAPACITIES + ((handle as u32).wrapping_mul(0x9e37_79b9) >> (32 - CAPACITY_BITS)) as usize
+}
 
 /// The latest sign that a rank was alive.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -174,6 +185,20 @@ fn polls_if_open(word: impl Fn(usize) -> u64) -> Option<PollRun> {
     (word(POLLS_AT) == word(POSITION) && word(POLL_SITES) > 0).then(|| open_polls(word))
 }
 
+/// What the first words of a rank's first slot say.
+#[derive(Clone, Copy)]
+pub struct Progress {
+    /// They change with each call of the first thread.
+    pub calls: [u64; 2],
+    pub last_seen_unix_ms: u64,
+}
+
+impl Progress {
+    pub(crate) fn of(words: [u64; AWAITED]) -> Self {
+        Self { calls: [words[POSITION], words[ENTERED]], last_seen_unix_ms: words[LIFE + 2] }
+    }
+}
+
 /// A slot as read back from the file.
 pub(crate) struct SlotCopy<'a>(pub &'a [u8; SLOT_BYTES]);
 
@@ -213,6 +238,11 @@ impl<'a> SlotCopy<'a> {
         let (site, comm) = halves(self.word(SITE_AND_COMM));
         let (peer, tag) = halves(self.word(PEER_AND_TAG));
         (Ticks(self.word(ENTERED)), Arguments { site, comm, peer: CommRank(peer as i32), tag: tag as i32, bytes: 0 })
+    }
+
+    pub fn capacity(&self, handle: u64) -> Option<u64> {
+        let (known, bytes) = halves(self.word(capacity_word(handle)));
+        (known == handle as u32 && known != 0 && bytes != u32::MAX).then_some(bytes.into())
     }
 
     /// The requests given to the latest call that took any, and whether that is all of them.

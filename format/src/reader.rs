@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use crate::events::Events;
+use crate::events::{Events, Operand};
 use crate::frame::{self, BadStart, Frame, StoredBlock};
 use crate::item::{Arguments, CommRank};
 use crate::limits;
-use crate::live::{Life, SLOT_BYTES, SlotCopy};
+use crate::live::{BLOCKING_RECEIVE, Life, SLOT_BYTES, SlotCopy};
+use crate::record::check::CheckRecord;
 use crate::record::{
     Anchor, Communicator, Crash, Header, InterpretedFunction, Module, Notice, PingPong, Record, Region, Resources,
     SamplingState, Site, Totals,
@@ -60,6 +61,8 @@ pub struct LastCall {
     pub awaited_is_whole: bool,
     /// The source and tag, if the call is a send-receive.
     pub receives_from: (CommRank, i32),
+    /// The bytes that fit the latest receives with those handles, or with [`Operand::NO_HANDLE`] the latest blocking one.
+    pub capacities: Vec<(u32, u64)>,
 }
 
 #[derive(Default)]
@@ -96,6 +99,7 @@ pub struct RankTrace {
     /// See [`RankFiles::is_behind`].
     pub is_behind: bool,
     pub notices: Vec<Notice>,
+    pub checks: Vec<CheckRecord>,
 }
 
 #[derive(Default)]
@@ -187,6 +191,7 @@ impl RankTrace {
             Record::Region(region) => self.regions.push(region),
             Record::Throttled { region } => self.throttled.push(region),
             Record::Notice(notice) => self.notices.push(notice),
+            Record::Check(check) => self.checks.push(check),
             Record::Totals(totals) => self.totals = Some(totals),
             Record::Header(_) | Record::Communicator(_) => self.damaged_frames += 1,
         }
@@ -280,7 +285,9 @@ impl RankTrace {
         let (handles, awaited_is_whole) = slot.awaited();
         let word = |index| handles.get(index).copied().unwrap_or_default() as i32;
         let receives_from = (CommRank(word(0)), word(1));
-        let awaited = handles.into_iter().map(|handle| self.events.number_handle(handle)).collect();
+        let awaited = Vec::from_iter(handles.iter().map(|&handle| self.events.number_handle(handle)));
+        let receives = awaited.iter().copied().zip(handles).chain([(Operand::NO_HANDLE, BLOCKING_RECEIVE)]);
+        let capacities = receives.filter_map(|(number, handle)| Some((number, slot.capacity(handle)?))).collect();
         self.last_calls.push(LastCall {
             row: self.events.len() as u32 - 1,
             in_progress,
@@ -288,6 +295,7 @@ impl RankTrace {
             awaited,
             awaited_is_whole,
             receives_from,
+            capacities,
         });
     }
 

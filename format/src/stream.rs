@@ -226,6 +226,12 @@ impl<S: Slot> Stream<S> {
         self.awaiting(&[source.0 as u64, tag as u64]);
     }
 
+    /// Notes how many bytes a receive can take, or `u64::MAX` if that is unknown.
+    #[inline(always)]
+    pub fn receiving(&mut self, handle: u64, capacity: u64) {
+        self.slot.header().set(live::capacity_word(handle), pair(handle as u32, capacity.min(u32::MAX.into()) as u32));
+    }
+
     /// Appends an operand of the next call. Check [`Self::is_full`] after it.
     #[inline(always)]
     pub fn operand(&mut self, operand: Arguments, handle: Option<u64>) {

@@ -53,13 +53,19 @@ fn prototypes(sandbox: &Sandbox, mpi: &Mpi) -> BTreeMap<String, Vec<String>> {
 fn role_types(large_count: bool) -> Vec<(&'static [Role], &'static str)> {
     use Role::*;
     vec![
-        (&[count, recvcount], if large_count { "MPI_Count" } else { "int" }),
+        (&[count, recvcount, origincount], if large_count { "MPI_Count" } else { "int" }),
         (&[counts, recvcounts], if large_count { "MPI_Count*" } else { "int*" }),
         (&[partitions, peer, tag, source, recvtag, locktype, length], "int"),
         (&[flag, index, outcount, indices], "int*"),
-        (&[sendbuf, recvbuf], "void*"),
-        (&[datatype, recvtype], "MPI_Datatype"),
-        (&[datatypes, recvtypes], "MPI_Datatype*"),
+        (&[displs, recvdispls], if large_count { "MPI_Aint*" } else { "int*" }),
+        (&[unit], if large_count { "MPI_Aint" } else { "int" }),
+        (&[displacement, size], "MPI_Aint"),
+        (&[sendbuf, recvbuf, buffer, base, baseptr], "void*"),
+        (&[datatype, recvtype, origintype], "MPI_Datatype"),
+        (&[datatypes, recvtypes, newtype], "MPI_Datatype*"),
+        (&[op], "MPI_Op"),
+        (&[newop, op_out], "MPI_Op*"),
+        (&[newgroup, group_out], "MPI_Group*"),
         (&[comm], "MPI_Comm"),
         (&[comm_out, newcomm], "MPI_Comm*"),
         (&[win], "MPI_Win"),
@@ -86,7 +92,7 @@ fn every_exported_function_is_recorded_or_has_a_reason() {
     for (name, mpi) in matrix_mpis() {
         let functions = exported(&Sandbox::new(), &mpi);
         assert!(functions.contains("MPI_Send"), "{name}'s library was not found");
-        let is_amiss = |function: &&String| Function::named(function).is_some() == has_reason(function);
+        let is_amiss = |function: &&String| Function::recorded(function).is_some() == has_reason(function);
         let amiss: Vec<_> = functions.iter().filter(is_amiss).collect();
         assert!(amiss.is_empty(), "{name}: in neither or both of table.rs and unrecorded.txt: {amiss:?}");
     }

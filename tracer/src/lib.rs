@@ -4,6 +4,7 @@
 //! path in `stacks` and the communicator in `mpi`, and makes the real call through `linking`. `storage` gets the record
 //! to disk.
 
+mod checks;
 mod interpose;
 mod linking;
 mod mpi;

@@ -1,6 +1,6 @@
 //! Finding a loaded MPI, and telling its family.
 
-use std::ffi::{CStr, c_int};
+use std::ffi::c_int;
 
 use super::{Functions, Mpi};
 use crate::abi::{Abi, Family};
@@ -32,11 +32,9 @@ impl Mpi {
         if let Some(abi) = crate::system::abi(scope) {
             return Some(Self { family: Family::System, abi, scope, calls: Functions::find(scope) });
         }
-        // An executable holds its own copy of the variables that it names, and that copy is the real one.
-        let variable = |name: &CStr| scope.symbol(name).map(|own| LookupScope::global().symbol(name).unwrap_or(own));
         let (family, abi) = if abi_major_version(scope) >= 1 {
             (Family::Standard, Abi::STANDARD)
-        } else if let Some(abi) = Abi::open_mpi(variable) {
+        } else if let Some(abi) = Abi::open_mpi(|name| scope.variable(name)) {
             (Family::OpenMpi, abi)
         } else {
             scope.symbol(c"MPIR_Dup_fn")?;

@@ -7,12 +7,14 @@
 pub mod activity;
 pub mod bins;
 pub mod causes;
+pub mod check;
 pub mod compare;
 mod computation;
 mod contention;
 pub mod critical_path;
 pub mod distributions;
 pub mod efficiency;
+mod epochs;
 pub mod findings;
 pub mod location;
 pub mod machine_profile;
@@ -30,6 +32,7 @@ pub mod sites;
 pub mod slow_transfers;
 pub mod status;
 pub mod summary;
+pub mod truncation;
 mod window;
 
 pub use summary::{Details, Summary};

@@ -2,7 +2,7 @@
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{bench, compare, export, figure, launch, pack, serve, status, tables, verdict, whatif};
+use crate::commands::{bench, check, compare, export, figure, launch, pack, serve, status, tables, verdict, whatif};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -31,6 +31,8 @@ pub enum Command {
     Summary(verdict::SummaryArguments),
     /// Show where each rank of a running, hung or dead job is, and who waits for whom
     Status(status::StatusArguments),
+    /// Find misuse of MPI, even where it did no harm this time; exits with 1 if there is an error
+    Check(check::CheckArguments),
     /// Predict the run's time with something changed; with no option, for the usual changes
     Whatif(whatif::WhatIf),
     /// Show what changed between two runs, or two sets of repeated runs

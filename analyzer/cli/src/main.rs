@@ -14,7 +14,7 @@ use anyhow::Result;
 use clap::{FromArgMatches, Subcommand};
 
 use crate::arguments::{Arguments, Command};
-use crate::commands::{bench, compare, export, figure, launch, pack, serve, status, tables, verdict, whatif};
+use crate::commands::{bench, check, compare, export, figure, launch, pack, serve, status, tables, verdict, whatif};
 use crate::system::{distributed, library, spill};
 use crate::terminal::output;
 
@@ -47,6 +47,7 @@ fn dispatch(arguments: Arguments) -> Result<ExitCode> {
         None => verdict::report(arguments.report)?,
         Some(Command::Run(run)) => return launch::run(run),
         Some(Command::Diff(diff)) => return compare::diff(diff),
+        Some(Command::Check(check)) => return check::check(check),
         Some(Command::Scaling(scaling)) => compare::scaling(scaling)?,
         Some(Command::Bench(bench)) => bench::bench(bench)?,
         Some(Command::Lib) => output::print(format_args!("{}\n", library::unpack()?.display()))?,

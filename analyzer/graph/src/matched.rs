@@ -4,9 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Deref;
 
 use rankscope_exec::Transferable;
-use rankscope_model::{
-    Arguments, Arrival, CallRef, Instance, Kind, Message, Operation, Rank, SiteId, Trace, WorldRank,
-};
+use rankscope_model::{Arguments, Arrival, CallRef, Instance, Kind, Message, Operation, Rank, Trace, WorldRank};
 
 pub struct Matched {
     pub(crate) trace: Trace,
@@ -70,8 +68,8 @@ impl Matched {
         })
     }
 
-    /// The calls that started some instances, each with the site of its operation, in order of rank.
-    pub fn member_calls(&self, instances: &BTreeSet<u32>) -> BTreeMap<u32, Vec<(CallRef, SiteId)>> {
+    /// The calls that started some instances, each with the arguments of its operation, in order of rank.
+    pub fn member_calls(&self, instances: &BTreeSet<u32>) -> BTreeMap<u32, Vec<(CallRef, Arguments)>> {
         member_calls(self, instances)
     }
 
@@ -96,11 +94,11 @@ impl Matched {
     }
 }
 
-pub(crate) fn member_calls(trace: &Trace, instances: &BTreeSet<u32>) -> BTreeMap<u32, Vec<(CallRef, SiteId)>> {
+pub(crate) fn member_calls(trace: &Trace, instances: &BTreeSet<u32>) -> BTreeMap<u32, Vec<(CallRef, Arguments)>> {
     let of_rank = |rank: &Rank, number: WorldRank| {
         let wanted = rank.matched_collectives().filter(|(_, instance)| instances.contains(instance));
         let entry = |(operation, instance): (&Operation, u32)| {
-            (instance, (CallRef { rank: number, row: operation.started }, rank.arguments_for(operation).site))
+            (instance, (CallRef { rank: number, row: operation.started }, *rank.arguments_for(operation)))
         };
         wanted.map(entry).collect::<Vec<_>>()
     };

@@ -4,6 +4,7 @@
 
 mod anonymise;
 mod catalogue;
+mod checks;
 mod definitions;
 mod error;
 mod job;

@@ -12,8 +12,8 @@ use rustc_hash::FxHashMap;
 
 use crate::catalogue::Numbering;
 use crate::definitions::Definitions;
-use crate::threads;
 use crate::ticks::TickScale;
+use crate::{checks, threads};
 
 pub fn rank(
     mut trace: RankTrace,
@@ -30,7 +30,10 @@ pub fn rank(
     let peers = PeerGroups { groups, ranks: trace.header.ranks };
     let site = |site: u32| numbering.sites.get(&site).map_or(SiteId::UNKNOWN, |&site| SiteId(site));
 
-    let (events, own_rank) = (trace.events, WorldRank(trace.header.rank));
+    let (mut events, own_rank) = (trace.events, WorldRank(trace.header.rank));
+    let checked = checks::checked(trace.checks, numbering, site);
+    let annotations = if checked.is_some() { checks::take_annotations(&mut events) } else { Vec::new() };
+    let wildcards = checks::take_wildcards(&mut events);
     let arguments = |arguments: rankscope_format::Arguments| {
         let comm = numbering.comms.get(&arguments.comm).copied().unwrap_or(Arguments::NO_COMM);
         // A status has no communicator; its source is translated when its request is known.
@@ -63,6 +66,7 @@ pub fn rank(
             is_certain: crash.is_certain,
             code: numbering.codes[code as usize],
         }),
+        checked,
         ..RankMetadata::default()
     };
     let operand = |events::Operand { call, arguments, handle }| Operand { call: Row(call), arguments, handle };
@@ -83,6 +87,8 @@ pub fn rank(
         polls: events.polls.into_iter().map(polls).collect(),
         last_calls: trace.last_calls.into_iter().map(last_call).collect(),
         resources: trace.resources.iter().map(|reading| resources_in_ns(reading, scale)).collect(),
+        wildcards,
+        annotations,
         ..Rank::default()
     };
     rank.resources.sort_by_key(|reading| reading.time);
@@ -159,8 +165,16 @@ fn resources_in_ns(reading: &record::Resources, scale: TickScale) -> Resources {
 }
 
 fn last_call(last: rankscope_format::LastCall) -> LastCall {
-    let rankscope_format::LastCall { row, in_progress, arguments, awaited, awaited_is_whole, receives_from } = last;
-    LastCall { row: Row(row), in_progress, arguments, awaited, awaited_is_whole, receives_from }
+    let rankscope_format::LastCall {
+        row,
+        in_progress,
+        arguments,
+        awaited,
+        awaited_is_whole,
+        receives_from,
+        capacities,
+    } = last;
+    LastCall { row: Row(row), in_progress, arguments, awaited, awaited_is_whole, receives_from, capacities }
 }
 
 fn add_notices(rank: &mut Rank, notices: Vec<Notice>, scale: TickScale, site_of: impl Fn(u32) -> SiteId) {

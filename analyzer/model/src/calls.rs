@@ -115,6 +115,8 @@ pub struct LastCall {
     pub awaited_is_whole: bool,
     /// The source and tag, if the call is a send-receive.
     pub receives_from: (CommRank, i32),
+    /// The bytes that fit the latest receives with those handles, or with [`Operand::NO_HANDLE`] the latest blocking one.
+    pub capacities: Vec<(u32, u64)>,
 }
 
 /// Sums over those of a site's calls whose events were not kept.

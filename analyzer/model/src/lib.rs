@@ -4,6 +4,7 @@
 
 mod anomalies;
 mod calls;
+mod checked;
 mod code;
 mod comm;
 mod computation;
@@ -25,6 +26,7 @@ mod waits;
 
 pub use anomalies::{Anomalies, Anomaly, Detail, Tally};
 pub use calls::{Arguments, LastCall, Operand, Peer, Polls, Total};
+pub use checked::{Checked, Wildcards};
 pub use code::{Code, Owner, Place, Region, Role, Site, file_name, own_places};
 pub use comm::{Communicator, PeerGroups};
 pub use cursor::Cursor;

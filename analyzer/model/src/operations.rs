@@ -69,6 +69,8 @@ pub struct Operations {
     pub probes: Vec<(Row, u32)>,
     /// The operations that a thread's last call waits for, by that call's row.
     pub awaited: Vec<(Row, Kind, u32)>,
+    /// Those of them that are receives, with the bytes that fit, where that is known.
+    pub capacities: Vec<(u32, u64)>,
     /// For each partitioned send, the row that declared its last partition ready.
     pub last_partitions: FxHashMap<u32, Row>,
     /// Partitioned and persistent collective requests match by the order in which they were made, not started.
@@ -133,6 +135,7 @@ impl Message<'_> {
 pub struct Instance {
     pub comm: u32,
     pub function: Function,
-    /// False if a member never entered, is not in the trace, or entered another operation.
+    /// False if a member never entered, is not in the trace, or has another function or root.
     pub is_whole: bool,
+    pub has_mixed_functions: bool,
 }

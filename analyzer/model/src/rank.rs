@@ -2,10 +2,12 @@
 
 use std::ops::{Deref, DerefMut, Range};
 
+use rankscope_format::record::check::Annotation;
 use rankscope_format::record::{Header, Notice, SamplingState};
 use serde::{Deserialize, Serialize};
 
 use crate::calls::{Arguments, LastCall, Operand, Polls, Total};
+use crate::checked::{Checked, Wildcards};
 use crate::cursor::partition_near;
 use crate::dependencies::{Arrival, Dependency};
 use crate::ids::{Row, Rows, SiteId};
@@ -67,6 +69,8 @@ pub struct RankMetadata {
     /// How many threads wanted a processor much of the time.
     pub busy_threads: u32,
     pub crash: Option<Crash>,
+    /// `None` unless it ran under `--check`.
+    pub checked: Option<Checked>,
 }
 
 /// The fault by which a rank ended.
@@ -115,6 +119,9 @@ pub struct Rank {
     /// Only those that say what a collective received; the rest have become `operations`.
     pub operands: Vec<Operand>,
     pub polls: Vec<Polls>,
+    /// The blocking calls whose arguments give a source or tag that they had left open.
+    pub wildcards: Vec<(Row, Wildcards)>,
+    pub annotations: Vec<(Row, Annotation)>,
     /// Each test that ends a spin, with the spin's first row.
     pub spins: Vec<(Row, Row)>,
     /// For a rank that did not finish. A call in progress lasts until the last sign of life.
@@ -223,6 +230,11 @@ impl Rank {
 
     pub fn operands_of(&self, row: Row) -> &[Operand] {
         of_rows(&self.operands, Rows::only(row), |operand| operand.call)
+    }
+
+    #[inline]
+    pub fn annotations_of(&self, row: Row) -> impl Iterator<Item = Annotation> {
+        of_rows(&self.annotations, Rows::only(row), |annotation| annotation.0).iter().map(|annotation| annotation.1)
     }
 
     #[inline]

@@ -4,6 +4,7 @@ use rankscope_exec::Workers;
 use rankscope_format::{Class, Function};
 
 use crate::anomalies::{Anomalies, Anomaly};
+use crate::calls::Arguments;
 use crate::code::{Code, Place, Region, Role, Site, own_places};
 use crate::comm::{Communicator, PeerGroups};
 use crate::ids::{CallRef, SiteId};
@@ -124,6 +125,12 @@ impl Trace {
 
     pub fn sampled_place(&self, code: &Code) -> &Place {
         &self.places[code.leaf as usize]
+    }
+
+    /// Whether two members' calls can be one collective. In an intercommunicator, some members name no root.
+    pub fn is_same_collective(&self, one: &Arguments, other: &Arguments) -> bool {
+        self.function(one.site).is_same_collective(self.function(other.site))
+            && one.peer.rank().zip(other.peer.rank()).is_none_or(|(one, other)| one == other)
     }
 
     pub fn spans_job(&self, comm: u32) -> bool {

@@ -22,7 +22,8 @@ pub fn location(Location { function, file, line, module, .. }: &Location) -> Str
 
 /// As in "MPI_Recv in halo (halo.c:41)".
 pub fn call(function: Function, at: Option<&Location>) -> String {
-    at.map_or(function.name().into(), |at| format!("{} in {}", function.name(), location(at)))
+    let name = if function == Function::Unknown { "an MPI call" } else { function.name() };
+    at.map_or(name.into(), |at| format!("{name} in {}", location(at)))
 }
 
 pub fn site(trace: &Trace, site: SiteId) -> String {

@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod check;
 pub mod compare;
 pub mod describe;
 pub mod findings;

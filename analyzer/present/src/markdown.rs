@@ -21,6 +21,7 @@ fn write_verdict(out: &mut Formatter, text: &SummaryText, layout: Layout) -> Res
         // Unlike a fence, an indented block cannot be closed by a name in it.
         state.lines().try_for_each(|line| writeln!(out, "    {line}"))?;
     }
+    text.misuse.iter().try_for_each(|misuse| writeln!(out, "\n**{}**", escaped(misuse)))?;
     for (finding, number) in text.findings.iter().zip(1..) {
         writeln!(out, "\n## {number}. {}\n", escaped(&finding.title))?;
         finding.lines().iter().try_for_each(|(label, line)| bullet(out, label, line))?;

@@ -3,7 +3,9 @@
 use std::fmt::{self, Display, Formatter};
 
 use anstyle::Style;
+use rankscope_analysis::check::Severity;
 
+use crate::check::CheckText;
 use crate::status::StatusText;
 use crate::summary::{SummaryText, overview};
 use crate::table::TextTable;
@@ -49,6 +51,7 @@ impl Layout {
             if !text.summary.status.is_clean() {
                 writeln!(out, "{}", self.status(&text.status, STATUS_LINES_SHOWN))?;
             }
+            text.misuse.iter().try_for_each(|misuse| writeln!(out, "{strong}{}{strong:#}\n", plain(misuse)))?;
             for (finding, number) in text.findings.iter().take(FINDINGS_SHOWN).zip(1..) {
                 writeln!(out, "{strong}{number}. {}{strong:#}", plain(&finding.title))?;
                 finding.lines().iter().try_for_each(|(label, line)| self.labelled(out, INDENT, label, line))?;
@@ -86,6 +89,22 @@ impl Layout {
                 }
             }
             Ok(())
+        })
+    }
+
+    pub fn check(self, check: &CheckText) -> impl Display {
+        let strong = self.strong;
+        Written(move |out: &mut Formatter| {
+            for problem in &check.problems {
+                let severity = if problem.severity == Severity::Error { "error" } else { "warning" };
+                writeln!(out, "{strong}{severity}: {}{strong:#}", problem.title)?;
+                let lines = [("what", &*problem.message), ("rule", problem.rule), ("fix", problem.fix)];
+                lines.iter().try_for_each(|(label, line)| self.labelled(out, INDENT, label, line))?;
+                writeln!(out)?;
+            }
+            writeln!(out, "{strong}{}{strong:#}", check.headline)?;
+            let labels = std::iter::once("not seen").chain(std::iter::repeat(""));
+            labels.zip(&check.unchecked).try_for_each(|(label, line)| self.labelled(out, INDENT, label, line))
         })
     }
 

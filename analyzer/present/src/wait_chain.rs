@@ -1,5 +1,6 @@
 //! The steps of a chain of waits, as the report lists them.
 
+use rankscope_analysis::status::JobState;
 use rankscope_model::{Ns, SiteId, Trace, WorldRank, seconds};
 
 use crate::{describe, units};
@@ -16,6 +17,7 @@ pub fn waited(
     format!("Rank {waiter} waited {} in {within} for rank {late} to reach {awaited}", units::duration(seconds(length)))
 }
 
-pub fn still_waiting(trace: &Trace, waiter: WorldRank, site: SiteId, late: WorldRank) -> String {
-    format!("Rank {waiter} is still waiting in {} for rank {late}", describe::site(trace, site))
+pub fn still_waiting(trace: &Trace, waiter: WorldRank, site: SiteId, late: WorldRank, job: JobState) -> String {
+    let verb = if job == JobState::Running { "is still" } else { "was left" };
+    format!("Rank {waiter} {verb} waiting in {} for rank {late}", describe::site(trace, site))
 }

@@ -179,7 +179,9 @@ fn message(trace: &Trace, anomaly: Anomaly, Tally { count, ranks, detail }: &Tal
             "{} on {ranks} could not be matched on every member, so waits there are unknown.",
             some("collective call")
         ),
-        MismatchedCollectives => format!("Members entered different collectives at the same point: {detail}."),
+        MismatchedCollectives => {
+            format!("Members entered different collectives, or named different roots, at the same point: {detail}.")
+        }
         UncompletedRequests => {
             format!("{} on {ranks} never completed; `trace-analyze status` lists them.", some("request"))
         }

@@ -49,7 +49,10 @@ impl Account {
             let (finding, called) = (summary.findings.get(index), |chain: &WaitChain| run.caller(chain.site));
             let mut places = match finding {
                 Some(it) => vec![("Felt at", it.waiting_at.clone()), ("Cause", Some(it.cause.location.clone()))],
-                None => vec![("Stuck at", chain.as_ref().and_then(called).map(Into::into))],
+                None => vec![(
+                    if summary.status.deadlock.is_some() { "Stuck at" } else { "Last seen at" },
+                    chain.as_ref().and_then(called).map(Into::into),
+                )],
             };
             places.dedup_by_key(|(_, place)| place.as_ref().map(describe::location));
             let started = summary.job.started_unix_s;

@@ -8,8 +8,8 @@
 //! | `END` | how many blocks each thread wrote, then the offset of the index (8), or 0 |
 //! | a record's | its fields |
 //!
-//! The version can grow without a new number in three ways: by a kind, by a [`crate::record::Notice`] at the end of
-//! that enum, and by a field at the end of a record. A reader skips those that it does not know, and reads a field
+//! The version can grow without a new number in three ways: by a kind, by a variant at the end of the enum of
+//! notices or of checks, and by a field at the end of a record. A reader skips those that it does not know, and reads a field
 //! that the writer did not know as 0 or empty. A type inside a record cannot grow, unless it is the last field
 //! and not in a list.
 
@@ -26,6 +26,7 @@ const COMPRESSED_BLOCK: u16 = 2;
 const INDEX: u16 = 3;
 const END: u16 = 4;
 const NOTICE: u16 = 29;
+const CHECK: u16 = 33;
 
 /// The last bytes of a finished file.
 pub const INDEX_POINTER_BYTES: usize = 8;
@@ -71,6 +72,7 @@ record_kinds! {
     30 => InterpretedFunction(function),
     31 => Resources(resources),
     32 => Crash(crash),
+    CHECK => Check(check),
 }
 
 fn put_frame(out: &mut Vec<u8>, kind: u16, put_rest: impl FnOnce(&mut Vec<u8>)) {
@@ -114,8 +116,8 @@ pub fn parse(body: &[u8]) -> Option<Frame<'_>> {
     match split_kind(body)? {
         (BLOCK | COMPRESSED_BLOCK, _) => parse_block(body).map(Frame::Block),
         (END, rest) => codec::take_with_defaults(rest.split_last_chunk::<INDEX_POINTER_BYTES>()?.0).map(Frame::End),
-        // It has passed its checksum, so it is a notice of a later release.
-        (NOTICE, fields) => parse_record(NOTICE, fields).or(Some(Frame::Skipped)),
+        // It has passed its checksum, so it is a variant of a later release.
+        (kind @ (NOTICE | CHECK), fields) => parse_record(kind, fields).or(Some(Frame::Skipped)),
         (kind, fields) => parse_record(kind, fields),
     }
 }

@@ -2,12 +2,14 @@
 //!
 //! These types are stored field by field. `frame/version_2.rs` gives each record its kind, and says how one may grow.
 
+pub mod check;
 pub mod samples;
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use self::check::CheckRecord;
 use self::samples::Samples;
 use crate::events::Events;
 use crate::members::Members;
@@ -42,6 +44,7 @@ pub enum Record {
     InterpretedFunction(InterpretedFunction),
     Resources(Resources),
     Crash(Crash),
+    Check(CheckRecord),
 }
 
 /// What happened to the rank or to its recording, apart from its calls. Add new variants at the end.

@@ -47,7 +47,10 @@ fn crates_use_only_those_below_them() {
 
 /// The top-level modules of two crates, in order: each may use only those before it.
 const LAYERS: [(&str, &[&str]); 2] = [
-    ("tracer", &["runtime", "storage", "linking", "stacks", "mpi", "sources", "recorder", "wrappers", "interpose"]),
+    (
+        "tracer",
+        &["runtime", "storage", "linking", "stacks", "mpi", "sources", "recorder", "checks", "wrappers", "interpose"],
+    ),
     ("analyzer/cli", &["terminal", "system", "input", "commands", "arguments", "manual"]),
 ];
 

@@ -8,8 +8,8 @@
 
 use std::ffi::c_int;
 
-use rankscope_format::Function;
 use rankscope_format::function::MAX_ARGUMENTS;
+use rankscope_format::{Class, Function};
 
 use crate::linking::forwarding::{EXPORTS, Export};
 use crate::linking::invocation::Invocation;
@@ -100,6 +100,8 @@ extern "C-unwind" fn enter<const FUNCTION: usize>(
         Invocation { function, words, export, stack_pointer, return_address, frame_pointer, base_pointer };
     if const { wrappers::is_hot(Function::EXPORTED[FUNCTION]) } {
         wrappers::record_hot(call)
+    } else if const { matches!(Function::EXPORTED[FUNCTION].class(), Class::Local) } {
+        wrappers::pass_local(call.retyped())
     } else {
         wrappers::record_shared(call.retyped())
     }

@@ -10,6 +10,7 @@ use crate::wrappers::lifecycle;
 fn at_load() {
     guarded(|| {
         settings::remember_starting_directory();
+        settings::remember_check();
         regions::find_next_hooks();
         signals::find_next_definitions();
         fork::prepare();
@@ -21,6 +22,7 @@ fn at_load() {
 #[unsafe(link_section = ".fini_array")]
 static AT_EXIT: extern "C" fn() = {
     extern "C" fn at_exit() {
+        lifecycle::note_call_outside_lifetime();
         lifecycle::note_exit();
     }
     at_exit

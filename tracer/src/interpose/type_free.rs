@@ -3,11 +3,13 @@
 use std::ffi::c_int;
 use std::mem::transmute;
 
+use crate::checks::checker;
 use crate::linking::forwarding::NextDefinition;
 use crate::mpi::datatypes;
 use crate::recorder::lanes::LaneLock;
 use crate::recorder::process::{self, Process};
 use crate::runtime::guard::{self, guarded};
+use crate::runtime::settings::is_checking;
 
 static NEXT_FREE: [NextDefinition; 2] = [NextDefinition::to(c"MPI_Type_free"), NextDefinition::to(c"PMPI_Type_free")];
 
@@ -25,6 +27,10 @@ extern "C-unwind" fn free<const NAME: usize>(datatype_at: usize, caller: usize) 
         if datatype != process.mpi.abi.datatype_null {
             guarded(|| datatypes::note_freed(process.mpi, process.clock, datatype));
         }
+    }
+    if let Some(process) = process::recording().filter(|_| is_checking() && datatype_at != 0 && !guard::is_inside()) {
+        // SAFETY: as above.
+        guarded(|| checker().free_datatype(process, unsafe { process.mpi.abi.handle_at(datatype_at, 0) }));
     }
     // SAFETY: it is the real function.
     NEXT_FREE[NAME]

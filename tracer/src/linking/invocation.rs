@@ -84,14 +84,33 @@ impl<const F: usize> Invocation<F> {
     }
 
     /// Only after the real call has succeeded in reading that element.
+    pub fn number_at(&self, role: Role, index: usize) -> Option<i64> {
+        if !self.info().large_count {
+            return self.int_at(role, index).map(i64::from);
+        }
+        // SAFETY: the MPI has just used this very address.
+        Some(unsafe { (self.pointer(role)? as *const i64).add(index).read_unaligned() })
+    }
+
     pub fn count_at(&self, role: Role, index: usize) -> Option<u64> {
-        let count = if self.info().large_count {
-            // SAFETY: the MPI has just used this very address.
-            unsafe { (self.pointer(role)? as *const i64).add(index).read_unaligned() }
-        } else {
-            self.int_at(role, index)?.into()
-        };
-        Some(count.max(0) as u64)
+        self.number_at(role, index).map(|count| count.max(0) as u64)
+    }
+
+    /// How many of the `given` requests a wait or test that has succeeded reports on.
+    #[inline(always)]
+    pub fn completed_count(&self, given: usize) -> usize {
+        match self.int_at(Role::outcount, 0) {
+            _ if self.int_at(Role::flag, 0) == Some(0) => 0,
+            Some(outcount) => outcount.max(0) as usize,
+            None if self.has(Role::index) => 1,
+            None => given,
+        }
+    }
+
+    /// Which the `nth` of them is. Past all requests if none was active.
+    #[inline(always)]
+    pub fn completed_index(&self, nth: usize) -> usize {
+        self.int_at(Role::index, 0).or_else(|| self.int_at(Role::indices, nth)).map_or(nth, |index| index as usize)
     }
 
     /// Only after the real call has succeeded.

@@ -113,6 +113,10 @@ impl Communicators {
         known
     }
 
+    pub fn id(&self, key: Key) -> Option<u32> {
+        lock(&self.table).by_handle.get(&key).map(|known| known.id)
+    }
+
     pub fn name(&self, comm: u32, name: String) {
         self.storage.record_with_events(&Record::CommunicatorName { comm, name });
     }

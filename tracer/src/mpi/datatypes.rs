@@ -13,6 +13,7 @@ use rankscope_format::Ticks;
 use rustc_hash::FxHashMap;
 
 use super::library::Library;
+use crate::runtime::guard::guarded;
 
 const ENTRIES: usize = 32;
 const SITE_WORDS: usize = 64;
@@ -36,11 +37,14 @@ pub struct TypeSizes {
     entries: [Cell<Entry>; ENTRIES],
     /// A bit for each site whose derived type has been looked at. Of sites that share a bit, only the first is.
     examined: [Cell<u64>; SITE_WORDS],
+    /// Each takes microseconds.
+    recognitions_left: Cell<u32>,
 }
 
 impl TypeSizes {
     pub fn new(library: &'static Library) -> Self {
-        Self { library, entries: Default::default(), examined: [const { Cell::new(0) }; SITE_WORDS] }
+        let examined = [const { Cell::new(0) }; SITE_WORDS];
+        Self { library, entries: Default::default(), examined, recognitions_left: Cell::new(2 * ENTRIES as u32) }
     }
 
     /// Only for arguments that the real call, begun at `start`, has accepted. With no elements the type may be anything.
@@ -60,6 +64,23 @@ impl TypeSizes {
             on_gaps();
         }
         count.saturating_mul(size)
+    }
+
+    /// The size of one element. It is safe for any handle, even before the real call.
+    #[inline(always)]
+    pub fn if_predefined(&self, datatype: Handle) -> Option<u64> {
+        let known = self.entry(datatype).get();
+        if known.datatype == datatype { Some(known.size) } else { self.recognise(datatype) }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn recognise(&self, datatype: Handle) -> Option<u64> {
+        let mpi = self.library.mpi;
+        self.recognitions_left.set(self.recognitions_left.get().checked_sub(1)?);
+        let size = guarded(|| mpi.looks_predefined(datatype).then(|| mpi.type_size(datatype)))??;
+        self.entry(datatype).set(Entry { datatype, size });
+        Some(size)
     }
 
     #[inline(always)]

@@ -85,6 +85,11 @@ fn stored(signal: c_int) -> Option<&'static AtomicU64> {
     Some(&ACTIONS[FAULTS.iter().position(|&fault| fault == signal)?])
 }
 
+/// False in a child of `vfork`.
+pub fn is_owner() -> bool {
+    OWNER.load(Ordering::Acquire) == std::process::id()
+}
+
 fn own_handler() -> usize {
     on_fault as *const () as usize
 }
@@ -111,7 +116,7 @@ pub fn watch_faults() {
 
 /// For after the application has set a signal's action. Safe in a signal handler.
 pub fn keep_watching(signal: c_int) {
-    if OWNER.load(Ordering::Acquire) == std::process::id() {
+    if is_owner() {
         stand_in_front(signal, |_| false);
     }
 }
@@ -184,9 +189,8 @@ pub fn note_ending() {
 /// Records the fault that is being handled or, if there is none, `fatal`.
 #[inline(never)]
 fn record_end(fatal: Option<Fault>, is_certain: bool) -> Option<()> {
-    let is_owner = OWNER.load(Ordering::Acquire) == std::process::id();
     // The tracer's own work may hold any of its locks.
-    let process = process::recording().filter(|_| is_owner && !guard::is_inside())?;
+    let process = process::recording().filter(|_| is_owner() && !guard::is_inside())?;
     let (here, _isolated) = (Registers::here(), Isolated::for_at_most(2 * STORAGE_TIMEOUT));
     let mut recorder = lock(RECORDER.get()?);
     let Recorder { stack, records_left } = &mut *recorder;

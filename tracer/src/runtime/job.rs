@@ -3,7 +3,7 @@
 use std::time::SystemTime;
 use std::{env, fs};
 
-use rankscope_abi::Mpi;
+use rankscope_abi::{Mpi, launcher};
 use rankscope_clock::{Clock, host_name};
 use rankscope_format::record::Header;
 use rankscope_format::{Members, secrets};
@@ -28,8 +28,7 @@ pub fn header(mpi: &Mpi, clock: Clock, rank: u32, ranks: u32) -> Header {
 
 /// For messages that concern the whole job, before MPI can tell the rank.
 pub fn seems_first_rank() -> bool {
-    let rank = first_set(&["OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "LAMRANK", "SLURM_PROCID"]);
-    rank.is_none_or(|rank| rank == "0")
+    launcher::own_rank().is_none_or(|rank| rank == 0)
 }
 
 fn batch_job() -> String {

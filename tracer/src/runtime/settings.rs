@@ -3,6 +3,7 @@
 use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use rankscope_clock::Clock;
 use rankscope_format::{folder, size};
@@ -14,6 +15,32 @@ static STARTING_DIRECTORY: OnceLock<PathBuf> = OnceLock::new();
 /// Ranks that change directory before `MPI_Init` must still agree on the folder.
 pub fn remember_starting_directory() {
     STARTING_DIRECTORY.get_or_init(|| env::current_dir().unwrap_or_default());
+}
+
+/// The process that was loaded with `RANKSCOPE_CHECK` on, or 0.
+static CHECKED: AtomicU32 = AtomicU32::new(0);
+
+fn read_check(complaints: &mut Vec<String>) -> Option<bool> {
+    read("RANKSCOPE_CHECK", "1 or 0", complaints, |value| match value {
+        "1" | "on" | "yes" | "true" => Some(true),
+        "0" | "off" | "no" | "false" => Some(false),
+        _ => None,
+    })
+}
+
+/// At load, since a call may come before `MPI_Init`.
+pub fn remember_check() {
+    CHECKED.store(if read_check(&mut Vec::new()) == Some(true) { std::process::id() } else { 0 }, Ordering::Relaxed);
+}
+
+#[inline(always)]
+pub fn is_checking() -> bool {
+    CHECKED.load(Ordering::Relaxed) != 0
+}
+
+/// False in a forked child.
+pub fn is_checked_process() -> bool {
+    is_checking() && CHECKED.load(Ordering::Relaxed) == std::process::id()
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -51,6 +78,7 @@ impl Settings {
             "off" => Some(SamplingMode::Off),
             _ => None,
         });
+        read_check(&mut complaints);
         Self {
             sampling: sampling.unwrap_or(SamplingMode::Auto),
             folder_was_named: named.is_some(),

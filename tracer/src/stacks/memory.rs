@@ -62,13 +62,20 @@ impl Probed {
         }
         is_readable
     }
+
+    /// Lends out so many bytes, if all can be read.
+    pub fn visit(&mut self, address: usize, length: usize, using: impl FnOnce(&[u8])) -> Option<()> {
+        let mut pages = address / PAGE_BYTES..address.checked_add(length)?.div_ceil(PAGE_BYTES);
+        // SAFETY: each page has been read a moment ago.
+        let bytes =
+            || if length == 0 { &[] } else { unsafe { std::slice::from_raw_parts(address as *const u8, length) } };
+        pages.all(|page| self.is_readable(page)).then(|| using(bytes()))
+    }
 }
 
 impl Memory for Probed {
     fn read(&mut self, address: usize, into: &mut [u8]) -> Option<()> {
-        let mut pages = address / PAGE_BYTES..address.checked_add(into.len())?.div_ceil(PAGE_BYTES);
-        // SAFETY: each page has been read a moment ago.
-        pages.all(|page| self.is_readable(page)).then(|| unsafe { Trusted::new() })?.read(address, into)
+        self.visit(address, into.len(), |bytes| into.copy_from_slice(bytes))
     }
 }
 

@@ -46,7 +46,7 @@ impl Sites {
         own.collect()
     }
 
-    pub(super) fn define(&self, function: Function, path: Vec<Frame>) -> u32 {
+    pub fn define(&self, function: Function, path: Vec<Frame>) -> u32 {
         let mut hasher = DefaultHasher::new();
         (function, &path).hash(&mut hasher);
         let mut ids = lock(&self.ids);

@@ -7,7 +7,7 @@ use crate::linking::invocation::Invocation;
 use crate::recorder::lanes::{HeldLane, LaneLock};
 use crate::recorder::process::{self, Process};
 use crate::runtime::guard::{self, guarded};
-use crate::runtime::{state, trouble};
+use crate::runtime::{settings, state, trouble};
 
 /// No stack on which MPI can run is smaller, so two calls this close are on the same one.
 const SAME_STACK_BYTES: usize = 8 << 10;
@@ -31,7 +31,8 @@ pub fn lane_for(call: Invocation) -> Option<HeldLane> {
             return Some(held);
         }
     }
-    held.leave_idle(ready_for);
+    // A lane that is never ready sends each call through the checks, at no cost to a run without them.
+    held.leave_idle(ready_for.filter(|_| !settings::is_checking()));
     Some(held)
 }
 

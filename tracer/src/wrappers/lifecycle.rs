@@ -9,9 +9,10 @@ use std::sync::atomic::{AtomicU8, Ordering};
 use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
-use rankscope_abi::{Handle, Mpi, loader};
+use rankscope_abi::{Handle, Mpi, launcher, loader};
 use rankscope_clock::{Clock, Leaders};
 use rankscope_format::function::Role;
+use rankscope_format::record::check::Misuse;
 use rankscope_format::record::{Anchor, CommunicatorKind, Notice, Record};
 use rankscope_format::stream::PollTiming;
 use rankscope_format::{Arguments, Class, Function, Members, Ticks};
@@ -19,17 +20,18 @@ use rustc_hash::FxHashSet;
 
 use super::recording::Recording;
 use super::requests;
+use crate::checks::{self, errors};
 use crate::linking::invocation::Invocation;
 use crate::mpi::communicators::{Groups, Origin};
 use crate::recorder::lanes::{HeldLane, LaneLock};
 use crate::recorder::process::{self, Process};
 use crate::recorder::{crash, watcher, wrong_launcher};
 use crate::runtime::guard::{self, guarded, guarded_with_signals};
-use crate::runtime::settings::Settings;
+use crate::runtime::settings::{self, Settings};
 use crate::runtime::trouble::{self, lock};
 use crate::runtime::{job, state};
 use crate::sources::sampling::scheduler;
-use crate::stacks::python;
+use crate::stacks::{self, python};
 use crate::storage::folder::TraceFile;
 use crate::storage::{self, OwnedSlot, Storage, roll_call};
 
@@ -130,7 +132,8 @@ impl StartUp<'_> {
         });
 
         let sharers = (is_everyone == Some(false)).then(|| trace_file.ranks_on_local_disk()).flatten().unwrap_or(ranks);
-        let opened = written.and_then(|()| self.open(trace_file, sharers)).map_err(give_up).ok();
+        let opened =
+            written.and_then(|()| open(mpi, self.settings, self.entered, trace_file, sharers)).map_err(give_up).ok();
         let held = opened.and_then(|(process, slot)| {
             measured.inspect(|&measured| process.storage.record(&Record::PingPong(measured)));
             if is_everyone == Some(false) {
@@ -146,23 +149,6 @@ impl StartUp<'_> {
         held.lane().stream.call(Arguments::at(Arguments::TRACER_SITE), None, self.returned, tick);
         held.lane().process.storage.notice(Notice::Started { tick });
         Some(())
-    }
-
-    fn open(&self, trace_file: TraceFile, sharers: u32) -> std::io::Result<(&'static Process, OwnedSlot)> {
-        let Self { mpi, entered, settings, .. } = *self;
-        let (rank, clock) = (trace_file.rank, settings.clock);
-        let (storage, slot) = Storage::open(trace_file, sharers, settings.max_bytes)?;
-        let since = |anchor: Anchor| Duration::from_nanos(anchor.monotonic_ns - entered.monotonic_ns);
-        std::thread::sleep(SHORTEST_CALIBRATION.saturating_sub(since(clock.anchor())));
-        let now = clock.anchor();
-        let ticks = |duration: Duration| {
-            Ticks(((now.tick - entered.tick).as_f64() * duration.div_duration_f64(since(now))) as u64)
-        };
-        let poll_timing = PollTiming { spin_gap: ticks(SPIN_GAP), longest_run: ticks(LONGEST_POLL_RUN) };
-        let process = Process::install(mpi, rank, settings, poll_timing, storage);
-        process.storage.record(&Record::Anchor(entered));
-        process.storage.record(&Record::Anchor(now));
-        Ok((process, slot))
     }
 
     fn begin_recording(
@@ -196,10 +182,34 @@ impl StartUp<'_> {
         if let Some(site) = lane.paths.site_of(self.call, || ()) {
             lane.stream.call(Arguments::at(site.id()), None, self.entered.tick, self.returned);
         }
+        if settings::is_checking() {
+            checks::begin(process, session.is_none());
+        }
         state::start_recording();
         watcher::start(process, foreign_threads);
         Some(held)
     }
+}
+
+fn open(
+    mpi: &'static Mpi,
+    settings: &Settings,
+    entered: Anchor,
+    trace_file: TraceFile,
+    sharers: u32,
+) -> std::io::Result<(&'static Process, OwnedSlot)> {
+    let (rank, clock) = (trace_file.rank, settings.clock);
+    let (storage, slot) = Storage::open(trace_file, sharers, settings.max_bytes)?;
+    let since = |anchor: Anchor| Duration::from_nanos(anchor.monotonic_ns - entered.monotonic_ns);
+    std::thread::sleep(SHORTEST_CALIBRATION.saturating_sub(since(clock.anchor())));
+    let now = clock.anchor();
+    let ticks =
+        |duration: Duration| Ticks(((now.tick - entered.tick).as_f64() * duration.div_duration_f64(since(now))) as u64);
+    let poll_timing = PollTiming { spin_gap: ticks(SPIN_GAP), longest_run: ticks(LONGEST_POLL_RUN) };
+    let process = Process::install(mpi, rank, settings, poll_timing, storage);
+    process.storage.record(&Record::Anchor(entered));
+    process.storage.record(&Record::Anchor(now));
+    Ok((process, slot))
 }
 
 /// Pages this library in now. If its file system stalled later, a page fault would stall the application's call.
@@ -261,10 +271,14 @@ pub fn finalize(recording: &mut Recording) -> c_int {
         }
         watcher::stop();
         process.storage.record(&Record::Anchor(process.clock.anchor()));
+        if settings::is_checking() {
+            checks::checker().note_leaks(process);
+        }
         // After the last session another may start, so the files stay open until the process ends.
         if session.is_none() {
             state::end_recording();
-            process.storage.close();
+            // So they do for a call that comes too late.
+            if settings::is_checked_process() { process.storage.flush() } else { process.storage.close() }
         }
     });
     result
@@ -303,4 +317,45 @@ pub fn note_exit() {
         let has_ended_its_sessions = process.library.sessions.try_lock().is_ok_and(|open| open.is_empty());
         if has_ended_its_sessions { process.storage.close() } else { process.storage.flush() }
     });
+}
+
+/// For `_exit` inside a call, which is how Open MPI ends a rank on an error. Safe in a signal handler.
+pub fn note_immediate_exit() {
+    let is_in_call = LaneLock::first_of_thread().is_some_and(|lane| lane.call_in_progress().is_some());
+    process::recording().filter(|_| is_in_call && crash::is_owner()).inspect(|it| watcher::note_life(it, 1, true));
+}
+
+/// For a checked process that is ending. If MPI itself ends it while not running, some call came too early or too late.
+pub fn note_call_outside_lifetime() {
+    if !settings::is_checked_process() || guard::is_inside() || state::is_recording() {
+        return;
+    }
+    guarded_with_signals(|| {
+        let is_ended_by_mpi = || {
+            let library = loader::with_module_at(loader::next_definition(c"PMPI_Init", 0)?, |module| module.span())?;
+            stacks::is_called_from(&library).then_some(())
+        };
+        match (PHASE.load(Ordering::Acquire), process::current()) {
+            (IDLE, _) => {
+                is_ended_by_mpi().and_then(|()| open_without_mpi()).map(|it| errors::note_end(it, Misuse::BeforeInit))
+            }
+            (STARTED, Some(process)) if lock(&process.library.sessions).is_empty() => {
+                is_ended_by_mpi().inspect(|()| errors::note_end(process, Misuse::AfterFinalize));
+                Some(process.storage.close())
+            }
+            _ => None,
+        }
+    });
+}
+
+/// A trace without calls, for a rank that never got to start MPI.
+fn open_without_mpi() -> Option<&'static Process> {
+    let (mpi, settings) = (Mpi::used_by(0).ok()?, Settings::from_environment());
+    let (mpi, rank) = (MPI.get_or_init(|| mpi), launcher::own_rank().unwrap_or(0));
+    let header = job::header(mpi, settings.clock, rank, launcher::job_sizes().first().map_or(rank + 1, |size| size.1));
+    let mut trace_file = TraceFile::new(&settings.folder, &header, true).ok()?;
+    trace_file.write_header(header).ok()?;
+    let (process, _) = open(mpi, &settings, settings.clock.anchor(), trace_file, 1).ok()?;
+    checks::begin(process, false);
+    Some(process)
 }

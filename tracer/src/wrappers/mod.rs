@@ -2,6 +2,7 @@
 //!
 //! The real call checks the arguments first, and an argument that the standard says is ignored is never read.
 
+mod checked;
 mod collectives;
 mod creation;
 mod dispatch;
@@ -19,6 +20,7 @@ use rankscope_format::{Class, Collective, Function, Ticks};
 use self::recording::Recording;
 use crate::linking::invocation::Invocation;
 use crate::recorder::lanes::{Lane, LaneLock};
+use crate::runtime::settings::is_checking;
 
 /// These get their own copy of [`record`], in which the row's positions are constants.
 pub const fn is_hot(function: Function) -> bool {
@@ -34,6 +36,11 @@ pub fn record_shared(call: Invocation) -> c_int {
     record(call, record_rare)
 }
 
+#[inline(never)]
+pub fn pass_local(call: Invocation) -> c_int {
+    if is_checking() { checked::record(call) } else { call.forward() }
+}
+
 #[inline(always)]
 pub fn record_hot<const F: usize>(call: Invocation<F>) -> c_int {
     record(call, |recording| record_rare(&mut recording.shared()))
@@ -44,6 +51,7 @@ pub fn record_hot<const F: usize>(call: Invocation<F>) -> c_int {
 fn record<const F: usize>(call: Invocation<F>, rare: impl FnOnce(&mut Recording<F>) -> c_int) -> c_int {
     let mut held = match LaneLock::hold_if_ready() {
         Some(held) => held,
+        None if is_checking() => return checked::record(call.retyped()),
         None => match dispatch::lane_for(call.retyped()) {
             Some(held) => held,
             None => return lifecycle::unrecorded(call.retyped()),
@@ -55,8 +63,12 @@ fn record<const F: usize>(call: Invocation<F>, rare: impl FnOnce(&mut Recording<
         drop(held);
         return call.forward();
     };
-    let recording = &mut Recording::new(call, held.lane(), site, start);
-    match call.info().class {
+    by_class(&mut Recording::new(call, held.lane(), site, start), rare)
+}
+
+#[inline(always)]
+fn by_class<const F: usize>(recording: &mut Recording<F>, rare: impl FnOnce(&mut Recording<F>) -> c_int) -> c_int {
+    match recording.call.info().class {
         Class::Send | Class::Access | Class::Write | Class::CollectiveWrite => point_to_point::send(recording),
         Class::Receive => point_to_point::receive(recording),
         Class::SendReceive => point_to_point::send_receive(recording),

@@ -4,7 +4,8 @@ use std::ffi::c_int;
 
 use rankscope_abi::Status;
 use rankscope_format::function::Role;
-use rankscope_format::{Arguments, CommRank, rarely};
+use rankscope_format::live::BLOCKING_RECEIVE;
+use rankscope_format::{Arguments, Class, CommRank, rarely};
 
 use super::recording::Recording;
 use super::requests;
@@ -65,6 +66,16 @@ pub fn matched_receive(recording: &mut Recording) -> c_int {
     recording.finish()
 }
 
+#[inline(always)]
+fn note_capacity<const F: usize>(recording: &mut Recording<F>, handle: u64) {
+    let (count, datatype) = (recording.call.count(Role::recvcount), recording.call.get(Role::recvtype));
+    let size = datatype.and_then(|datatype| recording.lane.type_sizes.if_predefined(recording.abi().handle(datatype)));
+    recording
+        .lane
+        .stream
+        .receiving(handle, count.zip(size).map_or(u64::MAX, |(count, size)| count.saturating_mul(size)));
+}
+
 /// Makes the real call, and returns `posted` with its wildcards resolved if the call has a status.
 #[inline(always)]
 fn forward_receive<const F: usize>(recording: &mut Recording<F>, posted: Arguments) -> Arguments {
@@ -78,12 +89,21 @@ fn forward_receive<const F: usize>(recording: &mut Recording<F>, posted: Argumen
             requests::note_wildcard();
         }
     }
+    let call = recording.call;
+    if !call.has(Role::request) && call.info().class != Class::Probe {
+        note_capacity(recording, BLOCKING_RECEIVE);
+    }
     let succeeded = recording.forward();
+    if succeeded && let Some(request) = recording.handle_at(Role::request, 0) {
+        note_capacity(recording, request as u64);
+    }
     let posted = Arguments { comm: recording.arguments.comm, ..posted };
     let received = if succeeded { posted } else { recording.failed_receive(posted, recording.result) };
     match status {
         Some(status) if received.peer.0 >= CommRank::ANY.0 && !recording.found_nothing() => {
-            recording.with_source_and_tag(received, status)
+            let found = recording.with_source_and_tag(received, status);
+            let peer = found.peer.with_wildcards(posted.peer == CommRank::ANY, posted.tag == Arguments::ANY_TAG);
+            Arguments { peer, ..found }
         }
         _ => received,
     }

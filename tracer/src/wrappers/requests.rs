@@ -69,6 +69,18 @@ fn with_handles<const F: usize>(
     result
 }
 
+/// A copy of the handles that the call takes, if any.
+pub fn given(recording: &mut Recording) -> Vec<Handle> {
+    let mut given = Vec::new();
+    if recording.call.has(Role::requests) || recording.call.has(Role::given_request) {
+        with_handles(recording, |_, handles| {
+            given.extend(handles.iter().map(|&handle| handle as Handle));
+            0
+        });
+    }
+    given
+}
+
 pub fn record_handles(recording: &mut Recording) -> c_int {
     with_handles(recording, |recording, handles| {
         if recording.forward() {
@@ -153,17 +165,10 @@ fn record_completed<const F: usize>(recording: &mut Recording<F>, handles: &[u64
         return record_after_error(&mut recording.shared(), handles, statuses);
     }
     let call = recording.call;
-    let reported = match call.int_at(Role::outcount, 0) {
-        _ if recording.found_nothing() => 0,
-        Some(outcount) => outcount.max(0) as usize,
-        None if call.has(Role::index) => 1,
-        None => handles.len(),
-    };
     // The last one travels in the call's own record, which saves an item for every `MPI_Wait`.
     let mut last = None;
-    for nth in 0..reported {
-        let index =
-            call.int_at(Role::index, 0).or_else(|| call.int_at(Role::indices, nth)).map_or(nth, |index| index as usize);
+    for nth in 0..call.completed_count(handles.len()) {
+        let index = call.completed_index(nth);
         let Some(&handle) = handles.get(index).filter(|&&handle| handle != recording.abi().request_null as u64) else {
             continue;
         };

@@ -1,12 +1,15 @@
 //! The rank whose end brought the job down.
 
 use rankscope_format::Class;
+use rankscope_format::record::check::Misuse;
 use rankscope_graph::Run;
 use rankscope_model::{Crash, Ns, SiteId, Stack, WorldRank};
 
+use super::deadlock::BLOCKED_FOR_NS;
 use super::position::Position;
 use super::standing::State;
 use super::{JobState, SILENCE_OF_THE_DEAD_MS, outside_mpi};
+use crate::truncation::{self, Truncation};
 
 /// Three of the tracer's signs of life.
 const CLEARLY_EARLIER_NS: Ns = Ns(300_000_000);
@@ -23,13 +26,19 @@ pub struct FirstToStop {
     pub stack: Stack,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Stop {
     /// It called `MPI_Abort`.
     Aborted,
     Crashed {
         signal: i32,
     },
+    /// Its receive was too short, on which MPI ends the job.
+    Truncated(Truncation),
+    /// `--check` has seen MPI end the job on an error of this rank.
+    FatalError,
+    /// It exited from within a call, as MPI makes a rank do on an error.
+    ExitedInCall,
     /// It was killed as its host or control group ran out. The sizes are in bytes.
     OutOfMemory {
         resident: u64,
@@ -53,13 +62,25 @@ pub enum Stop {
 impl FirstToStop {
     /// False if the trace allows another explanation.
     pub fn is_certain(&self) -> bool {
-        matches!(self.how, Stop::Aborted | Stop::Crashed { .. } | Stop::ExitedFirst | Stop::Exited | Stop::Died)
+        matches!(
+            self.how,
+            Stop::Aborted
+                | Stop::Crashed { .. }
+                | Stop::Truncated(_)
+                | Stop::FatalError
+                | Stop::ExitedFirst
+                | Stop::Exited
+                | Stop::Died
+        )
     }
 }
 
 pub(super) fn find(run: &Run, state: JobState, positions: &[Position], is_deadlock: bool) -> Option<FirstToStop> {
     let known = || positions.iter().filter(|position| position.state != State::Unknown);
     let life = |position: &&Position| run.ranks.metadata(position.rank).life.map(|life| life.time);
+    let has_exited = |position: &&Position| {
+        position.state == State::InCall && run.ranks.metadata(position.rank).life.is_some_and(|life| life.is_exiting)
+    };
     let stopped = |position: &Position, how| FirstToStop {
         rank: position.rank,
         how,
@@ -72,6 +93,28 @@ pub(super) fn find(run: &Run, state: JobState, positions: &[Position], is_deadlo
     let aborted =
         known().filter(|position| run.class(position.site) == Class::Abort).min_by_key(|position| position.times.start);
     let is_before_abort = |crash: Crash| aborted.is_none_or(|it| it.crash.is_some() || crash.time <= it.times.start);
+    let truncations = if state == JobState::Ended {
+        run.ranks.map(|_, rank| truncation::in_last_call(run, rank))
+    } else {
+        Vec::new()
+    };
+    let truncated =
+        |position: &Position| Some(stopped(position, Stop::Truncated((*truncations.get(position.rank.index())?)?)));
+    let failed = |position: &Position| {
+        let mut misuses = run.ranks.metadata(position.rank).checked.as_ref()?.misuses.keys();
+        let &(_, site, _) = misuses.find(|found| matches!(found.0, Misuse::FatalError(_)))?;
+        let site = if position.state == State::InCall { position.site } else { site };
+        Some(FirstToStop {
+            site,
+            is_in_call: true,
+            stack: run.sites[site].stack,
+            ..stopped(position, Stop::FatalError)
+        })
+    };
+    // MPI may end the rank by `abort`, so these come before crashes.
+    if let Some(first) = known().find_map(truncated).or_else(|| known().find_map(failed)) {
+        return Some(first);
+    }
     if let Some((position, crash)) = crashed.filter(|&(_, crash)| is_before_abort(crash)) {
         return Some(stopped(position, Stop::Crashed { signal: crash.signal }));
     }
@@ -100,6 +143,7 @@ pub(super) fn find(run: &Run, state: JobState, positions: &[Position], is_deadlo
     if life(&earliest).zip(next).is_some_and(|(last_sign, next)| last_sign + CLEARLY_EARLIER_NS < next) {
         return Some(match earliest.state {
             State::Exited => stopped(earliest, Stop::ExitedFirst),
+            _ if has_exited(&earliest) => stopped(earliest, Stop::ExitedInCall),
             _ if run.ranks.metadata(earliest.rank).is_behind => stopped(earliest, Stop::DiedOrLostWrites),
             _ => stopped(earliest, Stop::Died),
         });
@@ -112,8 +156,14 @@ pub(super) fn find(run: &Run, state: JobState, positions: &[Position], is_deadlo
         .iter()
         .flat_map(|position| &position.waits_for)
         .for_each(|&rank| is_awaited.get_mut(rank.index()).into_iter().for_each(|is| *is = true));
-    let roots = known().filter(|position| {
-        state == JobState::Ended && !is_deadlock && is_awaited[position.rank] && position.blockers.is_empty()
+    let candidates = || known().filter(|_| state == JobState::Ended && !is_deadlock);
+    let roots = candidates().filter(|position| {
+        let is_blocked = position.state == State::InCall && position.times.end - position.times.start >= BLOCKED_FOR_NS;
+        is_awaited[position.rank] && position.blockers.is_empty() && !is_blocked
     });
-    roots.min_by_key(|position| position.times.start).map(|root| stopped(root, Stop::Awaited))
+    // MPI also ends the ranks that lose a partner, so one that others waited for comes first.
+    let first = roots
+        .min_by_key(|position| position.times.start)
+        .or_else(|| candidates().filter(has_exited).min_by_key(life))?;
+    Some(stopped(first, if has_exited(&first) { Stop::ExitedInCall } else { Stop::Awaited }))
 }

@@ -14,6 +14,8 @@ use crate::location::Location;
 pub struct LooseEnd {
     pub call: Function,
     pub at: Option<Location>,
+    #[serde(skip)]
+    pub site: SiteId,
     pub ranks: Vec<WorldRank>,
     pub count: u64,
     /// Of the first.
@@ -48,6 +50,7 @@ pub(super) fn all(run: &Run) -> (Vec<LooseEnd>, Vec<LooseEnd>) {
                 let end = ends.entry(site).or_insert_with(|| LooseEnd {
                     call: run.function(site),
                     at: run.caller(site).map(Location::from),
+                    site,
                     ranks: Vec::new(),
                     count: 0,
                     peer: first.peer.rank(),

@@ -4,6 +4,7 @@ mod deadlock;
 mod first_to_stop;
 mod groups;
 mod loose_ends;
+mod one_sided;
 mod outside_mpi;
 mod position;
 mod problems;
@@ -17,6 +18,7 @@ pub use self::deadlock::Deadlock;
 pub use self::first_to_stop::{FirstToStop, Stop};
 pub use self::groups::{Group, SharedPeer, Whereabouts};
 pub use self::loose_ends::LooseEnd;
+pub use self::one_sided::HeldLock;
 pub use self::position::Position;
 pub use self::problems::{Endpoint, Party, Problem, ProblemKind};
 pub use self::standing::State;
@@ -42,6 +44,8 @@ pub struct Status {
     pub duration_s: f64,
     /// Since the last sign of life, if the job fell silent only lately.
     pub recent_silence_s: Option<f64>,
+    /// False if the ranks' traces stop before their ends.
+    pub shows_ending: bool,
     pub deadlock: Option<Deadlock>,
     pub first_to_stop: Option<FirstToStop>,
     /// The deadlock and its likely reasons.
@@ -60,8 +64,11 @@ impl Status {
             || run.ranks.all_metadata().filter(|rank| !matches!(rank.ending, Ending::Finalized | Ending::Missing));
         let silence_ms =
             open().filter_map(|rank| rank.life).map(|life| run.read_unix_ms.saturating_sub(life.unix_ms)).min();
+        let has_ending = |ending| run.ranks.all_metadata().any(|rank| rank.ending == ending);
         let state = match silence_ms {
             _ if open().next().is_none() => JobState::Finished,
+            // No rank gets through `MPI_Finalize` unless all have come to it.
+            _ if has_ending(Ending::Finalized) && !has_ending(Ending::Open) => JobState::Finished,
             Some(..SILENCE_OF_THE_DEAD_MS) if open().any(|rank| rank.life.is_some_and(|life| !life.is_exiting)) => {
                 JobState::Running
             }
@@ -90,6 +97,7 @@ impl Status {
             ranks: run.ranks.count(),
             duration_s: seconds(run.span.end - run.span.start),
             recent_silence_s: recent_silence_ms.map(|ms| ms as f64 / 1e3),
+            shows_ending: run.ranks.all_metadata().any(|rank| matches!(rank.ending, Ending::Open | Ending::Finalized)),
             deadlock,
             first_to_stop,
             problems,

@@ -10,6 +10,7 @@ use rankscope_model::{Arguments, CallRef, Crash, Kind, Ns, Operation, Peer, Row,
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
+use super::one_sided::{Awaited, HeldLock, Windows};
 use super::standing::{Standing, Standings, State};
 use crate::location::Location;
 use crate::sampled::Spot;
@@ -48,6 +49,8 @@ pub struct Position {
     /// What has yet to happen before the call can return.
     #[serde(skip)]
     pub(super) blockers: Vec<Blocker>,
+    #[serde(skip)]
+    pub(super) lock: Option<HeldLock>,
     /// One blocker's release is enough, as in `MPI_Waitany`.
     #[serde(skip)]
     pub(super) needs_only_one: bool,
@@ -85,7 +88,9 @@ pub(super) struct Condition {
 enum Awaiting {
     Rank(WorldRank),
     AnyoneIn(u32),
-    Instance(u32),
+    /// With the name of the waiter's function, and its root.
+    Instance(u32, &'static str, Peer),
+    OneOf(Vec<WorldRank>),
 }
 
 /// Messages and receives that have no partner, by receiver.
@@ -150,13 +155,14 @@ pub(super) fn differences(receive: &Arguments, sender: WorldRank, send: &Argumen
     ]
 }
 
-/// The calls that entered each unfinished collective, with their sites.
-pub(super) type Entries = BTreeMap<u32, Vec<(CallRef, SiteId)>>;
+/// The calls that entered each unfinished collective, with their arguments.
+pub(super) type Entries = BTreeMap<u32, Vec<(CallRef, Arguments)>>;
 
 struct Survey<'a> {
     run: &'a Run,
     unmatched: &'a Unmatched,
     entries: &'a Entries,
+    windows: Windows<'a>,
     conditions: Vec<Condition>,
     numbers: FxHashMap<Awaiting, usize>,
 }
@@ -167,7 +173,8 @@ pub(super) fn all(
     unmatched: &Unmatched,
     entries: &Entries,
 ) -> (Vec<Position>, Vec<Condition>) {
-    let mut survey = Survey { run, unmatched, entries, conditions: Vec::new(), numbers: FxHashMap::default() };
+    let windows = Windows::of(run, &standings);
+    let mut survey = Survey { run, unmatched, entries, windows, conditions: Vec::new(), numbers: FxHashMap::default() };
     let mut positions = Vec::new();
     for (threads, number) in standings.into_iter().zip(WorldRank::in_order()) {
         positions.extend(
@@ -196,26 +203,34 @@ impl Survey<'_> {
             site: SiteId::TRACER,
             times: Range::default(),
             blockers: Vec::new(),
+            lock: None,
             needs_only_one: false,
         };
-        let Some(Standing { state, row, site, times, open, open_is_whole }) = standing else { return position };
+        let Some(Standing { state, row, arguments, times, open, open_is_whole }) = standing else { return position };
+        let site = arguments.site;
         let (call, at) = (Some(self.run.function(site)), self.run.caller(site).map(Location::from));
         let for_s = seconds(times.end - times.start);
         position = Position { state, call, at, row: Some(row), site, for_s, times, ..position };
         if state <= State::Polling {
-            self.find_blockers(&open, open_is_whole, &mut position);
+            self.find_blockers(&arguments, &open, open_is_whole, &mut position);
         }
         position
     }
 
-    fn find_blockers(&mut self, open: &[(Kind, Arguments, Option<u32>)], open_is_whole: bool, position: &mut Position) {
+    fn find_blockers(
+        &mut self,
+        call: &Arguments,
+        open: &[(Kind, Arguments, Option<u32>)],
+        open_is_whole: bool,
+        position: &mut Position,
+    ) {
         let row = self.run.function(position.site).info();
         let rank = self.run.ranks.metadata(position.rank);
         let is_known = rank.lost_calls.is_none() || rank.is_only_paused;
         for &(kind, arguments, matched) in open.iter().filter(|_| is_known) {
             let awaiting = match (kind, matched) {
                 (Kind::Collective, Some(instance)) if !self.run.collectives[instance as usize].is_whole => {
-                    Awaiting::Instance(instance)
+                    Awaiting::Instance(instance, self.run.function(arguments.site).collective_name(), arguments.peer)
                 }
                 (Kind::Send | Kind::Receive, None)
                     if arguments.comm != Arguments::NO_COMM
@@ -229,8 +244,14 @@ impl Survey<'_> {
                 }
                 _ => continue,
             };
-            let condition = self.condition(awaiting);
+            let condition = self.condition(awaiting, &arguments);
             position.blockers.push(Blocker { kind, arguments, condition, instance: matched });
+        }
+        let Awaited { alternatives, lock } = self.windows.awaited_by(position.rank, call);
+        position.lock = lock;
+        for awaiting in alternatives.into_iter().map(Awaiting::OneOf).chain(self.founders(call)).filter(|_| is_known) {
+            let condition = self.condition(awaiting, call);
+            position.blockers.push(Blocker { kind: Kind::Transfer, arguments: *call, condition, instance: None });
         }
         position.needs_only_one = row.has(Role::index) || row.has(Role::indices);
         if position.needs_only_one && (position.blockers.len() < open.len() || !open_is_whole) {
@@ -255,24 +276,41 @@ impl Survey<'_> {
         position.waits_for.truncate(LISTED);
     }
 
-    fn condition(&mut self, awaiting: Awaiting) -> usize {
+    /// For a call that makes a communicator out of groups, which are recorded only once it returns.
+    fn founders(&self, call: &Arguments) -> Option<Awaiting> {
+        let is_one_job = || {
+            self.run.comms.iter().all(|comm| comm.remote.iter().all(|rank| (rank as usize) < self.run.ranks.count()))
+        };
+        match self.run.function(call.site) {
+            Function::Comm_create_group if call.comm != Arguments::NO_COMM => Some(Awaiting::AnyoneIn(call.comm)),
+            Function::Intercomm_create | Function::Comm_create_from_group | Function::Intercomm_create_from_groups => {
+                is_one_job().then_some(Awaiting::AnyoneIn(Arguments::WORLD))
+            }
+            _ => None,
+        }
+    }
+
+    fn condition(&mut self, awaiting: Awaiting, own: &Arguments) -> usize {
         let run = self.run;
         let members = |comm: u32| run.comms[comm as usize].ranks();
         *self.numbers.entry(awaiting).or_insert_with_key(|awaiting| {
             let ranks = match *awaiting {
                 Awaiting::Rank(rank) => vec![rank],
                 Awaiting::AnyoneIn(comm) => members(comm).collect(),
-                Awaiting::Instance(instance) => {
+                Awaiting::OneOf(ref ranks) => ranks.clone(),
+                Awaiting::Instance(instance, ..) => {
                     let (entries, instance) = (&self.entries[&instance], &run.collectives[instance as usize]);
-                    let entered: FxHashSet<WorldRank> = entries.iter().map(|(call, _)| call.rank).collect();
-                    // After a mismatch, every member waits for all the others, which will never make its call.
-                    let is_mismatched = entries.iter().any(|&(_, site)| !run.function(site).is_same_collective(instance.function));
-                    members(instance.comm).filter(|rank| is_mismatched || !entered.contains(rank)).collect()
+                    // A member that has entered another collective in its place will never make this one.
+                    let alike = entries.iter().filter(|(_, other)| run.is_same_collective(own, other));
+                    let entered: FxHashSet<WorldRank> = alike.map(|(call, _)| call.rank).collect();
+                    members(instance.comm).filter(|rank| !entered.contains(rank)).collect()
                 }
             };
             // A collective that need not synchronise may be waiting for any one of those who have not come.
-            let needs_all = |function| matches!(function, Function::Barrier | Function::Ibarrier | Function::Allreduce | Function::Finalize);
-            let needs_only_one = !matches!(*awaiting, Awaiting::Instance(instance) if needs_all(run.collectives[instance as usize].function));
+            let needs_all = |function| {
+                matches!(function, Function::Barrier | Function::Ibarrier | Function::Allreduce | Function::Finalize)
+            };
+            let needs_only_one = !matches!(*awaiting, Awaiting::Instance(..) if needs_all(run.function(own.site)));
             self.conditions.push(Condition { ranks, needs_only_one });
             self.conditions.len() - 1
         })

@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use super::deadlock::{BLOCKED_FOR_NS, Deadlock};
 use super::first_to_stop::FirstToStop;
+use super::one_sided::HeldLock;
 use super::position::{Blocker, Entries, Position, Unmatched, differences};
 
 const MOST_OF_EACH_KIND: usize = 5;
@@ -21,6 +22,7 @@ pub enum ProblemKind {
     MismatchedCollective,
     IncompleteCollective,
     NearMiss,
+    HeldLock,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -36,7 +38,7 @@ pub enum Problem {
         site: SiteId,
     },
     FirstToStop(FirstToStop),
-    /// Members entered different functions. The smallest party comes first.
+    /// Members entered different functions, or named different roots. The smallest party comes first.
     MismatchedCollective {
         comm: u32,
         parties: Vec<Party>,
@@ -51,13 +53,18 @@ pub enum Problem {
         receive: Endpoint,
         send: Endpoint,
     },
+    HeldLock {
+        waiter: WorldRank,
+        lock: HeldLock,
+    },
 }
 
-/// The members that entered the same function in a collective.
+/// The members that entered the same function in a collective, with the same root.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Party {
     /// Of the first of them.
     pub site: SiteId,
+    pub root: Option<WorldRank>,
     pub ranks: Vec<WorldRank>,
 }
 
@@ -78,6 +85,7 @@ impl Problem {
             Self::MismatchedCollective { .. } => ProblemKind::MismatchedCollective,
             Self::IncompleteCollective { .. } => ProblemKind::IncompleteCollective,
             Self::NearMiss { .. } => ProblemKind::NearMiss,
+            Self::HeldLock { .. } => ProblemKind::HeldLock,
         }
     }
 
@@ -89,6 +97,7 @@ impl Problem {
             Self::MismatchedCollective { parties, .. } => parties[0].ranks.clone(),
             Self::IncompleteCollective { absent, .. } => absent.clone(),
             Self::NearMiss { receive, send } => vec![receive.rank, send.rank],
+            Self::HeldLock { waiter, lock } => vec![lock.holder, *waiter],
         }
     }
 }
@@ -102,6 +111,7 @@ pub(super) fn all(
     first: Option<FirstToStop>,
 ) -> Vec<Problem> {
     let lasting = positions.iter().filter(|position| position.times.end - position.times.start >= BLOCKED_FOR_NS);
+    let locks = lasting.clone().filter_map(|it| Some(Problem::HeldLock { waiter: it.rank, lock: it.lock? }));
     let blockers = lasting.flat_map(|position| position.blockers.iter().map(move |blocker| (position, blocker)));
     // Ranks that wait in `MPI_Finalize` for the rest are no news.
     let in_collectives = blockers.clone().filter(|(position, _)| run.class(position.site) != Class::Finalize);
@@ -114,6 +124,7 @@ pub(super) fn all(
     problems.extend(
         blockers.filter_map(|(position, blocker)| near_miss(run, unmatched, position, blocker)).take(MOST_OF_EACH_KIND),
     );
+    problems.extend(locks.take(MOST_OF_EACH_KIND));
     problems
 }
 
@@ -127,15 +138,18 @@ fn of_deadlock(positions: &[Position], Deadlock { ranks, cycle, .. }: &Deadlock)
     Problem::Deadlock { ranks: ranks.clone(), cycle: cycle.iter().map(|rank| (*rank, sites[rank])).collect() }
 }
 
-fn of_collective(run: &Run, instance: u32, entries: &[(CallRef, SiteId)]) -> Problem {
+fn of_collective(run: &Run, instance: u32, entries: &[(CallRef, Arguments)]) -> Problem {
     let comm = run.collectives[instance as usize].comm;
     let mut by_function = BTreeMap::new();
-    for &(call, site) in entries {
-        by_function.entry(run.function(site)).or_insert(Party { site, ranks: Vec::new() }).ranks.push(call.rank);
+    let is_inter = !run.comms[comm as usize].remote.is_empty();
+    for &(call, Arguments { site, peer, .. }) in entries {
+        let root = peer.rank().filter(|_| !is_inter);
+        let party = by_function.entry((run.function(site).collective_name(), root));
+        party.or_insert(Party { site, root, ranks: Vec::new() }).ranks.push(call.rank);
     }
     let mut parties: Vec<Party> = by_function.into_values().collect();
     parties.iter_mut().for_each(|party| party.ranks.sort_unstable());
-    parties.sort_by_key(|party| party.ranks.len());
+    parties.sort_by_key(|party| (party.ranks.len(), party.ranks[0]));
     if parties.len() > 1 {
         return Problem::MismatchedCollective { comm, parties };
     }

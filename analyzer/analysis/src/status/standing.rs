@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use rankscope_format::Class;
-use rankscope_graph::Run;
-use rankscope_model::{Arguments, Ending, Kind, Ns, Rank, Row, Rows, SiteId};
+use rankscope_format::{Class, Function};
+use rankscope_graph::{Run, is_buffered};
+use rankscope_model::{Arguments, Ending, Kind, Ns, Rank, Row, Rows};
 use serde::{Deserialize, Serialize};
 
 /// A thread whose last failed poll is older than this has gone back to work.
@@ -28,7 +28,7 @@ pub enum State {
 pub struct Standing {
     pub state: State,
     pub row: Row,
-    pub site: SiteId,
+    pub arguments: Arguments,
     /// Until the rank's last sign of life.
     pub times: Range<Ns>,
     /// What a thread in a call has open, each with its match if it has one.
@@ -74,10 +74,27 @@ fn of_thread(run: &Run, rank: &Rank, thread: usize) -> Option<Standing> {
             let operation = &rank.operations.of(kind)[index as usize];
             open.push((kind, *rank.arguments_for(operation), operation.matched()));
         }
+        if waits_for_buffered_sends(run.function(own.site)) {
+            let sends = rank.operations.sends.iter().filter(|send| send.matched().is_none() && !send.is_void());
+            let buffered = sends.map(|send| *rank.arguments_for(send)).filter(|it| is_buffered(run.function(it.site)));
+            open.extend(
+                buffered
+                    .filter(|it| [Arguments::NO_COMM, it.comm].contains(&own.comm))
+                    .map(|it| (Kind::Send, it, None)),
+            );
+        }
         open.extend((run.class(own.site) == Class::Probe).then_some((Kind::Receive, own, None)));
     }
     let open_is_whole = last.is_some_and(|last| last.awaited_is_whole);
-    Some(Standing { state, row, site: own.site, times: since..now.max(since), open, open_is_whole })
+    Some(Standing { state, row, arguments: own, times: since..now.max(since), open, open_is_whole })
+}
+
+fn waits_for_buffered_sends(function: Function) -> bool {
+    use Function::*;
+    matches!(
+        function,
+        Buffer_detach | Buffer_detach_c | Buffer_flush | Comm_detach_buffer | Comm_detach_buffer_c | Comm_flush_buffer
+    )
 }
 
 fn polling_since(rank: &Rank, row: Row) -> Ns {

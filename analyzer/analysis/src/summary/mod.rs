@@ -12,6 +12,7 @@ pub use self::details::*;
 pub use self::tables::*;
 use crate::activity::Activity;
 use crate::causes::{Causes, WaitOrder};
+use crate::check::{Check, Problem};
 use crate::contention::CpuContention;
 use crate::efficiency::Efficiency;
 use crate::findings::{self, Facts, Finding};
@@ -37,6 +38,8 @@ pub struct Summary {
     pub from_s: f64,
     pub job: Job,
     pub status: Status,
+    /// The errors that `check` finds in the whole run.
+    pub errors: Vec<Problem>,
     pub time: TimeSplit,
     /// `None` where there are no events to tell it from.
     pub efficiency: Option<Efficiency>,
@@ -115,9 +118,13 @@ impl Summary {
         };
         let measuring = || {
             let ideal = replayer.replay(&ideal);
-            (ideal.length_of(&window), phases::phases(run, &window, iterations.as_ref(), &regions, &ideal))
+            let (length, phases) =
+                (ideal.length_of(&window), phases::phases(run, &window, iterations.as_ref(), &regions, &ideal));
+            drop(ideal);
+            let status = Status::of(run);
+            (length, phases, Check::errors(run, &status), status)
         };
-        let (findings, (ideal_length, phases)) = workers.join(explaining, measuring);
+        let (findings, (ideal_length, phases, errors, status)) = workers.join(explaining, measuring);
         let useful: Vec<Ns> = run.ranks.traced().map(|rank| profile.ranks[rank].useful).collect();
         let time = TimeSplit::of(run, &window, &profile);
         let mean_tracer = profile.ranks.iter().map(|rank| rank.tracer).fold(Ns::ZERO, Ns::saturating_add)
@@ -131,7 +138,8 @@ impl Summary {
             complete: run.is_complete(),
             duration_s: seconds(if window.is_whole { run.span.end - run.span.start } else { window.length() }),
             job: run.job.clone(),
-            status: Status::of(run),
+            status,
+            errors,
             time,
             efficiency: Efficiency::new(&useful, without_tracer(ideal_length), without_tracer(window.length())),
             phases,

@@ -21,7 +21,6 @@ use crate::system::files;
 use crate::terminal::output;
 use crate::terminal::progress::Progress;
 
-const GATE_FAILED: u8 = 1;
 const ROWS_PRINTED: usize = 6;
 const ROWS_ON_PAGE: usize = 200;
 
@@ -179,7 +178,7 @@ pub fn diff(DiffArguments { before, after, fail_if_slower, common }: DiffArgumen
         );
     }
     Ok(if fail_if_slower.is_some_and(|percent| diff.is_slower_by(percent)) {
-        ExitCode::from(GATE_FAILED)
+        ExitCode::from(output::CHECK_FAILED)
     } else {
         ExitCode::SUCCESS
     })

@@ -1,6 +1,7 @@
 //! The subcommands, each with its own options.
 
 pub mod bench;
+pub mod check;
 pub mod compare;
 pub mod export;
 pub mod figure;

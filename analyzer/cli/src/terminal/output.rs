@@ -9,6 +9,8 @@ use anyhow::{Context, Result};
 use rankscope_present::terminal::{Layout, plain};
 use rankscope_present::warnings::WarningText;
 
+/// The exit code for a check that the user has asked for, and that has failed.
+pub const CHECK_FAILED: u8 = 1;
 /// The exit code for bad usage, or nothing readable.
 pub const FAILED: u8 = 2;
 

@@ -167,5 +167,5 @@ impl Archive {
 fn function_named(name: &str) -> Option<Function> {
     let rest = name.to_ascii_lowercase();
     let (initial, rest) = rest.strip_prefix("mpi_")?.trim_end_matches('_').split_at_checked(1)?;
-    Function::named(&format!("MPI_{}{rest}", initial.to_ascii_uppercase()))
+    Function::recorded(&format!("MPI_{}{rest}", initial.to_ascii_uppercase()))
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use rankscope_format::Class;
-use rankscope_model::{Anomaly, CallRef, Detail, Instance, Operation, Rank, SiteId, Trace, WorldRank};
+use rankscope_model::{Anomaly, Arguments, CallRef, Detail, Instance, Operation, Rank, SiteId, Trace, WorldRank};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
@@ -25,7 +25,16 @@ struct Participation {
     members: u32,
     /// The lowest rank's.
     site: SiteId,
-    is_mixed: bool,
+    /// The first that is named.
+    root: Option<WorldRank>,
+    has_mixed_functions: bool,
+    has_mixed_roots: bool,
+}
+
+impl Participation {
+    fn is_mixed(&self) -> bool {
+        self.has_mixed_functions || self.has_mixed_roots
+    }
 }
 
 fn label(rank: &Rank, operation: &Operation) -> Label {
@@ -99,14 +108,21 @@ fn describe_instances(run: &mut Trace, comms: &[(u32, u32)]) -> Vec<Instance> {
             *all = more;
         } else if more.members > 0 {
             all.members += more.members;
-            all.is_mixed |= more.is_mixed || !run.function(more.site).is_same_collective(run.function(all.site));
+            all.has_mixed_functions |=
+                more.has_mixed_functions || !run.function(more.site).is_same_collective(run.function(all.site));
+            all.has_mixed_roots |=
+                more.has_mixed_roots || all.root.zip(more.root).is_some_and(|(one, other)| one != other);
+            all.root = all.root.or(more.root);
         }
     };
     let mut own = vec![Participation::default(); comms.last().map_or(0, |&(_, end)| end as usize)];
     for rank in run.ranks.own() {
         for (operation, instance) in rank.matched_collectives() {
-            let site = rank.arguments_for(operation).site;
-            absorb(&mut own[instance as usize], Participation { members: 1, site, is_mixed: false });
+            let &Arguments { site, peer, .. } = rank.arguments_for(operation);
+            absorb(
+                &mut own[instance as usize],
+                Participation { members: 1, site, root: peer.rank(), ..Participation::default() },
+            );
         }
     }
     let all = run.workers().merge_each(own, absorb);
@@ -119,15 +135,15 @@ fn describe_instances(run: &mut Trace, comms: &[(u32, u32)]) -> Vec<Instance> {
         instances.extend(participations.iter().map(|participation| Instance {
             comm,
             function: run.function(participation.site),
-            is_whole: participation.members as usize == size && !participation.is_mixed,
+            is_whole: participation.members as usize == size && !participation.is_mixed(),
+            has_mixed_functions: participation.has_mixed_functions,
         }));
     }
-    if let Some(mixed) = all.iter().position(|participation| participation.is_mixed) {
+    if let Some(mixed) = all.iter().position(Participation::is_mixed) {
         let entries = matched::member_calls(run, &[mixed as u32].into()).into_values().next().unwrap_or_default();
-        let differs =
-            |entry: &&(CallRef, SiteId)| !run.function(entry.1).is_same_collective(run.function(entries[0].1));
+        let differs = |entry: &&(CallRef, Arguments)| !run.is_same_collective(&entry.1, &entries[0].1);
         let two = entries.first().into_iter().chain(entries.iter().find(differs));
-        let detail = Detail::Entered(two.map(|&(call, site)| (call.rank, site)).collect());
+        let detail = Detail::Entered(two.map(|(call, arguments)| (call.rank, arguments.site)).collect());
         run.anomalies.explain(Anomaly::MismatchedCollectives, detail);
     }
     instances

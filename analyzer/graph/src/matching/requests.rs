@@ -7,7 +7,8 @@ use std::collections::VecDeque;
 use rankscope_format::function::Role;
 use rankscope_format::{Class, CommRank, Form, Function};
 use rankscope_model::{
-    Arguments, Handles, Kind, Ns, Operand, Operation, Operations, Peer, PeerGroups, Rank, Resumed, Row, Site, SiteId,
+    Arguments, Handles, Kind, LastCall, Ns, Operand, Operation, Operations, Peer, PeerGroups, Rank, Resumed, Row, Site,
+    SiteId,
 };
 use rustc_hash::FxHashMap;
 
@@ -89,6 +90,8 @@ pub fn pair_requests(rank: &mut Rank, sites: &[Site], Handles { count, peers, mu
     }) {
         pairing.note_awaited(last.row, &last.awaited);
     }
+    // Another thread may have reused a handle since this one noted its capacity.
+    rank.last_calls.iter().filter(|_| rank.threads.len() == 1).for_each(|last| pairing.note_capacities(last, sites));
     pairing.link_probes();
     let (mut operations, met_unknown_request) = (pairing.operations, pairing.met_unknown_request);
     Kind::ALL.into_iter().for_each(|kind| operations.of_mut(kind).shrink_to_fit());
@@ -199,6 +202,10 @@ impl Pairing<'_> {
             if function.class() == Class::Send && function.info().form == Form::Immediate {
                 self.begin(Kind::Send, arguments, row, Operation::PENDING);
             }
+            return;
+        }
+        // It is collective over the communicator that it has yet to make.
+        if function.class() == Class::Join {
             return;
         }
         let own = kind_of(function).and_then(|kind| self.begin(kind, arguments, row, Operation::PENDING));
@@ -375,6 +382,23 @@ impl Pairing<'_> {
         let pending: Vec<_> =
             operations.filter(|&(kind, index)| self.operations.of(kind)[index as usize].is_pending()).collect();
         self.operations.awaited.extend(pending.into_iter().map(|(kind, index)| (row, kind, index)));
+    }
+
+    fn note_capacities(&mut self, last: &LastCall, sites: &[Site]) {
+        let Self { operations, requests, argument_sets, .. } = self;
+        for &(handle, capacity) in &last.capacities {
+            let of_request = requests.get(handle as usize).and_then(|queue| queue.back()?.operations[0]);
+            let is_its_own = |&&(_, kind, index): &&(Row, Kind, u32)| {
+                let Some(receive) = operations.receives.get(index as usize).filter(|_| kind == Kind::Receive) else {
+                    return false;
+                };
+                let class = sites[argument_sets[receive.arguments as usize].site].function.class();
+                let is_blocking = handle == Operand::NO_HANDLE && receive.started == last.row && class != Class::Probe;
+                is_blocking || (class == Class::Receive && of_request == Some((kind, index)))
+            };
+            let receive = operations.awaited.iter().find(is_its_own).map(|awaited| (awaited.2, capacity));
+            operations.capacities.extend(receive);
+        }
     }
 
     /// A probe finds the message that the next receive on its channel takes.

@@ -64,7 +64,7 @@ impl<'a, F: Fn(&Dependency) -> bool> Walk<'a, F> {
                 local_index,
                 at: CallRef { rank: number, row: rows.start },
                 end_row: rows.end,
-                dependencies: of_rows(&rank.dependencies, rows.clone(), |dependency| dependency.row),
+                dependencies: of_rows(schedule.dependencies[local_index], rows.clone(), |dependency| dependency.row),
                 arrivals: of_rows(&rank.arrivals, rows.clone(), |arrival| arrival.row),
                 exports: of_rows(&schedule.exports[local_index], rows.clone(), |export| export.0),
                 met: 0,
@@ -108,10 +108,13 @@ impl<'a, F: Fn(&Dependency) -> bool> Walk<'a, F> {
             }
             let had_cycles = self.sleeping.is_some();
             let own = self.first_sleeper();
-            match workers.gather(Vec::from_iter(own)).into_iter().min() {
-                None => return Walked { starts: self.starts, had_cycles },
-                Some(first) if Some(first) == own => self.advance(first.2 as usize, timing, true),
-                Some(_) => {}
+            let Some(first) = workers.gather(Vec::from_iter(own)).into_iter().min() else {
+                return Walked { starts: self.starts, had_cycles };
+            };
+            let sleepers = self.cursors.iter().filter_map(|cursor| Some((cursor.at, cursor.sleeps_on?)));
+            timing.is_stuck(first.1, || workers.gather(sleepers.collect()));
+            if Some(first) == own {
+                self.advance(first.2 as usize, timing, true);
             }
         }
     }

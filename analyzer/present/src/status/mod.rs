@@ -11,6 +11,7 @@ use serde::Serialize;
 pub use self::groups::GroupText;
 use self::problems::FirstToStopText;
 pub use self::problems::ProblemText;
+pub(crate) use self::problems::cycle_of_waits;
 use crate::describe;
 use crate::stacks::StackJson;
 use crate::units::{self, counted, duration};
@@ -77,6 +78,9 @@ fn headline(status: &Status) -> String {
         (JobState::Running, Some(_)) => format!("The job is deadlocked, {length} into its run on {ranks}."),
         (JobState::Running, None) => format!("The job has been running for {length} on {ranks}."),
         (JobState::Ended, Some(_)) => format!("The job was deadlocked when it ended, after {length} on {ranks}."),
+        (JobState::Ended, None) if !status.shows_ending => {
+            format!("The trace stops after {length} on {ranks}, and does not show how the job ended.")
+        }
         (JobState::Ended, None) => match status.recent_silence_s.map(duration) {
             Some(silence) => {
                 format!(

@@ -1,6 +1,7 @@
 //! What has gone wrong, one sentence for each problem.
 
-use rankscope_analysis::status::{Endpoint, FirstToStop, Party, Problem, ProblemKind, Stop};
+use rankscope_analysis::status::{Endpoint, FirstToStop, HeldLock, Party, Problem, ProblemKind, Stop};
+use rankscope_analysis::truncation::Truncation;
 use rankscope_graph::Run;
 use rankscope_model::{SiteId, WorldRank};
 use serde::Serialize;
@@ -42,10 +43,11 @@ impl<'a> FirstToStopText<'a> {
 
 impl ProblemText {
     pub(super) fn of(run: &Run, problem: &Problem) -> Self {
-        let party =
-            |Party { site, ranks }: &Party| format!("{} entered {}", units::ranks(ranks), describe::site(run, *site));
+        let party = |Party { site, ranks, .. }: &Party| {
+            format!("{} entered {}", units::ranks(ranks), describe::site(run, *site))
+        };
         let message = match problem {
-            Problem::Deadlock { cycle, .. } => deadlock(run, cycle),
+            Problem::Deadlock { cycle, .. } => format!("Deadlock: {}.", cycle_of_waits(run, cycle)),
             Problem::AwaitsFinishedRank { ranks, site } => {
                 format!(
                     "Deadlock: rank {} waits in {} for a rank that has finished.",
@@ -55,7 +57,11 @@ impl ProblemText {
             }
             Problem::FirstToStop(first) => first_to_stop(run, *first),
             Problem::MismatchedCollective { comm, parties } => {
-                let parties: Vec<String> = parties.iter().map(party).collect();
+                let is_about_roots = parties.iter().any(|it| it.root.zip(parties[0].root).is_some_and(|(a, b)| a != b));
+                let root = |it: &Party| {
+                    it.root.filter(|_| is_about_roots).map_or(String::new(), |root| format!(" with root {root}"))
+                };
+                let parties: Vec<String> = parties.iter().map(|it| party(it) + &root(it)).collect();
                 format!("Mismatched collective on {}: {}.", describe::comm(run, *comm), parties.join(", but "))
             }
             Problem::IncompleteCollective { comm, entered, absent } => {
@@ -63,6 +69,10 @@ impl ProblemText {
                 format!("Incomplete collective on {comm}: {}, but not {absent}.", party(entered))
             }
             Problem::NearMiss { receive, send } => near_miss(run, receive, send),
+            Problem::HeldLock { waiter, lock: HeldLock { holder, site, target } } => format!(
+                "Held lock: rank {holder} has not released its lock on rank {target}, from {}, and rank {waiter} needs it.",
+                describe::site(run, *site)
+            ),
         };
         Self { kind: problem.kind(), ranks: problem.ranks(), message }
     }
@@ -83,6 +93,15 @@ fn first_to_stop(run: &Run, FirstToStop { rank, how, site, is_in_call, stack }: 
             if is_cgroup { "control group's limit" } else { "host's memory" },
             units::bytes(limit)
         ),
+        Stop::Truncated(Truncation { sender, send, bytes, capacity, .. }) => {
+            let (send, [bytes, capacity]) =
+                (describe::site(run, send), [bytes, capacity.unwrap_or(0)].map(|it| units::counted(it, "byte")));
+            return format!(
+                "Rank {rank} ended the job {last_call}: it has room for {capacity}, and rank {sender} sent {bytes} at {send}."
+            );
+        }
+        Stop::FatalError => "ended the job with an error from MPI,",
+        Stop::ExitedInCall => "exited, as MPI makes a rank do on an error,",
         Stop::Aborted => "ended the job",
         Stop::Silent => "has died, is suspended, or its host's writes have not arrived: it was last seen",
         Stop::ExitedFirst => "exited first, without MPI_Finalize,",
@@ -96,7 +115,8 @@ fn first_to_stop(run: &Run, FirstToStop { rank, how, site, is_in_call, stack }: 
     format!("Rank {rank} {what} {last_call}.")
 }
 
-fn deadlock(run: &Run, cycle: &[(WorldRank, SiteId)]) -> String {
+/// Each waits at its site for the next, and the last for the first.
+pub(crate) fn cycle_of_waits(run: &Run, cycle: &[(WorldRank, SiteId)]) -> String {
     let place = |index: usize| describe::site(run, cycle[index].1);
     let step = |index: usize| {
         let is_as_before = index > 0 && place(index - 1) == place(index);
@@ -105,8 +125,8 @@ fn deadlock(run: &Run, cycle: &[(WorldRank, SiteId)]) -> String {
     };
     let steps = (0..cycle.len().min(STEPS_SHOWN)).map(step).collect::<Vec<_>>().join("; ");
     match cycle.len() {
-        ..=STEPS_SHOWN => format!("Deadlock: {steps}."),
-        length => format!("Deadlock: {steps}; and so on round a cycle of {length} ranks."),
+        ..=STEPS_SHOWN => steps,
+        length => format!("{steps}; and so on round a cycle of {length} ranks"),
     }
 }
 

@@ -35,6 +35,7 @@ pub struct SummaryJson<'a> {
     from_s: f64,
     job: &'a Job,
     status: StatusText<'a>,
+    misuse: Option<String>,
     time: &'a TimeSplit,
     efficiency: Option<Efficiency>,
     phases: Vec<PhaseJson<'a>>,
@@ -109,7 +110,7 @@ fn activities<Row>(rows: &[Row], what: fn(&Row) -> &LocatedActivity) -> Vec<Acti
 
 impl<'a> SummaryJson<'a> {
     pub fn of(run: &'a Run, summary: &'a Summary, details: &'a Details) -> Self {
-        let SummaryText { status, findings, warnings, .. } = SummaryText::of(run, summary);
+        let SummaryText { status, misuse, findings, warnings, .. } = SummaryText::of(run, summary);
         let Details { causes, critical_path: path, .. } = details;
         let phase = |phase: &'a Phase| PhaseJson { name: describe::phase(run, phase.kind), phase };
         let comm = |&CommunicatorRow { kind, comm, ranks, usage }| CommunicatorJson {
@@ -126,6 +127,7 @@ impl<'a> SummaryJson<'a> {
             from_s: summary.from_s,
             job: &summary.job,
             status,
+            misuse,
             time: &summary.time,
             efficiency: summary.efficiency,
             phases: summary.phases.iter().map(phase).collect(),

@@ -13,10 +13,10 @@ pub use self::overview::{
 };
 pub use self::tables::tables;
 use crate::findings::FindingText;
-use crate::stacks;
 use crate::status::StatusText;
 use crate::units::percent;
 use crate::warnings::{self, WarningText};
+use crate::{check, stacks};
 
 /// From this parallel efficiency, a run without findings is called healthy.
 const HEALTHY: f64 = 0.8;
@@ -24,6 +24,8 @@ const HEALTHY: f64 = 0.8;
 pub struct SummaryText<'a> {
     pub summary: &'a Summary,
     pub status: StatusText<'a>,
+    /// One line on the errors that `check` finds.
+    pub misuse: Option<String>,
     pub findings: Vec<FindingText<'a>>,
     pub warnings: Vec<WarningText>,
     /// As in "62% in relax (solver.c:16)".
@@ -35,6 +37,7 @@ impl<'a> SummaryText<'a> {
         Self {
             summary,
             status: StatusText::of(run, &summary.status),
+            misuse: check::errors_line(run, &summary.errors),
             findings: summary.findings.iter().map(|finding| FindingText::of(run, finding)).collect(),
             warnings: warnings::all(run, &summary.warnings),
             hottest: summary.hottest.map(|spot| {

@@ -73,7 +73,7 @@ impl WaitChain {
             let (waiter, rank) = (stuck(position)?, *position.waits_for.first()?);
             let late = CallRef { rank, row: run.ranks.metadata_of_peer(rank.into())?.threads.first()?.end - 1 };
             let (site, times) = look_up(run, waiter);
-            let text = wait_chain::still_waiting(run, waiter.rank, site, rank);
+            let text = wait_chain::still_waiting(run, waiter.rank, site, rank, summary.status.state);
             Some(Step { waiter, times, late, text })
         };
         let cycle = summary.status.deadlock.as_ref().map_or(&[][..], |deadlock| &deadlock.cycle);

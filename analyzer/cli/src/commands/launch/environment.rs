@@ -21,13 +21,14 @@ const CARRIER: &str = "OMPI_";
 /// AddressSanitizer otherwise ends a program into which any other library is preloaded. `start-rank.sh` has it too.
 const ASAN_OPTION: &str = "verify_asan_link_order=0";
 
-pub fn for_job(command: &[OsString], library: &Path, trace: &Path) -> Result<Vec<(String, OsString)>> {
+pub fn for_job(command: &[OsString], library: &Path, trace: &Path, checks: bool) -> Result<Vec<(String, OsString)>> {
     // The user's own come first: a sanitizer's runtime insists on that.
     let preload = joined([env::var_os("LD_PRELOAD"), Some(library.into())], ":");
     let asan_options = joined([Some(ASAN_OPTION.into()), env::var_os("ASAN_OPTIONS")], ":");
     let inherited = env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value)));
     let mut for_ranks: BTreeMap<_, _> = inherited.filter(|(name, _)| name.starts_with("RANKSCOPE_")).collect();
     for_ranks.insert("RANKSCOPE_DIR".into(), std::path::absolute(trace)?.into());
+    for_ranks.extend(checks.then(|| ("RANKSCOPE_CHECK".into(), "1".into())));
     let mut variables: Vec<_> =
         for_ranks.iter().map(|(name, value)| (format!("{CARRIER}{name}"), value.clone())).collect();
     for_ranks.extend([("LD_PRELOAD".into(), preload), ("ASAN_OPTIONS".into(), asan_options)]);

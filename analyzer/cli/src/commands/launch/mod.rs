@@ -2,20 +2,25 @@
 
 mod environment;
 mod exec_agent;
+mod stalls;
 mod trace_folders;
+mod watch;
 
 use std::ffi::OsString;
 use std::os::unix::process::ExitStatusExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, ExitStatus};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::{Result, anyhow};
 use clap::Args;
+use rankscope_abi::launcher;
+use rankscope_analysis::status::JobState;
 use signal_hook::consts::{SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 
-use self::trace_folders::TraceFolders;
+use self::trace_folders::{TraceFolders, is_rank_of_a_job};
+use self::watch::Watch;
 use crate::commands::verdict::{self, Report};
 use crate::input::options::{Input, Selection};
 use crate::system::library;
@@ -33,6 +38,12 @@ pub struct Launch {
     /// Record only
     #[arg(long)]
     pub no_report: bool,
+    /// Also record what the deeper checks need, for `trace-analyze check`
+    #[arg(long)]
+    pub check: bool,
+    /// End the job as soon as it is certainly deadlocked
+    #[arg(long)]
+    pub stop_on_deadlock: bool,
     /// The command that starts the job, such as: mpirun -np 4 ./app
     #[arg(required = true, trailing_var_arg = true)]
     pub command: Vec<OsString>,
@@ -43,35 +54,55 @@ pub fn run(launch: Launch) -> Result<ExitCode> {
     let wanted =
         launch.output.or_else(|| std::env::var_os("RANKSCOPE_DIR").filter(|dir| !dir.is_empty()).map(PathBuf::from));
     let folders = TraceFolders::reserve(wanted, &launch.command)?;
-    let status = environment::for_job(&launch.command, &library, &folders.first)
-        .and_then(|variables| run_to_end(Command::new(&launch.command[0]).args(&launch.command[1..]).envs(variables)));
+    // Of the runs that are the ranks of one job, the first watches for all.
+    let watches = !is_rank_of_a_job() || launcher::own_rank() == Some(0);
+    let mut reported = Vec::new();
+    let watch = Watch {
+        trace: &|| watches.then(|| folders.own().last())?,
+        report: &mut |trace, state| {
+            // A script may go on to other work after its job.
+            if !launch.no_report && (state != JobState::Finished || launcher::is_launcher(launch.command[0].as_ref())) {
+                output::warning("the job's ranks are gone, but its command has not returned");
+                report(&trace, folders.own().position(|own| own == trace).unwrap_or(0));
+                // A job that did not finish may only be suspended.
+                reported.extend((state == JobState::Finished).then_some(trace));
+            }
+        },
+        stops_on_deadlock: launch.stop_on_deadlock,
+    };
+    let ending = environment::for_job(&launch.command, &library, &folders.first, launch.check).and_then(|variables| {
+        run_to_end(Command::new(&launch.command[0]).args(&launch.command[1..]).envs(variables), watch)
+    });
     let traces = folders.finish();
-    let status = status?;
+    let (status, was_stopped) = ending?;
     if traces.is_empty() {
         output::warning(NOTHING_RECORDED);
     }
     for (index, trace) in traces.iter().enumerate() {
         output::note(format_args!("trace:  {}", trace.display()));
-        let html = Some(if index == 0 { "report.html".into() } else { format!("report.{}.html", index + 1).into() });
-        let report = Report {
-            selection: Selection {
-                input: Input { trace: Some(trace.clone()), job_has_ended: true, ..Input::default() },
-                ..Selection::default()
-            },
-            html,
-            ..Report::default()
-        };
-        if let Some(Err(error)) = (!launch.no_report).then(|| verdict::report(report)) {
-            output::error(&error);
+        if !launch.no_report && !reported.contains(trace) {
+            report(trace, index);
         }
     }
-    Ok(ExitCode::from(status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8))
+    let code = status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8;
+    // Some launchers exit with 0 when they are told to stop.
+    Ok(ExitCode::from(code.max(was_stopped.into())))
+}
+
+/// For the command's `index`th job.
+fn report(trace: &Path, index: usize) {
+    let html = Some(if index == 0 { "report.html".into() } else { format!("report.{}.html", index + 1).into() });
+    let input = Input { trace: Some(trace.into()), job_has_ended: true, ..Input::default() };
+    let report = Report { selection: Selection { input, ..Selection::default() }, html, ..Report::default() };
+    if let Err(error) = verdict::report(report) {
+        output::error(&error);
+    }
 }
 
 /// Outlives Ctrl-C and the batch system's warnings and SIGTERM, so that there is still a verdict.
-fn run_to_end(command: &mut Command) -> Result<ExitStatus> {
+fn run_to_end(command: &mut Command, watch: Watch) -> Result<(ExitStatus, bool)> {
     let has_ended = Arc::new(AtomicBool::new(false));
-    let mut job = command
+    let job = command
         .spawn()
         .map_err(|error| anyhow!("cannot run {:?}: {error}. Check that it is on PATH", command.get_program()))?;
     let pid = job.id() as libc::pid_t;
@@ -88,7 +119,7 @@ fn run_to_end(command: &mut Command) -> Result<ExitStatus> {
         // SAFETY: the action calls only `kill`, which is safe in a signal handler.
         unsafe { signal_hook_registry::register_sigaction(signal, pass_on) }?;
     }
-    let status = job.wait();
+    let status = watch.wait(job);
     has_ended.store(true, Ordering::SeqCst);
     Ok(status?)
 }

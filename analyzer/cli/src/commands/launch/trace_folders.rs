@@ -33,15 +33,19 @@ impl TraceFolders {
         Ok(folders)
     }
 
-    /// The traces that the command made. Leaves no empty folder behind.
-    pub fn finish(self) -> Vec<PathBuf> {
+    /// The folders that the command has taken so far, in order.
+    pub fn own(&self) -> impl Iterator<Item = PathBuf> {
         // A folder with a command is that of another `run`, which may be going on beside this one.
         let is_own = |trace: &PathBuf| {
             let is_earlier = trace.file_name().is_some_and(|name| self.earlier.contains(name));
             *trace == self.first || !is_earlier && !trace.join(folder::COMMAND).exists()
         };
-        let existing = folder::alternatives(&self.first).take_while(|trace| trace.exists());
-        let traces: Vec<PathBuf> = existing.filter(is_own).filter(|trace| load::holds_trace(trace)).collect();
+        folder::alternatives(&self.first).take_while(|trace| trace.exists()).filter(is_own)
+    }
+
+    /// The traces that the command made. Leaves no empty folder behind.
+    pub fn finish(self) -> Vec<PathBuf> {
+        let traces: Vec<PathBuf> = self.own().filter(|trace| load::holds_trace(trace)).collect();
         traces.iter().for_each(|trace| self.describe(trace));
         if !load::holds_trace(&self.first) {
             self.description.iter().for_each(|(name, _)| drop(fs::remove_file(self.first.join(name))));
@@ -76,7 +80,7 @@ fn is_taken(trace: &Path) -> bool {
 }
 
 /// As in `srun trace-analyze run -o trace -- ./app`.
-fn is_rank_of_a_job() -> bool {
+pub fn is_rank_of_a_job() -> bool {
     // PALS tells only how many ranks share the host.
     launcher::job_sizes().iter().any(|&(_, size)| size > 1)
         || std::env::var("PALS_LOCAL_SIZE").is_ok_and(|size| size != "1")

@@ -1,0 +1,58 @@
+//! Records the error on which MPI ends the job, and the line that it comes from.
+//!
+//! A handler of ours stands in for `MPI_ERRORS_ARE_FATAL`, since the launcher may kill the rank before it can exit.
+
+use std::ffi::c_int;
+use std::sync::OnceLock;
+
+use rankscope_abi::{ErrorScope, Handle};
+use rankscope_format::Function;
+use rankscope_format::record::check::Misuse;
+
+use super::misuses;
+use crate::recorder::process::{self, Process};
+use crate::runtime::guard::guarded_with_signals;
+use crate::stacks::{self, Capture, Registers};
+
+/// MPI's, and ours for communicators and for windows.
+static HANDLERS: OnceLock<Option<(Handle, [Handle; 2])>> = OnceLock::new();
+
+fn handlers(process: &Process, scope: ErrorScope) -> Option<(Handle, Handle)> {
+    let mpi = process.mpi;
+    let create = || {
+        let fatal = mpi.fatal_handler()?;
+        let for_communicators = mpi.create_handler(ErrorScope::Communicator, on_error::<false>)?;
+        Some((fatal, [for_communicators, mpi.create_handler(ErrorScope::Window, on_error::<true>)?]))
+    };
+    HANDLERS.get_or_init(create).map(|(fatal, own)| (fatal, own[scope as usize]))
+}
+
+/// Does nothing to an object whose errors are not fatal.
+pub fn stand_in(process: &Process, scope: ErrorScope, object: Handle) {
+    handlers(process, scope).and_then(|(fatal, own)| process.mpi.swap_handler(scope, object, fatal, own));
+}
+
+/// For while the application asks for the handler.
+pub fn stand_aside(process: &Process, scope: ErrorScope, object: Handle) {
+    handlers(process, scope).and_then(|(fatal, own)| process.mpi.swap_handler(scope, object, own, fatal));
+}
+
+extern "C-unwind" fn on_error<const IS_WINDOW: bool>(object_at: usize, code_at: usize, name_at: usize) {
+    let Some(process) = process::current() else { return };
+    // SAFETY: MPI passes the address of the code.
+    let code = unsafe { *(code_at as *const c_int) };
+    guarded_with_signals(|| note_end(process, Misuse::FatalError(process.mpi.error_text(code))));
+    let scope = if IS_WINDOW { ErrorScope::Window } else { ErrorScope::Communicator };
+    // SAFETY: these are a handler's arguments.
+    unsafe { process.mpi.end_job(scope, [object_at, code_at, name_at]) };
+}
+
+/// Records why MPI is ending the process, with the caller's stack: the function that failed may not be one of ours.
+#[inline(never)]
+pub fn note_end(process: &Process, misuse: Misuse) {
+    stacks::refresh_unwind_tables();
+    let path = stacks::application_stack(&mut Capture::default(), Registers::here(), process.modules);
+    misuses::add(process, misuse, process.sites.define(Function::Unknown, path), 0);
+    misuses::write_final_counts(process);
+    process.storage.flush();
+}

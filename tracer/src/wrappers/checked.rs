@@ -1,0 +1,89 @@
+//! The way of every call under `RANKSCOPE_CHECK=1`: it is recorded as usual, and then checked.
+
+use std::ffi::c_int;
+
+use rankscope_abi::{ErrorScope, Handle};
+use rankscope_format::function::Role;
+use rankscope_format::record::check::Misuse;
+use rankscope_format::{Class, Ticks};
+
+use super::recording::Recording;
+use super::{dispatch, lifecycle, requests};
+use crate::checks::threads::Caller;
+use crate::checks::{Returned, checker, errors, misuses};
+use crate::linking::invocation::Invocation;
+use crate::recorder::process;
+use crate::runtime::guard::{self, guarded_with_signals};
+
+#[inline(never)]
+pub fn record(call: Invocation) -> c_int {
+    let Some(mut held) = dispatch::lane_for(call) else {
+        // Recording is paused, and this call may complete a request or free an object.
+        if let Some(process) = process::recording().filter(|_| !guard::is_inside()) {
+            guarded_with_signals(|| checker().forget_pending());
+            guarded_with_signals(|| checker().free_object(process, &call));
+        }
+        return lifecycle::unrecorded(call);
+    };
+    let (process, mut start) = (held.lane().process, held.lane().clock.now());
+    let Some(site) = super::site_of(&mut held.lane(), &call, &mut start) else {
+        drop(held);
+        return call.forward();
+    };
+    let (caller, misuse) = if held.is_in_call() { (None, None) } else { Caller::enter(process) };
+    misuse.map(|misuse| guarded_with_signals(|| misuses::add(process, misuse, site, 0)));
+    let recording = &mut Recording::new(call, held.lane(), site, start);
+    let class = call.info().class;
+    let given = requests::given(recording);
+    let result = if class == Class::Local { local(recording) } else { super::by_class(recording, super::record_rare) };
+    drop(caller);
+    if class == Class::Finalize {
+        return result;
+    }
+    let requests: Vec<Handle> = match class {
+        Class::Complete | Class::Inspect if result == 0 => {
+            let completed = (0..call.completed_count(given.len())).map(|nth| call.completed_index(nth));
+            completed.filter_map(|index| given.get(index).copied()).collect()
+        }
+        _ => given,
+    };
+    if result != 0 {
+        guarded_with_signals(|| {
+            checker().forget_pending();
+            misuses::add(process, Misuse::ErrorReturned(process.mpi.error_text(result)), site, 0);
+        });
+    } else if !requests.is_empty() || !call.function.is_poll() {
+        annotate(recording, start, &requests);
+    }
+    result
+}
+
+fn annotate(recording: &mut Recording, start: Ticks, requests: &[Handle]) {
+    let (process, call, site) = (recording.lane.process, recording.call, recording.arguments.site);
+    let ended = recording.lane.clock.now();
+    let annotations = guarded_with_signals(|| {
+        let is_collective = matches!(call.info().class, Class::Collective(_));
+        let comm = recording.comm().filter(|_| is_collective).and_then(|comm| comm.clone());
+        let groups = comm.as_ref().map(|comm| &comm.groups);
+        checker().after(&Returned { process, call: &call, site, start, groups, requests })
+    });
+    if let Some(annotations @ [_, ..]) = annotations.as_deref() {
+        annotations.iter().for_each(|annotation| recording.operand(annotation.to_operand(), None));
+        recording.lane.record_overhead(ended);
+    }
+}
+
+/// These leave no row in the trace.
+fn local(recording: &mut Recording) -> c_int {
+    let (process, call) = (recording.lane.process, recording.call);
+    guarded_with_signals(|| checker().free_object(process, &call));
+    let scope = if call.has(Role::win) { ErrorScope::Window } else { ErrorScope::Communicator };
+    // A handle that the tracer does not know may be invalid.
+    let is_about_handler =
+        call.has(Role::errhandler) && recording.arguments.comm != rankscope_format::Arguments::NO_COMM;
+    let object = recording.comm_key().filter(|_| is_about_handler).map(|key| key.1);
+    object.map(|object| guarded_with_signals(|| errors::stand_aside(process, scope, object)));
+    let result = recording.lane.during(call.stack_pointer, || call.forward());
+    object.map(|object| guarded_with_signals(|| errors::stand_in(process, scope, object)));
+    result
+}
