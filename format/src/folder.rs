@@ -16,6 +16,8 @@ pub const COMMAND: &str = "command";
 pub const PROGRAMS: &str = "programs";
 /// Function names and lines, kept so that the trace can be read where the binaries are not.
 pub const NAMES: &str = "names.json";
+/// When `run` saw its command return while some rank had not finished, in milliseconds since 1970.
+pub const ENDED: &str = "ended";
 
 /// The folders that jobs try in turn: the one asked for, then `.2`, `.3` and so on beside it.
 pub fn alternatives(folder: &Path) -> impl Iterator<Item = PathBuf> {

@@ -14,7 +14,7 @@ use std::ops::Range;
 
 use crate::frame::{self, Frame};
 use crate::limits;
-use crate::live::{Progress, SLOT_BYTES};
+use crate::live::{Progress, SLOT_BYTES, SlotCopy};
 use crate::read_at::ReadAt;
 use crate::record::{Record, Totals};
 
@@ -122,6 +122,12 @@ fn slots_from(file: &dyn ReadAt, at: usize, file_bytes: usize) -> io::Result<Vec
 pub fn progress(file: &dyn ReadAt) -> io::Result<Progress> {
     let [_, journal_bytes] = words_at(file, 0)?;
     Ok(Progress::of(words_at(file, journal_bytes as usize)?))
+}
+
+/// Whether the first thread is inside MPI. It reads that thread's whole slot.
+pub fn is_in_call(file: &dyn ReadAt) -> io::Result<bool> {
+    let [_, journal_bytes] = words_at(file, 0)?;
+    Ok(file.bytes_at(journal_bytes, SLOT_BYTES)?.first_chunk().is_some_and(|slot| SlotCopy(slot).is_in_call()))
 }
 
 pub(crate) fn read(file: &dyn ReadAt) -> io::Result<Live> {

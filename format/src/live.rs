@@ -7,6 +7,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use crate::events::Events;
 use crate::item::{Arguments, CommRank, MAX_POLL_SITES, PollRun, PollSite};
 use crate::ticks::Ticks;
 
@@ -238,6 +239,11 @@ impl<'a> SlotCopy<'a> {
         let (site, comm) = halves(self.word(SITE_AND_COMM));
         let (peer, tag) = halves(self.word(PEER_AND_TAG));
         (Ticks(self.word(ENTERED)), Arguments { site, comm, peer: CommRank(peer as i32), tag: tag as i32, bytes: 0 })
+    }
+
+    pub fn is_in_call(&self) -> bool {
+        let last_end = self.block().and_then(|block| Events::default().decode(block, Ticks::ZERO));
+        last_end.max(self.polls().map(|run| run.end)).is_some_and(|end| self.latest_call().0 >= end)
     }
 
     pub fn capacity(&self, handle: u64) -> Option<u64> {

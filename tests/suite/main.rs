@@ -4,6 +4,7 @@ mod applications;
 mod bad_input;
 mod bench;
 mod call_paths;
+mod check;
 mod clock;
 mod cluster;
 mod code;

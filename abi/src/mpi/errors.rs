@@ -52,16 +52,26 @@ impl Mpi {
         Some(handler)
     }
 
-    /// Gives an object the handler `to` if it has `from`, and tells whether it had.
-    pub fn swap_handler(&self, scope: ErrorScope, object: Handle, from: Handle, to: Handle) -> Option<()> {
+    /// In MPICH, an object that was never given a handler uses the one that the world has at the time of the error.
+    pub fn falls_back_on_world(&self) -> bool {
+        self.family == Family::Mpich
+    }
+
+    /// Good only for comparing.
+    pub fn handler(&self, scope: ErrorScope, object: Handle) -> Option<Handle> {
         let mut handler = 0;
         match scope {
             ErrorScope::Communicator => call!(self.Comm_get_errhandler(object, &raw mut handler))?,
             ErrorScope::Window => call!(self.Win_get_errhandler(object, &raw mut handler))?,
         }
-        let has_it = handler == from;
+        let found = handler;
         call!(self.Errhandler_free(&raw mut handler));
-        has_it.then(|| self.set_handler(scope, object, to))?
+        Some(found)
+    }
+
+    /// Gives an object the handler `to` if it has `from`, and tells whether it had.
+    pub fn swap_handler(&self, scope: ErrorScope, object: Handle, from: Handle, to: Handle) -> Option<()> {
+        (self.handler(scope, object)? == from).then(|| self.set_handler(scope, object, to))?
     }
 
     fn set_handler(&self, scope: ErrorScope, object: Handle, handler: Handle) -> Option<()> {
@@ -91,6 +101,10 @@ impl Mpi {
             (self.abi.handle_at(object_at, 0), *(code_at as *const c_int))
         };
         self.set_handler(scope, object, self.fatal_handler()?)?;
+        self.call_handler(scope, object, code)
+    }
+
+    pub fn call_handler(&self, scope: ErrorScope, object: Handle, code: c_int) -> Option<()> {
         match scope {
             ErrorScope::Communicator => call!(self.Comm_call_errhandler(object, code)),
             ErrorScope::Window => call!(self.Win_call_errhandler(object, code)),

@@ -1,7 +1,7 @@
 //! Messages that are longer than their receives allow.
 
 use rankscope_graph::Run;
-use rankscope_model::{Kind, SiteId, WorldRank};
+use rankscope_model::{Arguments, Kind, Operation, Rank, SiteId, WorldRank};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -22,8 +22,26 @@ pub fn of_receive(run: &Run, receiver: WorldRank, index: u32, capacity: Option<u
     capacity.is_none_or(|capacity| bytes > capacity).then_some(Truncation { sender, send, receive, bytes, capacity })
 }
 
+/// How many of a rank's receives are surely paired with their own messages. A wildcard that has not completed may
+/// have taken any, and where threads share a tag the trace cannot tell which message was whose.
+pub fn surely_paired(rank: &Rank) -> usize {
+    let is_open = |receive: &Operation| {
+        let &Arguments { peer, tag, .. } = rank.arguments_for(receive);
+        receive.matched().is_none() && !receive.is_void() && (peer.rank().is_none() || tag == Arguments::ANY_TAG)
+    };
+    let receives = &rank.operations.receives;
+    if rank.threads.len() == 1 { receives.iter().position(is_open).unwrap_or(receives.len()) } else { 0 }
+}
+
 /// Among the receives that a rank's last call waits for. MPI ends the job there, unless it was told otherwise.
 pub fn in_last_call(run: &Run, receiver: WorldRank) -> Option<Truncation> {
-    let mut capacities = run.ranks[receiver].operations.capacities.iter();
-    capacities.find_map(|&(index, capacity)| of_receive(run, receiver, index, Some(capacity)))
+    let rank = &run.ranks[receiver];
+    let is_sure = |index: u32, found: &Truncation| {
+        let sending = run.ranks.metadata(found.sender);
+        let has_all_calls = sending.lost_calls.is_none() && rank.lost_calls.is_none();
+        has_all_calls && sending.threads.len() == 1 && (index as usize) < surely_paired(rank)
+    };
+    let mut capacities = rank.operations.capacities.iter();
+    capacities
+        .find_map(|&(index, capacity)| of_receive(run, receiver, index, Some(capacity)).filter(|it| is_sure(index, it)))
 }

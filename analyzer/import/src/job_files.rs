@@ -13,6 +13,7 @@ pub struct JobFiles {
     pub command: String,
     pub programs: String,
     pub names: Vec<u8>,
+    pub ended_unix_ms: Option<u64>,
     /// The folder that holds the trace, which is usually the job's working directory.
     pub parent: Option<PathBuf>,
     /// Where new names can be kept. A pack never changes.
@@ -41,6 +42,7 @@ impl JobFiles {
             command: text(folder::COMMAND)?,
             programs: text(folder::PROGRAMS)?,
             names: read(folder::NAMES)?,
+            ended_unix_ms: text(folder::ENDED)?.parse().ok(),
             parent: Some(folder.as_ref().map_or_else(|| store.path().with_file_name("."), |folder| folder.join(".."))),
             folder,
         })

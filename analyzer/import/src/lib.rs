@@ -54,6 +54,10 @@ pub fn import(source: &Source, options: &LoadOptions) -> Result<Imported, LoadEr
     };
     let (own, handles) = traces.into_par_iter().zip(numberings).enumerate().map(translate).unzip();
     let (ranks, clocks) = (Ranks::new(options.workers.clone(), bounds, own), scales.clocks());
+    let last_sign = ranks.all_metadata().filter_map(|rank| Some(rank.life?.unix_ms)).max();
+    let has_ended =
+        options.workers.broadcast(0, || job_files.ended_unix_ms).is_some_and(|ended| Some(ended) >= last_sign);
+    let read_unix_ms = if has_ended { u64::MAX } else { read_unix_ms };
     anomalies.absorb(notices::anomalies(&ranks, clocks.count));
     let Definitions { sites, comms, places, roles, stacks, codes, files, regions, .. } = definitions;
     let mut trace = Trace {

@@ -71,6 +71,8 @@ pub struct Operations {
     pub awaited: Vec<(Row, Kind, u32)>,
     /// Those of them that are receives, with the bytes that fit, where that is known.
     pub capacities: Vec<(u32, u64)>,
+    /// The waits that left other requests with the same handle open, so that which they completed is a guess. In order.
+    pub ambiguous_waits: Vec<Row>,
     /// For each partitioned send, the row that declared its last partition ready.
     pub last_partitions: FxHashMap<u32, Row>,
     /// Partitioned and persistent collective requests match by the order in which they were made, not started.

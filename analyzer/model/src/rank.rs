@@ -170,6 +170,11 @@ impl RankMetadata {
         matches!(self.sampling, Some(SamplingState::On | SamplingState::Refused(_)))
     }
 
+    /// It has ended MPI, and the trace has every call.
+    pub fn is_over_and_whole(&self) -> bool {
+        self.ending == Ending::Finalized && self.lost_calls.is_none()
+    }
+
     pub fn has_recorded_its_end(&self) -> bool {
         self.ending == Ending::Finalized && self.lost_calls.as_ref().is_none_or(|lost_calls| lost_calls.end != Ns::MAX)
     }

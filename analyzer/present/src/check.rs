@@ -87,7 +87,7 @@ fn gap(gap: &Gap) -> String {
             units::ranks(ranks)
         ),
         Gap::LostCalls(ranks) => format!(
-            "The calls that the trace lacks on {}, and so that rank's epochs, leaks and loose ends.",
+            "The calls that the trace lacks on {}, and the epochs, leaks and loose ends there.",
             units::ranks(ranks)
         ),
         Gap::Unfinished(ranks) => {
@@ -132,7 +132,7 @@ fn predicate(fact: &Fact) -> String {
         Fact::EndedJob(None) => "ended the process, as MPI does on an error".into(),
         Fact::Concurrent => "was called while another thread was in MPI".into(),
         Fact::PartnerFinished => "waits for a rank that has finished".into(),
-        Fact::None | Fact::Peer { .. } => String::new(),
+        Fact::None | Fact::Rank(_) | Fact::Peer { .. } => String::new(),
     }
 }
 
@@ -142,18 +142,23 @@ fn message(run: &Run, Problem { kind, calls, .. }: &Problem) -> String {
     let (fact, first) = (&calls[0].fact, named(&calls[0]));
     let site = |index: usize| calls.get(index).map_or(String::new(), |call| describe::site(run, call.site));
     let second = calls.get(1).map_or(String::new(), named);
-    let (peer, tag) =
-        if let Fact::Peer { rank, tag } = *fact { (format!("rank {rank}"), tag) } else { (String::new(), 0) };
+    let (peer, tag) = match *fact {
+        Fact::Peer { rank, tag } => (format!("rank {rank}"), tag),
+        Fact::Rank(rank) => (format!("rank {rank}"), 0),
+        _ => Default::default(),
+    };
     let cycle = || cycle_of_waits(run, &Vec::from_iter(calls.iter().map(|call| (call.rank, call.site))));
     let sentence = match kind {
         Deadlock if *fact == Fact::None => cycle(),
         PotentialDeadlock => format!("if nothing were buffered, {}", cycle()),
         CollectiveMismatch => format!("{first} meets {second}"),
         MissingCollective => format!("{first} is never called by {peer}"),
-        Truncation if *fact == Fact::None => {
-            format!("{first} is too short for {second}, which {}", predicate(&calls[1].fact))
+        Truncation => {
+            let bytes = |fact: &Fact| if let Fact::Bytes(bytes) = *fact { Some(counted(bytes, "byte")) } else { None };
+            let room = bytes(fact).map_or("too little room".into(), |room| format!("room for {room}"));
+            format!("{first} has {room}, but {second} sends {}", bytes(&calls[1].fact).unwrap_or_default())
         }
-        RootMismatch | TypeMismatch | SizeMismatch | OperatorMismatch | Truncation => {
+        RootMismatch | TypeMismatch | SizeMismatch | OperatorMismatch => {
             format!("{first} {}, but {second} {}", predicate(fact), predicate(&calls[1].fact))
         }
         AccessOutsideEpoch => format!("{first} has no epoch open for its target"),
@@ -163,13 +168,7 @@ fn message(run: &Run, Problem { kind, calls, .. }: &Problem) -> String {
         AccessOutsideWindow => format!("{first} reaches past the window's memory on {peer}"),
         AccessConflict => format!("{first} and {second} touch the same bytes on {peer}, with nothing to order them"),
         BufferChanged => format!("the buffer of {first} was changed before {}", site(1)),
-        BufferOverlap
-            if calls[0].site == calls[1].site
-                && run.function(calls[0].site).info().form == rankscope_format::Form::Blocking
-                && run.class(calls[0].site) != rankscope_format::Class::Access =>
-        {
-            format!("{first} sends from bytes that it also receives into")
-        }
+        BufferOverlap if calls.len() == 1 => format!("{first} sends from bytes that it also receives into"),
         BufferOverlap => format!("{first} uses bytes that still belong to {}", site(1)),
         UnreceivedMessage => format!("{peer} never receives the message with tag {tag} from {first}"),
         UncompletedRequest => format!("the request of {first} is never completed"),
@@ -199,7 +198,7 @@ fn explanation(problem: &Problem) -> (&'static str, &'static str, &'static str) 
         PotentialDeadlock => (
             "a deadlock waiting to happen",
             "MPI may make any standard send wait for its receive, and any collective for all members. \
-             This runs only while messages stay under the eager limit.",
+             This runs only while they return early, as when messages stay under the eager limit.",
             "Use MPI_Sendrecv, or post the receives first with MPI_Irecv, and make collectives in one order everywhere.",
         ),
         CollectiveMismatch | MissingCollective => (
@@ -298,7 +297,7 @@ fn explanation(problem: &Problem) -> (&'static str, &'static str, &'static str) 
         ),
         ThreadLevel => (
             "a call against the thread level",
-            "Other threads may call MPI only from MPI_THREAD_SERIALIZED, and several at once only with MPI_THREAD_MULTIPLE.",
+            "Other threads may call MPI only with MPI_THREAD_SERIALIZED or higher, and several at once only with MPI_THREAD_MULTIPLE.",
             "Ask MPI_Init_thread for the level that the program needs, and look at what it grants.",
         ),
         BeforeInit | AfterFinalize => (

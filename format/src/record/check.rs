@@ -38,7 +38,7 @@ pub enum CheckRecord {
 pub enum Misuse {
     /// `other` is the call that completed the operation.
     BufferChanged,
-    /// `other` started the operation that was pending, or is the same call.
+    /// `other` started the operation that was pending. Without one, the call's own two buffers overlap.
     BuffersOverlap,
     Leaked(Object),
     /// Not from the main thread, below `MPI_THREAD_SERIALIZED`.

@@ -59,6 +59,9 @@ fn a_collective_that_a_rank_skips() {
     for mpi in mpis() {
         let watched = deadlocked(&mpi, "skipped_collective", Then::Terminate);
         watched.assert_problem("mismatched_collective", &[2], &["MPI_Finalize", &line("without the last")]);
+        watched.assert_told(&format!("{} for rank 2; rank 2 waits in MPI_Finalize", line("without the last")));
+        let chain = watched.sandbox.assert_report("report.html");
+        assert!(chain.contains("Rank 1 was left waiting") && !chain.contains("is still waiting"));
     }
 }
 

@@ -3,5 +3,6 @@
 mod churn;
 mod hangs;
 mod kills;
+mod run_watches;
 mod trouble;
 mod watched;

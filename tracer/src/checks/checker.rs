@@ -187,9 +187,15 @@ impl Checker {
         if call.has(Role::buffer) && blocks[1].is_some() {
             blocks[0] = None;
         }
-        let operation = Operation { site, blocks, annotations };
+        let mut operation = Operation { site, blocks, annotations };
         match until.and_then(|until| until.request).filter(|_| form == Form::Persistent) {
-            Some(request) => self.persistent.insert(request, operation).map_or(Vec::new(), |_| Vec::new()),
+            Some(request) => {
+                // A collective's are said once, and a message's at each start.
+                let said_once =
+                    operation.annotations.extract_if(.., |_| matches!(class, Class::Collective(_))).collect();
+                self.persistent.insert(request, operation);
+                said_once
+            }
             None => self.start(process, operation, until),
         }
     }
@@ -200,7 +206,7 @@ impl Checker {
         let sides = Vec::from_iter(blocks.into_iter().zip([false, true]).filter_map(|(it, side)| Some((it?, side))));
         let conflict = sides.iter().find_map(|(blocks, is_written)| self.pending.conflict(blocks, *is_written));
         // After a conflict the contents prove nothing more.
-        match (conflict.or(is_aliased.then_some(site)), until) {
+        match (conflict.or(is_aliased.then_some(0)), until) {
             (Some(other), _) => misuses::add(process, Misuse::BuffersOverlap, site, other),
             (None, Some(until)) => {
                 sides.into_iter().for_each(|(blocks, side)| self.pending.add(blocks, side, site, until))

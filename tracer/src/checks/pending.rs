@@ -85,7 +85,12 @@ impl Pending {
         self.longest = end(&blocks).saturating_sub(key.start).max(if self.is_empty() { 0 } else { self.longest });
         until.request.inspect(|&request| self.by_request.entry(request).or_default().push(key));
         if let Some((window, target)) = until.epoch {
-            self.by_window.entry(window).or_default().entry(target).or_default().push(key);
+            let keys = self.by_window.entry(window).or_default().entry(target).or_default();
+            // Requests may have ended them long ago.
+            if keys.len() == 2 * MOST_PENDING {
+                keys.retain(|key| self.buffers.contains_key(key));
+            }
+            keys.push(key);
         }
         let checksum = if is_written { None } else { checksum(&blocks) };
         self.buffers.insert(key, Lent { blocks, site, checksum });

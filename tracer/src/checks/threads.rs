@@ -10,7 +10,8 @@ use crate::recorder::process::Process;
 
 /// The first lane of the thread that started MPI, if only that thread may call it.
 static ONLY_CALLER: OnceLock<usize> = OnceLock::new();
-static CALLERS: AtomicUsize = AtomicUsize::new(0);
+/// That of the thread that has last entered MPI, until it leaves.
+static CALLER: AtomicUsize = AtomicUsize::new(0);
 
 fn own_thread() -> usize {
     LaneLock::first_of_thread().map_or(0, |lane| std::ptr::from_ref(lane).addr())
@@ -32,13 +33,17 @@ impl Caller {
         match ONLY_CALLER.get() {
             _ if process.library.is_concurrent() || process.has_coroutines.load(Ordering::Relaxed) => (None, None),
             Some(&main) => (None, (main != own_thread()).then_some(Misuse::WrongThread)),
-            None => (Some(Self(())), (CALLERS.fetch_add(1, Ordering::AcqRel) > 0).then_some(Misuse::ConcurrentCall)),
+            None => (
+                Some(Self(())),
+                (![0, own_thread()].contains(&CALLER.swap(own_thread(), Ordering::AcqRel)))
+                    .then_some(Misuse::ConcurrentCall),
+            ),
         }
     }
 }
 
 impl Drop for Caller {
     fn drop(&mut self) {
-        CALLERS.fetch_sub(1, Ordering::AcqRel);
+        _ = CALLER.compare_exchange(own_thread(), 0, Ordering::AcqRel, Ordering::Relaxed);
     }
 }

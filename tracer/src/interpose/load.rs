@@ -3,7 +3,7 @@
 use super::{fork, regions, signals};
 use crate::runtime::guard::guarded;
 use crate::runtime::settings;
-use crate::wrappers::lifecycle;
+use crate::wrappers::{lifecycle, untimely};
 
 /// This also runs in shells and launchers, so it does little.
 #[ctor::ctor(unsafe)]
@@ -14,6 +14,7 @@ fn at_load() {
         regions::find_next_hooks();
         signals::find_next_definitions();
         fork::prepare();
+        untimely::find_library(0);
     });
 }
 
@@ -22,7 +23,7 @@ fn at_load() {
 #[unsafe(link_section = ".fini_array")]
 static AT_EXIT: extern "C" fn() = {
     extern "C" fn at_exit() {
-        lifecycle::note_call_outside_lifetime();
+        untimely::note_exit();
         lifecycle::note_exit();
     }
     at_exit

@@ -7,7 +7,7 @@ use crate::linking::forwarding::NextDefinition;
 use crate::recorder::crash::{self, Action};
 use crate::runtime::signal_stack::{LEAST_BYTES, SignalStack};
 use crate::runtime::state;
-use crate::wrappers::lifecycle;
+use crate::wrappers::{lifecycle, untimely};
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn sigaction(signal: c_int, new: *const libc::sigaction, old: *mut libc::sigaction) -> c_int {
@@ -77,7 +77,7 @@ unsafe extern "C" fn sigaltstack(new: *const libc::stack_t, old: *mut libc::stac
 #[unsafe(no_mangle)]
 extern "C" fn _exit(status: c_int) -> ! {
     crash::note_ending();
-    lifecycle::note_call_outside_lifetime();
+    untimely::note_exit();
     lifecycle::note_immediate_exit();
     // SAFETY: it is the real function or, before that is found, what it does.
     unsafe {

@@ -14,23 +14,20 @@ use crate::runtime::settings::is_checking;
 static NEXT_FREE: [NextDefinition; 2] = [NextDefinition::to(c"MPI_Type_free"), NextDefinition::to(c"PMPI_Type_free")];
 
 extern "C-unwind" fn free<const NAME: usize>(datatype_at: usize, caller: usize) -> c_int {
-    let may_be_in_use = |process: &&Process| {
+    let may_be_in_use = |process: &Process| {
         let mut own = LaneLock::first_of_thread().into_iter().flat_map(LaneLock::and_following);
         process.library.is_concurrent() || own.any(|lane| lane.call_in_progress().is_some())
     };
-    if let Some(process) =
-        process::recording().filter(may_be_in_use).filter(|_| datatype_at != 0 && !guard::is_inside())
-    {
+    if let Some(process) = process::recording().filter(|_| datatype_at != 0 && !guard::is_inside()) {
         // SAFETY: the real call reads the same handle.
         let datatype = unsafe { process.mpi.abi.handle_at(datatype_at, 0) };
         // Asking for the size of `MPI_DATATYPE_NULL` would call the error handler a second time.
-        if datatype != process.mpi.abi.datatype_null {
+        if may_be_in_use(process) && datatype != process.mpi.abi.datatype_null {
             guarded(|| datatypes::note_freed(process.mpi, process.clock, datatype));
         }
-    }
-    if let Some(process) = process::recording().filter(|_| is_checking() && datatype_at != 0 && !guard::is_inside()) {
-        // SAFETY: as above.
-        guarded(|| checker().free_datatype(process, unsafe { process.mpi.abi.handle_at(datatype_at, 0) }));
+        if is_checking() {
+            guarded(|| checker().free_datatype(process, datatype));
+        }
     }
     // SAFETY: it is the real function.
     NEXT_FREE[NAME]

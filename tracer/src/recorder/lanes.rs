@@ -41,6 +41,7 @@ pub struct Lane {
     pub statuses: Vec<u64>,
     /// Slow work of ours followed the real call, and has yet to be recorded as overhead.
     pub has_unrecorded_overhead: bool,
+    pub is_in_checked_call: bool,
     unloads_seen: usize,
     number: u32,
 }
@@ -174,6 +175,7 @@ impl LaneLock {
             handles: Vec::new(),
             statuses: Vec::new(),
             has_unrecorded_overhead: false,
+            is_in_checked_call: false,
             unloads_seen: state::unloads(),
             number,
         };

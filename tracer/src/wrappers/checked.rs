@@ -2,7 +2,7 @@
 
 use std::ffi::c_int;
 
-use rankscope_abi::{ErrorScope, Handle};
+use rankscope_abi::Handle;
 use rankscope_format::function::Role;
 use rankscope_format::record::check::Misuse;
 use rankscope_format::{Class, Ticks};
@@ -18,10 +18,9 @@ use crate::runtime::guard::{self, guarded_with_signals};
 #[inline(never)]
 pub fn record(call: Invocation) -> c_int {
     let Some(mut held) = dispatch::lane_for(call) else {
-        // Recording is paused, and this call may complete a request or free an object.
-        if let Some(process) = process::recording().filter(|_| !guard::is_inside()) {
+        // Recording is paused, and this call may complete a request.
+        if process::recording().is_some() && !guard::is_inside() {
             guarded_with_signals(|| checker().forget_pending());
-            guarded_with_signals(|| checker().free_object(process, &call));
         }
         return lifecycle::unrecorded(call);
     };
@@ -30,12 +29,21 @@ pub fn record(call: Invocation) -> c_int {
         drop(held);
         return call.forward();
     };
-    let (caller, misuse) = if held.is_in_call() { (None, None) } else { Caller::enter(process) };
+    let is_callback = held.is_in_call();
+    // An error handler has left the last call by `longjmp` or an exception.
+    if std::mem::replace(&mut held.lane().is_in_checked_call, true) && !is_callback {
+        guarded_with_signals(|| checker().forget_pending());
+    }
+    let (caller, misuse) = if is_callback { (None, None) } else { Caller::enter(process) };
     misuse.map(|misuse| guarded_with_signals(|| misuses::add(process, misuse, site, 0)));
     let recording = &mut Recording::new(call, held.lane(), site, start);
     let class = call.info().class;
     let given = requests::given(recording);
-    let result = if class == Class::Local { local(recording) } else { super::by_class(recording, super::record_rare) };
+    let result = match class {
+        Class::Local => recording.lane.during(call.stack_pointer, || call.forward()),
+        _ => super::by_class(recording, super::record_rare),
+    };
+    recording.lane.is_in_checked_call = is_callback;
     drop(caller);
     if class == Class::Finalize {
         return result;
@@ -74,16 +82,11 @@ fn annotate(recording: &mut Recording, start: Ticks, requests: &[Handle]) {
 }
 
 /// These leave no row in the trace.
-fn local(recording: &mut Recording) -> c_int {
-    let (process, call) = (recording.lane.process, recording.call);
+pub fn local(call: Invocation) -> c_int {
+    let Some(process) = process::recording().filter(|_| !guard::is_inside()) else { return call.forward() };
+    if call.has(Role::errhandler) {
+        return errors::hidden_from(process, &call);
+    }
     guarded_with_signals(|| checker().free_object(process, &call));
-    let scope = if call.has(Role::win) { ErrorScope::Window } else { ErrorScope::Communicator };
-    // A handle that the tracer does not know may be invalid.
-    let is_about_handler =
-        call.has(Role::errhandler) && recording.arguments.comm != rankscope_format::Arguments::NO_COMM;
-    let object = recording.comm_key().filter(|_| is_about_handler).map(|key| key.1);
-    object.map(|object| guarded_with_signals(|| errors::stand_aside(process, scope, object)));
-    let result = recording.lane.during(call.stack_pointer, || call.forward());
-    object.map(|object| guarded_with_signals(|| errors::stand_in(process, scope, object)));
-    result
+    record(call)
 }

@@ -9,18 +9,17 @@ use std::sync::atomic::{AtomicU8, Ordering};
 use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
-use rankscope_abi::{Handle, Mpi, launcher, loader};
+use rankscope_abi::{Handle, Mpi, loader};
 use rankscope_clock::{Clock, Leaders};
 use rankscope_format::function::Role;
-use rankscope_format::record::check::Misuse;
 use rankscope_format::record::{Anchor, CommunicatorKind, Notice, Record};
 use rankscope_format::stream::PollTiming;
 use rankscope_format::{Arguments, Class, Function, Members, Ticks};
 use rustc_hash::FxHashSet;
 
 use super::recording::Recording;
-use super::requests;
-use crate::checks::{self, errors};
+use super::{requests, untimely};
+use crate::checks;
 use crate::linking::invocation::Invocation;
 use crate::mpi::communicators::{Groups, Origin};
 use crate::recorder::lanes::{HeldLane, LaneLock};
@@ -31,7 +30,7 @@ use crate::runtime::settings::{self, Settings};
 use crate::runtime::trouble::{self, lock};
 use crate::runtime::{job, state};
 use crate::sources::sampling::scheduler;
-use crate::stacks::{self, python};
+use crate::stacks::python;
 use crate::storage::folder::TraceFile;
 use crate::storage::{self, OwnedSlot, Storage, roll_call};
 
@@ -48,6 +47,10 @@ const SPIN_GAP: Duration = Duration::from_nanos(500);
 const LONGEST_POLL_RUN: Duration = Duration::from_millis(1);
 /// The first two anchors are at least this far apart.
 const SHORTEST_CALIBRATION: Duration = Duration::from_millis(2);
+
+pub(super) fn is_idle() -> bool {
+    PHASE.load(Ordering::Acquire) == IDLE
+}
 
 /// For a forked child. One that was forked before MPI started may yet be a rank itself.
 pub fn leave_to_parent() {
@@ -75,6 +78,7 @@ pub fn unrecorded(call: Invocation) -> c_int {
 fn init(call: Invocation) -> c_int {
     let prepared = guarded(|| {
         trouble::catch_panics();
+        untimely::find_library(call.return_address);
         let mpi = Mpi::used_by(call.return_address).inspect_err(|error| {
             if job::seems_first_rank() {
                 trouble::say(format_args!("the job runs untraced: {error}"));
@@ -191,7 +195,7 @@ impl StartUp<'_> {
     }
 }
 
-fn open(
+pub(super) fn open(
     mpi: &'static Mpi,
     settings: &Settings,
     entered: Anchor,
@@ -323,39 +327,4 @@ pub fn note_exit() {
 pub fn note_immediate_exit() {
     let is_in_call = LaneLock::first_of_thread().is_some_and(|lane| lane.call_in_progress().is_some());
     process::recording().filter(|_| is_in_call && crash::is_owner()).inspect(|it| watcher::note_life(it, 1, true));
-}
-
-/// For a checked process that is ending. If MPI itself ends it while not running, some call came too early or too late.
-pub fn note_call_outside_lifetime() {
-    if !settings::is_checked_process() || guard::is_inside() || state::is_recording() {
-        return;
-    }
-    guarded_with_signals(|| {
-        let is_ended_by_mpi = || {
-            let library = loader::with_module_at(loader::next_definition(c"PMPI_Init", 0)?, |module| module.span())?;
-            stacks::is_called_from(&library).then_some(())
-        };
-        match (PHASE.load(Ordering::Acquire), process::current()) {
-            (IDLE, _) => {
-                is_ended_by_mpi().and_then(|()| open_without_mpi()).map(|it| errors::note_end(it, Misuse::BeforeInit))
-            }
-            (STARTED, Some(process)) if lock(&process.library.sessions).is_empty() => {
-                is_ended_by_mpi().inspect(|()| errors::note_end(process, Misuse::AfterFinalize));
-                Some(process.storage.close())
-            }
-            _ => None,
-        }
-    });
-}
-
-/// A trace without calls, for a rank that never got to start MPI.
-fn open_without_mpi() -> Option<&'static Process> {
-    let (mpi, settings) = (Mpi::used_by(0).ok()?, Settings::from_environment());
-    let (mpi, rank) = (MPI.get_or_init(|| mpi), launcher::own_rank().unwrap_or(0));
-    let header = job::header(mpi, settings.clock, rank, launcher::job_sizes().first().map_or(rank + 1, |size| size.1));
-    let mut trace_file = TraceFile::new(&settings.folder, &header, true).ok()?;
-    trace_file.write_header(header).ok()?;
-    let (process, _) = open(mpi, &settings, settings.clock.anchor(), trace_file, 1).ok()?;
-    checks::begin(process, false);
-    Some(process)
 }

@@ -11,6 +11,7 @@ mod point_to_point;
 mod recording;
 mod requests;
 mod status;
+pub mod untimely;
 mod windows_and_files;
 
 use std::ffi::c_int;
@@ -38,7 +39,7 @@ pub fn record_shared(call: Invocation) -> c_int {
 
 #[inline(never)]
 pub fn pass_local(call: Invocation) -> c_int {
-    if is_checking() { checked::record(call) } else { call.forward() }
+    if is_checking() { checked::local(call) } else { call.forward() }
 }
 
 #[inline(always)]

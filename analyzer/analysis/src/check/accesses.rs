@@ -15,7 +15,8 @@ use serde::{Deserialize, Serialize};
 use super::problem::{Call, Fact, Kind, Problem, Problems};
 use crate::epochs;
 
-/// Each block is compared with so many that begin before it, which keeps the work linear.
+/// Each block is compared with so many that begin before it, and each call with so many beside it. That keeps the
+/// work linear.
 const MOST_COMPARED: usize = 32;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -145,7 +146,10 @@ fn is_silent(run: &Run, rank: &Rank, row: Row, class: Class) -> bool {
 }
 
 fn last_heard(run: &Run, rank: &Rank, row: Row) -> Ns {
-    let earlier = Rows::new(rank.threads[0].start, row).rfind(|&row| !is_silent(run, rank, row, Class::Lock));
+    let earlier = Rows::new(rank.threads[0].start, row)
+        .rev()
+        .take(MOST_COMPARED)
+        .find(|&row| !is_silent(run, rank, row, Class::Lock));
     let Some(earlier) = earlier.filter(|_| rank.threads.len() == 1) else { return rank.start[row] };
     // A collective tells nothing of what has happened since its last member came.
     let collectives = &rank.operations.collectives;
@@ -155,7 +159,8 @@ fn last_heard(run: &Run, rank: &Rank, row: Row) -> Ns {
 }
 
 fn next_told(run: &Run, rank: &Rank, row: Row) -> Ns {
-    let later = Rows::new(row + 1, rank.rows().end).find(|&row| !is_silent(run, rank, row, Class::Unlock));
+    let later =
+        Rows::new(row + 1, rank.rows().end).take(MOST_COMPARED).find(|&row| !is_silent(run, rank, row, Class::Unlock));
     later.filter(|_| rank.threads.len() == 1).map_or(rank.end[row], |later| rank.start[later])
 }
 
@@ -169,7 +174,7 @@ fn blocks(run: &Run, target: WorldRank, access: &Access) -> Option<Vec<Range<i64
 }
 
 fn compare(run: &Run, target: WorldRank, accesses: &[&Access], found: &mut dyn FnMut(Problem)) {
-    let call = |access: &Access| Call::at(access.origin, access.site).with(Fact::Peer { rank: target, tag: 0 });
+    let call = |access: &Access| Call::at(access.origin, access.site).with(Fact::Rank(target));
     let mut all = Vec::new();
     for (index, access) in accesses.iter().enumerate() {
         let own = blocks(run, target, access).unwrap_or_default();
@@ -204,6 +209,12 @@ fn are_concurrent(run: &Run, one: &Access, other: &Access) -> Option<bool> {
     let overlap =
         |a: &Range<Ns>, b: &Range<Ns>| a.start.saturating_add(error) < b.end && b.start.saturating_add(error) < a.end;
     match one.epoch {
+        // The trace does not show which thread's flush has ended an access.
+        _ if [one, other].iter().any(|it| run.ranks.metadata(it.origin).threads.len() > 1)
+            && one.epoch == Epoch::Lock =>
+        {
+            None
+        }
         Epoch::Fence(_) | Epoch::Exposure(_) => Some(true),
         Epoch::Lock if one.origin == other.origin => overlap(&one.times, &other.times).then_some(true),
         Epoch::Lock if one.is_exclusive || other.is_exclusive => None,

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rankscope_format::record::check::{Annotation, AnnotationKind};
 use rankscope_format::{Class, Collective};
 use rankscope_graph::Run;
-use rankscope_model::{Arguments, Cursor, Ending, Operation, Rank, WorldRank};
+use rankscope_model::{Arguments, Cursor, Operation, Rank, WorldRank};
 use serde::{Deserialize, Serialize};
 
 use super::problem::{Call, Fact, Kind, Problem};
@@ -106,7 +106,7 @@ fn sum_up(run: &Run, has_sizes: bool) -> Vec<Sums> {
                 (SizeRule::Balanced, Some([sent, received])) => own.balance = sent.wrapping_sub(received) as u32,
                 _ => {}
             }
-            for Annotation { kind, id, .. } in rank.annotations_of(operation.started) {
+            for Annotation { kind, id, .. } in rank.annotations_of(rank.operations.defining_row(operation)) {
                 let spread = if kind == AnnotationKind::Operator { &mut own.operators } else { &mut own.signatures };
                 *spread = spread.with(one(id));
             }
@@ -143,7 +143,7 @@ pub fn find(run: &Run, has_sizes: bool) -> Vec<Problem> {
             rank: number,
             arguments: *rank.arguments_for(operation),
             sizes: sizes(rank, operation, &mut Cursor::default()).filter(|_| has_sizes),
-            annotations: rank.annotations_of(operation.started).collect(),
+            annotations: rank.annotations_of(rank.operations.defining_row(operation)).collect(),
         };
         Vec::from_iter(wanted.map(|(operation, instance)| (instance, member(operation))))
     };
@@ -192,13 +192,12 @@ fn disagreement(run: &Run, members: &[Member]) -> Option<Problem> {
 fn absence(run: &Run, members: &[Member]) -> Option<Problem> {
     let first = members.first()?;
     let has_skipped = |&rank: &WorldRank| {
-        let metadata = run.ranks.metadata(rank);
-        let is_over = metadata.ending == Ending::Finalized && metadata.lost_calls.is_none();
-        is_over && members.binary_search_by_key(&rank, |member| member.rank).is_err()
+        run.ranks.metadata(rank).is_over_and_whole()
+            && members.binary_search_by_key(&rank, |member| member.rank).is_err()
     };
     let absent =
         Vec::from_iter(run.comms[first.arguments.comm as usize].ranks_in_job(run.ranks.count()).filter(has_skipped));
-    let call = first.call(Fact::Peer { rank: *absent.first()?, tag: 0 });
+    let call = first.call(Fact::Rank(*absent.first()?));
     Some(Problem { ranks: absent.into_iter().collect(), ..Problem::new(Kind::MissingCollective, true, [call]) })
 }
 

@@ -6,13 +6,15 @@ use rankscope_format::Class;
 use rankscope_format::record::CommunicatorKind;
 use rankscope_format::record::check::{Misuse, Object};
 use rankscope_graph::Run;
-use rankscope_model::{Ending, Peer, Rank, SiteId, WorldRank};
+use rankscope_model::{Peer, Rank, SiteId, WorldRank};
 use rustc_hash::FxHashSet;
 
 use super::problem::{Call, Fact, Kind, Problem, Problems};
 
-/// So many objects from one call path are a loop's, which goes on until MPI has no more to give.
-const IN_A_LOOP: u64 = 10;
+/// So many objects from one call path are more than the levels of a grid. Their loop goes on until MPI has no more.
+const IN_A_LOOP: u64 = 20;
+/// Many programs keep fewer to their end, which does no harm. Only `--check` mentions those.
+const SUSPICIOUS: usize = 8;
 
 pub fn find(run: &Run) -> Problems {
     let mut made_by_rank = vec![Vec::new(); run.ranks.count()];
@@ -21,7 +23,7 @@ pub fn find(run: &Run) -> Problems {
         comm.ranks_in_job(run.ranks.count()).take(1).for_each(|first| made_by_rank[first].push(number));
     }
     Problems::of_ranks(run, |rank, number, found| {
-        let is_over = rank.ending == Ending::Finalized && rank.lost_calls.is_none();
+        let is_over = rank.is_over_and_whole();
         if is_over && !made_by_rank[number].is_empty() {
             leaked_communicators(run, rank, number, &made_by_rank[number]).into_iter().for_each(&mut *found);
         }
@@ -40,8 +42,7 @@ fn leaked_communicators(run: &Run, rank: &Rank, number: WorldRank, made: &[u32])
     for comm in made.iter().filter(|comm| !freed.contains(comm)).map(|&comm| &run.comms[comm as usize]) {
         by_site.entry(comm.site).or_default().push(comm);
     }
-    // Many programs keep a few communicators to their end, which does no harm.
-    by_site.retain(|_, comms| rank.checked.is_some() || comms.len() as u64 >= IN_A_LOOP);
+    by_site.retain(|_, comms| rank.checked.is_some() || comms.len() >= SUSPICIOUS);
     let problem = |(site, comms): (SiteId, Vec<&rankscope_model::Communicator>)| {
         let object = match comms[0].kind {
             CommunicatorKind::Communicator => Object::Communicator,

@@ -2,7 +2,7 @@
 
 use rankscope_format::record::check::{Annotation, AnnotationKind};
 use rankscope_graph::Run;
-use rankscope_model::{Arguments, Kind as OperationKind, Operation, Rank, Row, WorldRank};
+use rankscope_model::{Arguments, Kind as OperationKind, Rank, Row, WorldRank};
 
 use super::problem::{Call, Fact, Kind, Problem, Problems};
 use super::signatures;
@@ -10,31 +10,22 @@ use crate::truncation::{self, Truncation};
 
 pub fn find(run: &Run) -> Problems {
     Problems::of_ranks(run, |rank, number, found| {
-        let too_long = |Truncation { sender, send, receive, bytes, capacity }, is_certain| {
+        let too_long = |Truncation { sender, send, receive, bytes, capacity }| {
             let receive = Call::at(number, receive).with(capacity.map_or(Fact::None, Fact::Bytes));
-            Problem::new(Kind::Truncation, is_certain, [receive, Call::at(sender, send).with(Fact::Bytes(bytes))])
+            Problem::new(Kind::Truncation, true, [receive, Call::at(sender, send).with(Fact::Bytes(bytes))])
         };
-        let fatal = truncation::in_last_call(run, number);
-        fatal.into_iter().for_each(|fatal| found(too_long(fatal, is_paired_surely(run, number, fatal.sender))));
+        truncation::in_last_call(run, number).into_iter().for_each(|fatal| found(too_long(fatal)));
+        let surely_paired = if rank.checked.is_some() { truncation::surely_paired(rank) } else { 0 };
         for (receive, index) in rank.operations.receives.iter().zip(0..) {
             let received = rank.checked.as_ref().and_then(|_| annotation(rank, OperationKind::Receive, index));
-            let capacity = received.filter(|received| received.id != 0).map(|received| received.value);
+            let is_sure = |sender| (index as usize) < surely_paired && run.ranks.metadata(sender).threads.len() == 1;
             if rank.arguments_for(receive).bytes == Arguments::TRUNCATED {
-                truncation::of_receive(run, number, index, capacity)
-                    .into_iter()
-                    .for_each(|it| found(too_long(it, true)));
-            } else if fatal.is_none() && capacity.is_some() {
-                let unnoticed = truncation::of_receive(run, number, index, capacity);
-                unnoticed.into_iter().for_each(|it| found(too_long(it, is_paired_surely(run, number, it.sender))));
+                let capacity = received.filter(|received| received.id != 0).map(|received| received.value);
+                truncation::of_receive(run, number, index, capacity).into_iter().for_each(|it| found(too_long(it)));
             }
-            received.and_then(|received| type_mismatch(run, number, index, received)).into_iter().for_each(&mut *found);
+            received.and_then(|it| type_mismatch(run, number, index, it, is_sure)).into_iter().for_each(&mut *found);
         }
     })
-}
-
-/// Where several threads use one tag, the trace cannot tell which message was whose.
-fn is_paired_surely(run: &Run, one: WorldRank, other: WorldRank) -> bool {
-    [one, other].iter().all(|&rank| run.ranks.metadata(rank).threads.len() == 1)
 }
 
 /// That of a send or a receive.
@@ -44,11 +35,17 @@ fn annotation(rank: &Rank, kind: OperationKind, index: u32) -> Option<Annotation
         if kind == OperationKind::Send { AnnotationKind::Sent } else { AnnotationKind::Received },
     );
     let row: Row = operations[index as usize].started;
-    let earlier = operations[..index as usize].iter().rev().take_while(|it: &&Operation| it.started == row).count();
+    let earlier = index as usize - operations[..index as usize].partition_point(|it| it.started != row);
     rank.annotations_of(row).filter(|annotation| annotation.kind == wanted).nth(earlier)
 }
 
-fn type_mismatch(run: &Run, receiver: WorldRank, index: u32, received: Annotation) -> Option<Problem> {
+fn type_mismatch(
+    run: &Run,
+    receiver: WorldRank,
+    index: u32,
+    received: Annotation,
+    is_paired_surely: impl Fn(WorldRank) -> bool,
+) -> Option<Problem> {
     let message = run.message(receiver, OperationKind::Receive, index)?;
     let (sending, receiving) = (&run.ranks[message.sender], &run.ranks[receiver]);
     let sent =
@@ -61,5 +58,5 @@ fn type_mismatch(run: &Run, receiver: WorldRank, index: u32, received: Annotatio
         Call::at(receiver, receiving.arguments_for(message.receive).site).with(Fact::Type(wanted)),
         Call::at(message.sender, message.arguments.site).with(Fact::Type(given)),
     ];
-    Some(Problem::new(Kind::TypeMismatch, changes_meaning && is_paired_surely(run, receiver, message.sender), calls))
+    Some(Problem::new(Kind::TypeMismatch, changes_meaning && is_paired_surely(message.sender), calls))
 }

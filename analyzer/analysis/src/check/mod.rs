@@ -89,14 +89,14 @@ fn in_order(run: &Run, problems: Problems) -> Vec<Problem> {
         _ => true,
     });
     // Where calls are lost, the rest are paired by assumption.
-    let is_paired_surely = run.ranks.all_metadata().all(|rank| rank.lost_calls.is_none());
+    let has_all_calls = run.ranks.all_metadata().all(|rank| rank.lost_calls.is_none());
     for problem in &mut all {
         use Kind::*;
         let needs_pairing = matches!(
             problem.kind,
             CollectiveMismatch | RootMismatch | TypeMismatch | SizeMismatch | OperatorMismatch | PotentialDeadlock
         );
-        if is_imported(run) || (needs_pairing && !is_paired_surely) {
+        if is_imported(run) || (needs_pairing && !has_all_calls) {
             problem.severity = Severity::Warning;
         }
     }

@@ -53,6 +53,8 @@ pub enum Fact {
     #[default]
     None,
     Root(WorldRank),
+    /// A target, or a member that is absent.
+    Rank(WorldRank),
     Bytes(u64),
     /// Of all members of a collective.
     Total {

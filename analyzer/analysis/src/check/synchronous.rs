@@ -49,8 +49,10 @@ fn is_local(class: Class) -> bool {
 }
 
 pub fn find(run: &Run) -> Vec<Problem> {
-    let blocks =
-        |rank: &Rank, dependency: &Dependency| !depends_on_timing(run.function(rank.arguments_of(dependency.row).site));
+    let blocks = |rank: &Rank, dependency: &Dependency| {
+        !depends_on_timing(run.function(rank.arguments_of(dependency.row).site))
+            && rank.operations.ambiguous_waits.binary_search(&dependency.row).is_err()
+    };
     // If no call returned before its partners came, the run itself is an order in which none does.
     let has_early_return = |rank: &Rank, number| {
         let mut has_one = false;

@@ -93,7 +93,7 @@ pub(super) fn find(run: &Run, state: JobState, positions: &[Position], is_deadlo
     let aborted =
         known().filter(|position| run.class(position.site) == Class::Abort).min_by_key(|position| position.times.start);
     let is_before_abort = |crash: Crash| aborted.is_none_or(|it| it.crash.is_some() || crash.time <= it.times.start);
-    let truncations = if state == JobState::Ended {
+    let truncations = if state == JobState::Ended && !is_deadlock {
         run.ranks.map(|_, rank| truncation::in_last_call(run, rank))
     } else {
         Vec::new()

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rankscope_format::Function;
 use rankscope_graph::Run;
-use rankscope_model::{Arguments, Ending, Kind, Rank, RankMetadata, SiteId, WorldRank};
+use rankscope_model::{Arguments, Kind, Rank, RankMetadata, SiteId, WorldRank};
 use serde::Serialize;
 
 use crate::location::Location;
@@ -25,7 +25,7 @@ pub struct LooseEnd {
 
 /// The messages never received, and the requests never completed.
 pub(super) fn all(run: &Run) -> (Vec<LooseEnd>, Vec<LooseEnd>) {
-    let is_over = |rank: &RankMetadata| rank.ending == Ending::Finalized && rank.lost_calls.is_none();
+    let is_over = RankMetadata::is_over_and_whole;
     // For unreceived messages and for uncompleted requests, by site: how many there are, and the first.
     let of_rank = |rank: &Rank, _| {
         let mut found: [BTreeMap<SiteId, (u64, Arguments)>; 2] = Default::default();

@@ -6,7 +6,6 @@ use rankscope_format::Class;
 use rankscope_graph::Run;
 use rankscope_model::{Arguments, SiteId, WorldRank};
 
-use super::standing::{Standings, State};
 use crate::epochs::{self, Epochs, Lock};
 
 /// A lock that stands in another rank's way.
@@ -31,11 +30,12 @@ pub(super) struct Windows<'a> {
     epochs: Vec<BTreeMap<u32, Epochs>>,
     /// By window: every lock that has been taken and not released.
     locks: BTreeMap<u32, Vec<(WorldRank, Option<WorldRank>, Lock)>>,
-    is_in_mpi: Vec<bool>,
+    /// By rank: the call that it is in.
+    calls: &'a [Option<Arguments>],
 }
 
 impl<'a> Windows<'a> {
-    pub fn of(run: &'a Run, standings: &Standings) -> Self {
+    pub fn of(run: &'a Run, calls: &'a [Option<Arguments>]) -> Self {
         let is_needed = !run.is_complete() && epochs::has_windows(run);
         let epochs = if is_needed { run.ranks.map(|rank, _| epochs::follow(run, rank, |_, _| ())) } else { Vec::new() };
         let mut locks = BTreeMap::<u32, Vec<_>>::new();
@@ -47,8 +47,7 @@ impl<'a> Windows<'a> {
                     .extend(epochs.locks.iter().map(|(&target, &lock)| (rank, target, lock)));
             }
         }
-        let is_in_mpi = standings.iter().map(|threads| threads.iter().flatten().any(|it| it.state == State::InCall));
-        Self { run, epochs, locks, is_in_mpi: is_in_mpi.collect() }
+        Self { run, epochs, locks, calls }
     }
 
     pub fn awaited_by(&self, rank: WorldRank, call: &Arguments) -> Awaited {
@@ -95,8 +94,18 @@ impl<'a> Windows<'a> {
             Some(HeldLock { holder, site: lock.site, target: held.or(target)? }).filter(|_| is_conflict)
         });
         let locks = Vec::from_iter(in_the_way);
+        // Such a holder may have the lock, and be moving its data.
+        let is_using = |lock: &HeldLock| {
+            self.calls[lock.holder].is_some_and(|call| {
+                let is_transfer = matches!(self.run.class(call.site), Class::Access | Class::Flush | Class::Unlock);
+                is_transfer && call.comm == window && call.peer.rank().is_none_or(|target| target == lock.target)
+            })
+        };
+        if locks.iter().any(is_using) {
+            return Awaited::default();
+        }
         let targets = locks.iter().map(|lock| lock.target).chain(target);
-        let absent = targets.filter(|&target| self.is_in_mpi.get(target.index()) == Some(&false));
+        let absent = targets.filter(|&target| self.calls.get(target.index()) == Some(&None));
         let mut ranks = Vec::from_iter(locks.iter().map(|lock| lock.holder).chain(absent));
         ranks.sort_unstable();
         ranks.dedup();

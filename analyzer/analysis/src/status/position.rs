@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
 use super::one_sided::{Awaited, HeldLock, Windows};
-use super::standing::{Standing, Standings, State};
+use super::standing::{Standing, Standings, State, calls_in_progress};
 use crate::location::Location;
 use crate::sampled::Spot;
 
@@ -163,6 +163,8 @@ struct Survey<'a> {
     unmatched: &'a Unmatched,
     entries: &'a Entries,
     windows: Windows<'a>,
+    /// How many ranks are in each function.
+    callers: FxHashMap<Function, usize>,
     conditions: Vec<Condition>,
     numbers: FxHashMap<Awaiting, usize>,
 }
@@ -173,8 +175,11 @@ pub(super) fn all(
     unmatched: &Unmatched,
     entries: &Entries,
 ) -> (Vec<Position>, Vec<Condition>) {
-    let windows = Windows::of(run, &standings);
-    let mut survey = Survey { run, unmatched, entries, windows, conditions: Vec::new(), numbers: FxHashMap::default() };
+    let calls = calls_in_progress(&standings);
+    let (windows, mut callers) = (Windows::of(run, &calls), FxHashMap::default());
+    calls.iter().flatten().for_each(|call| *callers.entry(run.function(call.site)).or_default() += 1);
+    let mut survey =
+        Survey { run, unmatched, entries, windows, callers, conditions: Vec::new(), numbers: FxHashMap::default() };
     let mut positions = Vec::new();
     for (threads, number) in standings.into_iter().zip(WorldRank::in_order()) {
         positions.extend(
@@ -247,7 +252,11 @@ impl Survey<'_> {
             let condition = self.condition(awaiting, &arguments);
             position.blockers.push(Blocker { kind, arguments, condition, instance: matched });
         }
-        let Awaited { alternatives, lock } = self.windows.awaited_by(position.rank, call);
+        // A wait for a one-sided access needs what that access does.
+        let access =
+            open.iter().find(|open| open.0 == Kind::Transfer && !row.has(Role::index) && !row.has(Role::indices));
+        let Awaited { alternatives, lock } =
+            self.windows.awaited_by(position.rank, access.map_or(call, |open| &open.1));
         position.lock = lock;
         for awaiting in alternatives.into_iter().map(Awaiting::OneOf).chain(self.founders(call)).filter(|_| is_known) {
             let condition = self.condition(awaiting, call);
@@ -282,6 +291,8 @@ impl Survey<'_> {
             self.run.comms.iter().all(|comm| comm.remote.iter().all(|rank| (rank as usize) < self.run.ranks.count()))
         };
         match self.run.function(call.site) {
+            // They may be the whole group, and only slow.
+            function if self.callers.get(&function) != Some(&1) => None,
             Function::Comm_create_group if call.comm != Arguments::NO_COMM => Some(Awaiting::AnyoneIn(call.comm)),
             Function::Intercomm_create | Function::Comm_create_from_group | Function::Intercomm_create_from_groups => {
                 is_one_job().then_some(Awaiting::AnyoneIn(Arguments::WORLD))

@@ -46,6 +46,14 @@ pub fn all(run: &Run) -> Standings {
     })
 }
 
+/// By rank: the first of its calls that has not returned.
+pub fn calls_in_progress(standings: &Standings) -> Vec<Option<Arguments>> {
+    let first = |threads: &Vec<Option<Standing>>| {
+        Some(threads.iter().flatten().find(|it| it.state == State::InCall)?.arguments)
+    };
+    standings.iter().map(first).collect()
+}
+
 /// The collectives that some thread is in and some member has not entered.
 pub fn unfinished_collectives(run: &Run, standings: &Standings) -> BTreeSet<u32> {
     let open = standings.iter().flatten().flatten().flat_map(|standing| &standing.open);
@@ -93,7 +101,15 @@ fn waits_for_buffered_sends(function: Function) -> bool {
     use Function::*;
     matches!(
         function,
-        Buffer_detach | Buffer_detach_c | Buffer_flush | Comm_detach_buffer | Comm_detach_buffer_c | Comm_flush_buffer
+        Buffer_detach
+            | Buffer_detach_c
+            | Buffer_flush
+            | Comm_detach_buffer
+            | Comm_detach_buffer_c
+            | Comm_flush_buffer
+            | Session_detach_buffer
+            | Session_detach_buffer_c
+            | Session_flush_buffer
     )
 }
 

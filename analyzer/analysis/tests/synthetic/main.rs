@@ -1,6 +1,8 @@
 //! Every analysis against traces whose right answer is known to the nanosecond.
 
 mod bins;
+mod blocking_pairs;
+mod check;
 mod clock;
 mod damage;
 mod explanations;

@@ -11,8 +11,8 @@ mod order;
 mod requests;
 
 use rankscope_model::{
-    Anomalies, Anomaly, Arguments, CallRef, Certainty, Dependency, Ending, Imported, Kind, Pattern, Peer, Rank,
-    Resumed, Trace, WorldRank,
+    Anomalies, Anomaly, Arguments, CallRef, Certainty, Dependency, Imported, Kind, Pattern, Peer, Rank, Resumed, Trace,
+    WorldRank,
 };
 
 use self::collective_edges::CollectiveEdges;
@@ -88,7 +88,7 @@ fn count_leftovers(run: &Trace) -> Anomalies {
                 anomalies.add(anomaly, number, 1);
             }
         }
-        if rank.ending == Ending::Finalized && rank.lost_calls.is_none() {
+        if rank.is_over_and_whole() {
             let all = Kind::ALL.into_iter().flat_map(|kind| rank.operations.of(kind));
             anomalies.add(
                 Anomaly::UncompletedRequests,

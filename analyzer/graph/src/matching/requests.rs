@@ -94,6 +94,7 @@ pub fn pair_requests(rank: &mut Rank, sites: &[Site], Handles { count, peers, mu
     rank.last_calls.iter().filter(|_| rank.threads.len() == 1).for_each(|last| pairing.note_capacities(last, sites));
     pairing.link_probes();
     let (mut operations, met_unknown_request) = (pairing.operations, pairing.met_unknown_request);
+    operations.ambiguous_waits.sort_unstable();
     Kind::ALL.into_iter().for_each(|kind| operations.of_mut(kind).shrink_to_fit());
     let kept = |operand: &&Operand| {
         operand.handle == Operand::NO_HANDLE && !matches!(function_of(operand.call).class(), Class::SendReceive)
@@ -141,7 +142,11 @@ impl Pairing<'_> {
             _ if operands.first().is_some_and(is_spelled_out) => {
                 operands.iter().for_each(|operand| self.spelled_out(row, operand))
             }
-            Class::Complete => with_handles.for_each(|operand| self.complete(row, operand, true)),
+            Class::Complete => {
+                with_handles.clone().for_each(|operand| self.complete(row, operand, true));
+                let mut left = with_handles.filter_map(|operand| self.requests[operand.handle as usize].front());
+                self.operations.ambiguous_waits.extend(left.any(|request| !request.is_persistent).then_some(row));
+            }
             Class::Inspect => with_handles.for_each(|operand| self.complete(row, operand, false)),
             Class::MatchedReceive => self.matched_receive(row, function, operands, own_handle()),
             _ if peer == Peer::FAILED => {}

@@ -100,7 +100,7 @@ fn first_to_stop(run: &Run, FirstToStop { rank, how, site, is_in_call, stack }: 
                 "Rank {rank} ended the job {last_call}: it has room for {capacity}, and rank {sender} sent {bytes} at {send}."
             );
         }
-        Stop::FatalError => "ended the job with an error from MPI,",
+        Stop::FatalError => "ended the job with an error from MPI, which `trace-analyze check` gives,",
         Stop::ExitedInCall => "exited, as MPI makes a rank do on an error,",
         Stop::Aborted => "ended the job",
         Stop::Silent => "has died, is suspended, or its host's writes have not arrived: it was last seen",

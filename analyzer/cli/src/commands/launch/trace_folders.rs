@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use rankscope_abi::launcher;
-use rankscope_format::{folder, os_text, secrets};
+use rankscope_format::{folder, live, os_text, secrets};
 use rankscope_import::programs;
 
 use crate::input::load;
@@ -46,7 +46,13 @@ impl TraceFolders {
     /// The traces that the command made. Leaves no empty folder behind.
     pub fn finish(self) -> Vec<PathBuf> {
         let traces: Vec<PathBuf> = self.own().filter(|trace| load::holds_trace(trace)).collect();
-        traces.iter().for_each(|trace| self.describe(trace));
+        for trace in &traces {
+            self.describe(trace);
+            // Otherwise a dead job would pass for a running one until it has been silent for long enough.
+            if folder::live_file(trace, 0).exists() {
+                let _ = fs::write(trace.join(folder::ENDED), live::unix_ms_now().to_string());
+            }
+        }
         if !load::holds_trace(&self.first) {
             self.description.iter().for_each(|(name, _)| drop(fs::remove_file(self.first.join(name))));
             let _ = fs::remove_dir(&self.first);

@@ -27,80 +27,94 @@ pub struct Watch<'a> {
     pub stops_on_deadlock: bool,
 }
 
-/// What has been said of one job.
 struct Job {
     stalls: Stalls,
-    has_told_deadlock: bool,
     silent_since: Option<Instant>,
+    has_told_deadlock: bool,
     has_told_end: bool,
+}
+
+enum News {
+    Deadlock(String),
+    Over(JobState),
 }
 
 impl Watch<'_> {
     /// Also tells whether the job was stopped for a deadlock.
-    pub fn wait(mut self, mut launcher: Child) -> io::Result<(ExitStatus, bool)> {
+    pub fn wait(self, mut launcher: Child) -> io::Result<(ExitStatus, bool)> {
         let (pid, (sender, ended)) = (launcher.id(), mpsc::channel());
         thread::spawn(move || sender.send(launcher.wait()));
-        let (mut job, mut stopped) = (None::<Job>, None::<Instant>);
+        let (mut latest, mut was_stopped) = (None::<Job>, false);
         loop {
             match ended.recv_timeout(PERIOD) {
                 Err(RecvTimeoutError::Timeout) => {}
-                status => return Ok((status.map_err(io::Error::other)??, stopped.is_some())),
+                status => return Ok((status.map_err(io::Error::other)??, was_stopped)),
             }
-            if let Some(since) = stopped {
-                signal_with_descendants(pid, (since.elapsed() >= GRACE).then_some(libc::SIGKILL));
-                continue;
+            if let Some(trace) = (self.trace)().filter(|it| latest.as_ref().is_none_or(|job| job.stalls.trace != *it)) {
+                latest = Job::of(trace).or(latest);
             }
-            if let Some(trace) =
-                (self.trace)().filter(|trace| job.as_ref().is_none_or(|job| job.stalls.trace != *trace))
-            {
-                job = Stalls::of(trace).map(|stalls| Job {
-                    stalls,
-                    has_told_deadlock: false,
-                    silent_since: None,
-                    has_told_end: false,
-                });
-            }
-            if job.as_mut().is_some_and(|job| self.finds_deadlock(job)) && self.stops_on_deadlock {
-                output::note("stopping the job, as --stop-on-deadlock asks");
-                signal_with_descendants(pid, Some(libc::SIGTERM));
-                stopped = Some(Instant::now());
+            let Some(job) = latest.as_mut() else { continue };
+            match job.news() {
+                Some(News::Over(state)) => (self.report)(job.stalls.trace.clone(), state),
+                Some(News::Deadlock(text)) if self.stops_on_deadlock => {
+                    output::note(format_args!("{text}Stopping it, as --stop-on-deadlock asks."));
+                    stop(pid);
+                    was_stopped = true;
+                }
+                Some(News::Deadlock(text)) => output::note(text),
+                None => {}
             }
         }
-    }
-
-    fn finds_deadlock(&mut self, job: &mut Job) -> bool {
-        let is_worth_reading = job.stalls.look() && !job.has_told_deadlock;
-        let is_silent = job.stalls.is_silent_for(2 * PERIOD);
-        job.silent_since = job.silent_since.or(Some(Instant::now())).filter(|_| is_silent);
-        let may_be_over = job.silent_since.is_some_and(|since| since.elapsed() >= GRACE) && !job.has_told_end;
-        if !may_be_over && (is_silent || !is_worth_reading) {
-            return false;
-        }
-        let (started, trace) = (Instant::now(), job.stalls.trace.clone());
-        let run = Run::load(Source::Path(trace.clone()), &LoadOptions::default()).ok();
-        let status = run.as_ref().map(Status::of);
-        job.stalls.note_reading(started, status.as_ref());
-        job.silent_since = None;
-        let Some((run, status)) = run.zip(status) else { return false };
-        if status.state != JobState::Running {
-            job.has_told_end = may_be_over;
-            may_be_over.then(|| (self.report)(trace, status.state));
-        } else if status.deadlock.is_some() {
-            job.has_told_deadlock = true;
-            output::note(output::layout().status(&StatusText::of(&run, &status), LINES_SHOWN));
-            return true;
-        }
-        false
     }
 }
 
-/// The command may be a script, which would not pass the signal on to its launcher.
-fn signal_with_descendants(pid: u32, signal: Option<i32>) {
-    let Some(signal) = signal else { return };
-    let threads = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
-    let children = Vec::from_iter(threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok()));
+impl Job {
+    fn of(trace: PathBuf) -> Option<Self> {
+        Some(Self { stalls: Stalls::of(trace)?, silent_since: None, has_told_deadlock: false, has_told_end: false })
+    }
+
+    fn news(&mut self) -> Option<News> {
+        self.stalls.look();
+        let is_silent = self.stalls.is_silent_for(2 * PERIOD);
+        self.silent_since = self.silent_since.or(Some(Instant::now())).filter(|_| is_silent);
+        let may_be_over = !self.has_told_end && self.silent_since.is_some_and(|since| since.elapsed() >= GRACE);
+        let may_be_deadlocked = !self.has_told_deadlock && !is_silent && self.stalls.may_be_deadlocked();
+        ((may_be_over || may_be_deadlocked) && self.stalls.has_rested()).then_some(())?;
+
+        let started = Instant::now();
+        let run = Run::load(Source::Path(self.stalls.trace.clone()), &LoadOptions::default()).ok();
+        let status = run.as_ref().map(Status::of);
+        self.stalls.note_reading(started, status.as_ref());
+        self.silent_since = None;
+        let (run, status) = run.zip(status)?;
+        if status.state != JobState::Running {
+            self.has_told_end |= may_be_over;
+            return may_be_over.then_some(News::Over(status.state));
+        }
+        status.deadlock.as_ref().filter(|_| !self.has_told_deadlock)?;
+        self.has_told_deadlock = true;
+        Some(News::Deadlock(output::layout().status(&StatusText::of(&run, &status), LINES_SHOWN).to_string()))
+    }
+}
+
+/// The command may be a script, which would not pass a signal on, and its launcher may hang as it cleans up.
+fn stop(command: u32) {
+    let (mut left, started) = (with_descendants(command), Instant::now());
     // SAFETY: `kill` has no preconditions.
-    unsafe { libc::kill(pid as libc::pid_t, signal) };
-    let children = children.iter().flat_map(|list| list.split_whitespace()).filter_map(|child| child.parse().ok());
-    children.for_each(|child| signal_with_descendants(child, Some(signal)));
+    let signal =
+        |all: &[u32], signal| all.iter().for_each(|&pid| _ = unsafe { libc::kill(pid as libc::pid_t, signal) });
+    signal(&left, libc::SIGTERM);
+    while !left.is_empty() && started.elapsed() < GRACE {
+        thread::sleep(PERIOD / 50);
+        // A process that has ended has no executable, even before it is reaped.
+        left.retain(|pid| fs::read_link(format!("/proc/{pid}/exe")).is_ok());
+    }
+    signal(&left, libc::SIGKILL);
+}
+
+fn with_descendants(pid: u32) -> Vec<u32> {
+    let threads = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
+    let lists = Vec::from_iter(threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok()));
+    let children = lists.iter().flat_map(|list| list.split_whitespace()).filter_map(|child| child.parse().ok());
+    [pid].into_iter().chain(children.flat_map(with_descendants)).collect()
 }
