@@ -1,5 +1,7 @@
 //! `check` on wrong programs and on their nearly identical right ones.
 
+use std::fs;
+use std::path::PathBuf;
 use std::process::Command;
 
 use rankscope_machine::workspace;
@@ -25,18 +27,18 @@ struct Problem {
 
 /// Records `job` into a new trace. The exit code of `check` must say whether there is an error.
 fn check(sandbox: &Sandbox, options: &[&str], job: &mut Command) -> (Check, Outcome) {
-    _ = std::fs::remove_dir_all(sandbox.path(Sandbox::TRACE));
+    _ = fs::remove_dir_all(sandbox.path(Sandbox::TRACE));
     job.env("OMPI_MCA_odls_base_sigkill_timeout", "0").env("OMPI_MCA_mpi_yield_when_idle", "1");
     let run = sandbox.trace(&[options, &["--stop-on-deadlock", "-o", Sandbox::TRACE]].concat(), job);
     let outcome = sandbox.analyze(&["check", Sandbox::TRACE, "--json"]);
     let check: Check = serde_json::from_str(&outcome.stdout).unwrap();
     let has_error = check.problems.iter().any(|problem| problem.severity == "error");
     assert_eq!((outcome.code == 1, run.stdout.contains("MPI is misused")), (has_error, has_error));
-    assert_eq!(sandbox.assert_report("report.html").contains("MPI is misused"), has_error);
+    assert_eq!(fs::read_to_string(sandbox.path("report.html")).unwrap().contains("MPI is misused"), has_error);
     (check, run)
 }
 
-fn compiled(sandbox: &Sandbox, mpi: &Mpi) -> std::path::PathBuf {
+fn compiled(sandbox: &Sandbox, mpi: &Mpi) -> PathBuf {
     // Otherwise calls would be merged, or become jumps that leave no line.
     sandbox.compile_with(mpi, SOURCE, &["-O0", "-pthread"])
 }

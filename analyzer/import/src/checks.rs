@@ -46,7 +46,7 @@ pub fn take_wildcards(events: &mut Events) -> Vec<(Row, Wildcards)> {
     let take = |arguments: &mut Arguments| {
         let (peer, any_source, any_tag) = arguments.peer.without_wildcards();
         arguments.peer = peer;
-        Some(Wildcards { any_source, any_tag }).filter(|_| any_source || any_tag)
+        (any_source || any_tag).then_some(Wildcards { any_source, any_tag })
     };
     let by_arguments = Vec::from_iter(events.argument_sets.iter_mut().map(take));
     if by_arguments.iter().all(Option::is_none) {

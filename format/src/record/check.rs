@@ -89,7 +89,10 @@ impl Layout {
     /// Appends the blocks of `count` elements that begin at `base`. `None` if they are too many.
     pub fn place(&self, base: i64, count: u64, blocks: &mut Vec<Range<i64>>) -> Option<()> {
         let mut add = |block: Range<i64>| match blocks.last_mut() {
-            Some(last) if last.end == block.start => Some(last.end = block.end),
+            Some(last) if last.end == block.start => {
+                last.end = block.end;
+                Some(())
+            }
             _ => (blocks.len() < Self::MOST_BLOCKS).then(|| blocks.push(block)),
         };
         match &self.blocks[..] {

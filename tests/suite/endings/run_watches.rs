@@ -35,10 +35,11 @@ fn a_deadlock_is_told_and_stopped_even_under_a_script() {
 fn there_is_a_verdict_although_the_launcher_hangs() {
     let Some(mpi) = mpich() else { return };
     let sandbox = Sandbox::new();
-    let job = script(&sandbox, &mpi, "aborted", r#""$@"; until [ -e go ]; do sleep 0.1; done"#);
+    let job = script(&sandbox, &mpi, "aborted", r#""$@"; until [ -e seen ]; do sleep 0.1; done"#);
     let outcome = sandbox.run_beside(&traced(&["-o", Sandbox::TRACE], &job), || {
-        await_that("the report", || sandbox.path("report.html").exists());
         sandbox.announce("go");
+        await_that("the report", || sandbox.path("report.html").exists());
+        sandbox.announce("seen");
     });
     assert!(outcome.stderr.contains("has not returned") && outcome.stdout.contains("Rank 1 ended the job"));
 }

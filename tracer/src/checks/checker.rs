@@ -179,8 +179,8 @@ impl Checker {
             _ => signatures(returned, &buffers),
         };
         let epoch = returned.handle(Role::win).zip(call.int(Role::peer));
-        let until = Some(Completion { request: returned.handle_at(Role::request), epoch })
-            .filter(|_| form != Form::Blocking || class == Class::Access);
+        let until = (form != Form::Blocking || class == Class::Access)
+            .then(|| Completion { request: returned.handle_at(Role::request), epoch });
         let is_compared = until.is_some() || !self.pending.is_empty() || buffers.iter().all(Option::is_some);
         let mut blocks = buffers.map(|buffer| buffer.filter(|_| is_compared)?.blocks());
         // A buffer that is sent and replaced counts as written.

@@ -66,10 +66,10 @@ impl Probed {
     /// Lends out so many bytes, if all can be read.
     pub fn visit(&mut self, address: usize, length: usize, using: impl FnOnce(&[u8])) -> Option<()> {
         let mut pages = address / PAGE_BYTES..address.checked_add(length)?.div_ceil(PAGE_BYTES);
+        pages.all(|page| self.is_readable(page)).then_some(())?;
         // SAFETY: each page has been read a moment ago.
-        let bytes =
-            || if length == 0 { &[] } else { unsafe { std::slice::from_raw_parts(address as *const u8, length) } };
-        pages.all(|page| self.is_readable(page)).then(|| using(bytes()))
+        using(if length == 0 { &[] } else { unsafe { std::slice::from_raw_parts(address as *const u8, length) } });
+        Some(())
     }
 }
 

@@ -140,7 +140,7 @@ impl Timing for Cycles<'_> {
 
     fn is_stuck(&mut self, released: CallRef, sleepers: impl FnOnce() -> Vec<Sleeper>) {
         let site = self.site(released);
-        if self.by_site.get(&site).is_none() {
+        if !self.by_site.contains_key(&site) {
             let cycle = self.follow(released, sleepers()).unwrap_or_default();
             let calls = Vec::from_iter(cycle.into_iter().map(|call| Call::at(call.rank, self.site(call))));
             if calls.iter().any(|call| self.by_site.get(&call.site).is_none_or(Option::is_none)) {

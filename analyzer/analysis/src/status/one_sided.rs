@@ -91,7 +91,7 @@ impl<'a> Windows<'a> {
         let in_the_way = self.locks[&window].iter().filter_map(|&(holder, held, lock)| {
             let is_same_target = held.is_none() || target.is_none() || held == target;
             let is_conflict = holder != rank && is_same_target && (is_exclusive || lock.is_exclusive);
-            Some(HeldLock { holder, site: lock.site, target: held.or(target)? }).filter(|_| is_conflict)
+            is_conflict.then_some(HeldLock { holder, site: lock.site, target: held.or(target)? })
         });
         let locks = Vec::from_iter(in_the_way);
         // Such a holder may have the lock, and be moving its data.

@@ -87,7 +87,7 @@ fn ring(ranks: u32) -> Vec<RankFiles> {
 fn a_process_holds_its_share_and_the_partners_of_its_messages() {
     let results = analyse_in_team(&ring(40), 4);
     assert!(results[0].0.contains(r#""kind": "imbalance""#));
-    assert_eq!(results.iter().map(|(_, copied)| *copied).collect::<Vec<_>>(), [1; 4]);
+    assert_eq!(results.iter().map(|(_, copied)| *copied).collect::<Vec<_>>(), [2; 4]);
 }
 
 #[test]

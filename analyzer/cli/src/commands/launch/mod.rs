@@ -60,8 +60,7 @@ pub fn run(launch: Launch) -> Result<ExitCode> {
     let watch = Watch {
         trace: &|| watches.then(|| folders.own().last())?,
         report: &mut |trace, state| {
-            // A script may go on to other work after its job.
-            if !launch.no_report && (state != JobState::Finished || launcher::is_launcher(launch.command[0].as_ref())) {
+            if !launch.no_report {
                 output::warning("the job's ranks are gone, but its command has not returned");
                 report(&trace, folders.own().position(|own| own == trace).unwrap_or(0));
                 // A job that did not finish may only be suspended.
@@ -69,6 +68,7 @@ pub fn run(launch: Launch) -> Result<ExitCode> {
             }
         },
         stops_on_deadlock: launch.stop_on_deadlock,
+        is_launcher: launcher::is_launcher(launch.command[0].as_ref()),
     };
     let ending = environment::for_job(&launch.command, &library, &folders.first, launch.check).and_then(|variables| {
         run_to_end(Command::new(&launch.command[0]).args(&launch.command[1..]).envs(variables), watch)

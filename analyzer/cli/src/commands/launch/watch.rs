@@ -6,7 +6,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 use std::{fs, io, thread};
 
-use rankscope_analysis::status::{JobState, Status};
+use rankscope_analysis::status::{JobState, Status, Stop};
 use rankscope_graph::Run;
 use rankscope_import::{LoadOptions, Source};
 use rankscope_present::status::StatusText;
@@ -25,6 +25,8 @@ pub struct Watch<'a> {
     /// Gives the verdict on a job that is over although the command is not.
     pub report: &'a mut dyn FnMut(PathBuf, JobState),
     pub stops_on_deadlock: bool,
+    /// Whether the command is a launcher, and no script.
+    pub is_launcher: bool,
 }
 
 struct Job {
@@ -36,11 +38,15 @@ struct Job {
 
 enum News {
     Deadlock(String),
-    Over(JobState),
+    /// The ranks are gone. `has_failed` is false where they may only be suspended.
+    Over {
+        state: JobState,
+        has_failed: bool,
+    },
 }
 
 impl Watch<'_> {
-    /// Also tells whether the job was stopped for a deadlock.
+    /// Also tells whether the job was stopped.
     pub fn wait(self, mut launcher: Child) -> io::Result<(ExitStatus, bool)> {
         let (pid, (sender, ended)) = (launcher.id(), mpsc::channel());
         thread::spawn(move || sender.send(launcher.wait()));
@@ -55,7 +61,14 @@ impl Watch<'_> {
             }
             let Some(job) = latest.as_mut() else { continue };
             match job.news() {
-                Some(News::Over(state)) => (self.report)(job.stalls.trace.clone(), state),
+                Some(News::Over { has_failed: true, .. }) if self.stops_on_deadlock && self.is_launcher => {
+                    output::note("The job has failed and its launcher hangs. Stopping it, as --stop-on-deadlock asks.");
+                    stop(pid);
+                    was_stopped = true;
+                }
+                // A script may go on to other work after its job.
+                Some(News::Over { state: JobState::Finished, .. }) if !self.is_launcher => {}
+                Some(News::Over { state, .. }) => (self.report)(job.stalls.trace.clone(), state),
                 Some(News::Deadlock(text)) if self.stops_on_deadlock => {
                     output::note(format_args!("{text}Stopping it, as --stop-on-deadlock asks."));
                     stop(pid);
@@ -89,7 +102,8 @@ impl Job {
         let (run, status) = run.zip(status)?;
         if status.state != JobState::Running {
             self.has_told_end |= may_be_over;
-            return may_be_over.then_some(News::Over(status.state));
+            let has_failed = status.first_to_stop.is_some_and(|it| it.is_certain() || it.how == Stop::ExitedInCall);
+            return may_be_over.then_some(News::Over { state: status.state, has_failed });
         }
         status.deadlock.as_ref().filter(|_| !self.has_told_deadlock)?;
         self.has_told_deadlock = true;
@@ -100,9 +114,12 @@ impl Job {
 /// The command may be a script, which would not pass a signal on, and its launcher may hang as it cleans up.
 fn stop(command: u32) {
     let (mut left, started) = (with_descendants(command), Instant::now());
-    // SAFETY: `kill` has no preconditions.
-    let signal =
-        |all: &[u32], signal| all.iter().for_each(|&pid| _ = unsafe { libc::kill(pid as libc::pid_t, signal) });
+    let signal = |all: &[u32], signal| {
+        for &pid in all {
+            // SAFETY: `kill` has no preconditions.
+            unsafe { libc::kill(pid as libc::pid_t, signal) };
+        }
+    };
     signal(&left, libc::SIGTERM);
     while !left.is_empty() && started.elapsed() < GRACE {
         thread::sleep(PERIOD / 50);
