@@ -14,6 +14,9 @@ use crate::stacks::memory::Probed;
 const MOST_PENDING: usize = 1 << 16;
 /// Of the pending buffers that begin near a new one.
 const MOST_COMPARED: usize = 256;
+const WHOLE_USES: usize = 4;
+const PIECE_BYTES: usize = 4096;
+const PIECES_PER_SAMPLE: usize = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Key {
@@ -27,6 +30,8 @@ struct Lent {
     site: u32,
     /// Of a buffer that MPI only reads.
     checksum: Option<u64>,
+    /// Of its site.
+    earlier_uses: usize,
 }
 
 /// What gives a buffer back.
@@ -43,6 +48,8 @@ pub struct Pending {
     /// No buffer's end is further from its start.
     longest: i64,
     serial: u64,
+    /// By site: how many buffers it has had.
+    uses: FxHashMap<u32, usize>,
     by_request: FxHashMap<Handle, Vec<Key>>,
     by_window: FxHashMap<Handle, FxHashMap<i32, Vec<Key>>>,
 }
@@ -52,10 +59,19 @@ fn end(blocks: &Blocks) -> i64 {
 }
 
 /// `None` if the processor cannot read it: the application has unmapped it, or it is a device's.
-fn checksum(blocks: &Blocks) -> Option<u64> {
-    let (mut memory, mut hasher) = (Probed::default(), FxHasher::default());
+///
+/// Reading all of a large message twice would take longer than sending it. So after a site's first few buffers, each
+/// gives its first piece and a share of the rest, which moves on from one use to the next.
+fn checksum(blocks: &Blocks, earlier_uses: usize) -> Option<u64> {
+    let (mut memory, mut hasher, mut passed) = (Probed::default(), FxHasher::default(), 0);
     for block in blocks {
-        memory.visit(block.start as usize, (block.end - block.start) as usize, |bytes| hasher.write(bytes))?;
+        for start in block.clone().step_by(PIECE_BYTES) {
+            let (piece, length) = (passed / PIECE_BYTES, PIECE_BYTES.min((block.end - start) as usize));
+            if earlier_uses < WHOLE_USES || piece == 0 || (piece + earlier_uses).is_multiple_of(PIECES_PER_SAMPLE) {
+                memory.visit(start as usize, length, |bytes| hasher.write(bytes))?;
+            }
+            passed += length;
+        }
     }
     Some(hasher.finish())
 }
@@ -92,8 +108,9 @@ impl Pending {
             }
             keys.push(key);
         }
-        let checksum = if is_written { None } else { checksum(&blocks) };
-        self.buffers.insert(key, Lent { blocks, site, checksum });
+        let earlier_uses = *self.uses.entry(site).and_modify(|uses| *uses += 1).or_default();
+        let checksum = if is_written { None } else { checksum(&blocks, earlier_uses) };
+        self.buffers.insert(key, Lent { blocks, site, checksum, earlier_uses });
     }
 
     /// Returns the sites of the buffers that have changed.
@@ -114,8 +131,9 @@ impl Pending {
     }
 
     fn give_back(&mut self, keys: Vec<Key>) -> Vec<u32> {
-        let has_changed =
-            |lent: &Lent| lent.checksum.is_some_and(|old| checksum(&lent.blocks).is_some_and(|new| new != old));
+        let has_changed = |lent: &Lent| {
+            lent.checksum.is_some_and(|old| checksum(&lent.blocks, lent.earlier_uses).is_some_and(|new| new != old))
+        };
         keys.iter().filter_map(|key| self.buffers.remove(key)).filter(has_changed).map(|lent| lent.site).collect()
     }
 }

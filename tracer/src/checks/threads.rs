@@ -29,6 +29,7 @@ pub struct Caller(());
 
 impl Caller {
     /// Not for a call from a callback, whose thread is inside already.
+    #[inline]
     pub fn enter(process: &Process) -> (Option<Self>, Option<Misuse>) {
         match ONLY_CALLER.get() {
             _ if process.library.is_concurrent() || process.has_coroutines.load(Ordering::Relaxed) => (None, None),

@@ -39,6 +39,7 @@ pub struct Lane {
     /// Kept between calls, so that long arrays of requests and statuses need no allocation.
     pub handles: Vec<u64>,
     pub statuses: Vec<u64>,
+    pub checked_handles: Vec<usize>,
     /// Slow work of ours followed the real call, and has yet to be recorded as overhead.
     pub has_unrecorded_overhead: bool,
     pub is_in_checked_call: bool,
@@ -174,6 +175,7 @@ impl LaneLock {
             regions: LaneRegions::default(),
             handles: Vec::new(),
             statuses: Vec::new(),
+            checked_handles: Vec::new(),
             has_unrecorded_overhead: false,
             is_in_checked_call: false,
             unloads_seen: state::unloads(),

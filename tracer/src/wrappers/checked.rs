@@ -15,14 +15,15 @@ use crate::linking::invocation::Invocation;
 use crate::recorder::process;
 use crate::runtime::guard::{self, guarded_with_signals};
 
+/// The frequent functions have their own copies here too, since some programs poll millions of times a second.
 #[inline(never)]
-pub fn record(call: Invocation) -> c_int {
-    let Some(mut held) = dispatch::lane_for(call) else {
+pub fn record<const F: usize>(call: Invocation<F>) -> c_int {
+    let Some(mut held) = dispatch::lane_for(call.retyped()) else {
         // Recording is paused, and this call may complete a request.
         if process::recording().is_some() && !guard::is_inside() {
             guarded_with_signals(|| checker().forget_pending());
         }
-        return lifecycle::unrecorded(call);
+        return lifecycle::unrecorded(call.retyped());
     };
     let (process, mut start) = (held.lane().process, held.lane().clock.now());
     let Some(site) = super::site_of(&mut held.lane(), &call, &mut start) else {
@@ -38,31 +39,32 @@ pub fn record(call: Invocation) -> c_int {
     misuse.map(|misuse| guarded_with_signals(|| misuses::add(process, misuse, site, 0)));
     let recording = &mut Recording::new(call, held.lane(), site, start);
     let class = call.info().class;
-    let given = requests::given(recording);
+    // Taken out, because a callback may get here again meanwhile.
+    let mut given = std::mem::take(&mut recording.lane.checked_handles);
+    requests::copy_given(recording, &mut given);
     let result = match class {
         Class::Local => recording.lane.during(call.stack_pointer, || call.forward()),
-        _ => super::by_class(recording, super::record_rare),
+        _ => super::by_class(recording, |recording| super::record_rare(&mut recording.shared())),
     };
     recording.lane.is_in_checked_call = is_callback;
     drop(caller);
     if class == Class::Finalize {
         return result;
     }
-    let requests: Vec<Handle> = match class {
-        Class::Complete | Class::Inspect if result == 0 => {
-            let completed = (0..call.completed_count(given.len())).map(|nth| call.completed_index(nth));
-            completed.filter_map(|index| given.get(index).copied()).collect()
-        }
-        _ => given,
-    };
     if result != 0 {
         guarded_with_signals(|| {
             checker().forget_pending();
             misuses::add(process, Misuse::ErrorReturned(process.mpi.error_text(result)), site, 0);
         });
-    } else if !requests.is_empty() || !call.function.is_poll() {
-        annotate(recording, start, &requests);
+    } else if matches!(class, Class::Complete | Class::Inspect) {
+        if let count @ 1.. = call.completed_count(given.len()) {
+            let completed = Vec::from_iter((0..count).filter_map(|nth| given.get(call.completed_index(nth)).copied()));
+            annotate(&mut recording.shared(), start, &completed);
+        }
+    } else if !call.function.is_poll() {
+        annotate(&mut recording.shared(), start, &given);
     }
+    recording.lane.checked_handles = given;
     result
 }
 

@@ -52,7 +52,7 @@ pub fn record_hot<const F: usize>(call: Invocation<F>) -> c_int {
 fn record<const F: usize>(call: Invocation<F>, rare: impl FnOnce(&mut Recording<F>) -> c_int) -> c_int {
     let mut held = match LaneLock::hold_if_ready() {
         Some(held) => held,
-        None if is_checking() => return checked::record(call.retyped()),
+        None if is_checking() => return checked::record(call.retyped::<F>()),
         None => match dispatch::lane_for(call.retyped()) {
             Some(held) => held,
             None => return lifecycle::unrecorded(call.retyped()),

@@ -69,16 +69,16 @@ fn with_handles<const F: usize>(
     result
 }
 
-/// A copy of the handles that the call takes, if any.
-pub fn given(recording: &mut Recording) -> Vec<Handle> {
-    let mut given = Vec::new();
+/// Fills `given` with the handles that the call takes, if any.
+#[inline(always)]
+pub fn copy_given<const F: usize>(recording: &mut Recording<F>, given: &mut Vec<Handle>) {
+    given.clear();
     if recording.call.has(Role::requests) || recording.call.has(Role::given_request) {
         with_handles(recording, |_, handles| {
             given.extend(handles.iter().map(|&handle| handle as Handle));
             0
         });
     }
-    given
 }
 
 pub fn record_handles(recording: &mut Recording) -> c_int {
