@@ -8,7 +8,7 @@ use crate::linking::forwarding::NextDefinition;
 use crate::mpi::datatypes;
 use crate::recorder::lanes::LaneLock;
 use crate::recorder::process::{self, Process};
-use crate::runtime::guard::{self, guarded};
+use crate::runtime::guard::{self, guarded, guarded_with_signals};
 use crate::runtime::settings::is_checking;
 
 static NEXT_FREE: [NextDefinition; 2] = [NextDefinition::to(c"MPI_Type_free"), NextDefinition::to(c"PMPI_Type_free")];
@@ -26,7 +26,7 @@ extern "C-unwind" fn free<const NAME: usize>(datatype_at: usize, caller: usize) 
             guarded(|| datatypes::note_freed(process.mpi, process.clock, datatype));
         }
         if is_checking() {
-            guarded(|| checker().free_datatype(process, datatype));
+            guarded_with_signals(|| checker().free_datatype(process, datatype));
         }
     }
     // SAFETY: it is the real function.
