@@ -17,6 +17,7 @@ const EXAMPLES: &[(&str, &str)] = &[
     ("Every number for one stretch of the run", "trace-analyze summary TRACE --from 2 --to 2.5 --json"),
     ("A trace too large for one machine", "mpirun -np 64 trace-analyze summary TRACE --distributed"),
     ("Who waits for whom in a job that hangs", "trace-analyze status TRACE"),
+    ("Misuse of MPI in the newest trace, such as one from `run --check`", "trace-analyze check"),
     ("What perfect balance would gain", "trace-analyze whatif TRACE --balance"),
     ("What a function twice as fast would gain", "trace-analyze whatif TRACE --faster refine=2"),
     ("What changed between two runs", "trace-analyze diff old new"),
