@@ -142,7 +142,7 @@ export function describeCall(manifest, lane, chunk, call) {
   const argumentSet = calls.argumentSet[call];
   const length = span.until - span.from;
   const lines = [
-    isStuck(lane, span.from) ? `${name} never returned: last seen after ${duration(length)}` : `${name} for ${duration(length)}`,
+    `${name} ${isStuck(lane, span.from) ? "never returned: last seen after" : "for"} ${duration(length)}`,
     ...caller,
     `on ${laneName(lane)} at ${instant(span.from - manifest.origin, length / 10)}`,
     ...rowsOf(polls, call).map((row) => `failed polls: ${count(polls.count[row])}`),
